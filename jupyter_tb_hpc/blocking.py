@@ -1,0 +1,91 @@
+"""Waits for things that can hang, without hanging Jupyter's event loop or its shutdown."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from .errors import UnavailableError
+
+T = TypeVar("T")
+
+_overdue: dict[str, Future[Any]] = {}
+_background: set[asyncio.Future[Any]] = set()
+
+
+async def in_thread(work: Callable[[], T], subject: str, timeout: float = 5) -> T:
+    """Run file-system work on `subject` in a daemon thread.
+
+    An executor would not do: Python joins its threads at exit, and a hung mount would fill it.
+    While earlier work on the same subject still hangs, no further thread is spent on it.
+    """
+    hung = UnavailableError(
+        f"The file system does not answer for {subject}. Check that mount, then try again."
+    )
+    if subject in _overdue:
+        raise hung
+    result: Future[T] = Future()
+    result.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            result.set_result(work())
+        except Exception as error:
+            result.set_exception(error)
+
+    try:
+        threading.Thread(target=run, name="tb-hpc", daemon=True).start()
+    except RuntimeError as error:
+        raise UnavailableError("You are at your limit of processes. End some first.") from error
+    try:
+        return await asyncio.wait_for(asyncio.wrap_future(result), timeout)
+    except asyncio.TimeoutError:
+        _overdue[subject] = result
+        result.add_done_callback(lambda _: _overdue.pop(subject, None))
+        raise hung from None
+
+
+def through_shell(command: list[str]) -> list[str]:
+    """Starting a process blocks until its program is loaded, so let a local shell load it."""
+    return ["/bin/sh", "-c", 'exec "$@"', "sh", *command]
+
+
+async def run_command(
+    command: list[str], env: Mapping[str, str], timeout: float
+) -> subprocess.CompletedProcess[str]:
+    """Raises `asyncio.TimeoutError` after ending a command that takes too long."""
+    process = await asyncio.create_subprocess_exec(
+        *through_shell(command),
+        env=env,
+        cwd="/",
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    )
+    try:
+        out, err = await asyncio.wait_for(process.communicate(), timeout)
+    except BaseException:
+        kill_group(process.pid)
+        raise
+    return subprocess.CompletedProcess(
+        command, await process.wait(), os.fsdecode(out), os.fsdecode(err).strip()
+    )
+
+
+def kill_group(leader: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)
+
+
+def in_background(work: Any) -> asyncio.Future[Any]:
+    """Start a task that nobody has to await. The event loop alone would not keep it alive."""
+    task: asyncio.Future[Any] = asyncio.ensure_future(work)
+    _background.add(task)
+    task.add_done_callback(_background.discard)
+    return task

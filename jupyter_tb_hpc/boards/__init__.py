@@ -1,0 +1,1 @@
+"""What a board is, its life cycle, and its saved record."""

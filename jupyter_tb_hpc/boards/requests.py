@@ -1,0 +1,105 @@
+"""Checks a request for a board, wherever it came from, and normalises it into a `Spec`."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..blocking import in_thread
+from ..errors import RefusedError
+from ..logdirs.resolve import Policy, check_text, is_url, resolve, resolve_elsewhere
+from ..site.environments import Environments
+from ..site.slurm import JOB_PLACEHOLDER, JOB_VARIABLES, Job, Slurm
+from ..worker.reader.sources import split_pattern
+from ..worker.reader.tree import missing_warning
+from .flags import clean_flags
+from .spec import Spec, is_text_list
+
+MAX_LOGDIRS = 256
+LISTS = ("logdirs", "names", "args")
+TEXTS = ("cwd", "environment", "job", "node", "mirror")
+
+
+@dataclass
+class Request:
+    spec: Spec
+    warnings: list[str] = field(default_factory=list)  # about the request itself
+    first_look: list[str] = field(default_factory=list)  # about the logs, until the worker knows
+    refusal_if_new: str | None = None
+
+
+def checked(body: object) -> dict[str, Any]:
+    if not isinstance(body, dict):
+        raise RefusedError('The request must be a JSON object, such as {"logdirs": ["logs"]}.')
+    if unknown := body.keys() - {*LISTS, *TEXTS}:
+        raise RefusedError(f"Unknown field {min(unknown)!r}. Use {', '.join(LISTS + TEXTS)}.")
+    fields = {key: value for key, value in body.items() if value is not None}
+    if type(fields.get("job")) is int:
+        fields["job"] = str(fields["job"])
+    for key, value in fields.items():
+        if not (is_text_list(value) if key in LISTS else isinstance(value, str)):
+            raise RefusedError(
+                f"{key!r} must be {'a list of strings' if key in LISTS else 'text'}."
+            )
+        for text in value if key in LISTS else [value]:
+            check_text(text)
+    count = len(fields.get("logdirs", []))
+    if count == 0:
+        raise RefusedError("No log directory was given. Put at least one in 'logdirs'.")
+    if count > MAX_LOGDIRS:
+        raise RefusedError(
+            f"{count} directories are over the limit of {MAX_LOGDIRS}. Use their parent, or a glob."
+        )
+    if len(fields.get("names") or fields["logdirs"]) != count:
+        raise RefusedError("'names' must have one entry for each of 'logdirs'.")
+    if not fields.get("job") and (fields.get("node") or fields.get("mirror")):
+        raise RefusedError("'node' and 'mirror' are for a board inside a job. Give 'job' too.")
+    return fields
+
+
+class RequestReader:
+    def __init__(self, policy: Policy, environments: Environments, slurm: Slurm) -> None:
+        self._policy, self._environments, self._slurm = policy, environments, slurm
+
+    async def read(self, body: object, variables: Mapping[str, str] = os.environ) -> Request:
+        fields = checked(body)
+        args, warnings = clean_flags(fields.get("args", []))
+        environment = await self._environments.identify(fields.get("environment"))
+        cwd = os.path.join(self._policy.root, os.path.expanduser(fields.get("cwd", "")))
+        texts = fields["logdirs"]
+        subject = texts[0] if len(texts) == 1 else f"{texts[0]} or one of the other directories"
+        job_id = node = refusal = None
+        first_look: list[str] = []
+        if fields.get("job"):
+            job = await self._slurm.own_job(fields["job"].strip())
+            job_id, node = job.id, job.chosen_node(fields.get("node"))
+            refusal = f"{job.ending} Pick a job from `squeue --me`." if job.has_ended else None
+            paths = await self._resolve_in_job(texts, cwd, variables, job)
+        else:
+            paths, first_look = await in_thread(
+                lambda: self._resolve_here(texts, cwd, variables), subject
+            )
+        sources = dict(zip(paths, fields.get("names") or [""] * len(paths), strict=True))
+        names = tuple(sources.values()) if any(sources.values()) else ()
+        spec = Spec(tuple(sources), names, tuple(args), environment, job_id, node)
+        return Request(spec, warnings, first_look, refusal)
+
+    async def _resolve_in_job(
+        self, texts: list[str], cwd: str, variables: Mapping[str, str], job: Job
+    ) -> list[str]:
+        number = job.number or JOB_PLACEHOLDER
+        variables = {**variables, **dict.fromkeys(JOB_VARIABLES, number)}
+        paths = [resolve_elsewhere(text, cwd, variables) for text in texts]
+        await in_thread(lambda: self._policy.check(paths, number), "allowed_roots")
+        if "_" not in job.id:
+            return paths
+        # An array task gets its number only when it starts, and must keep its board's id then.
+        return [re.sub(rf"\b{re.escape(number)}\b", JOB_PLACEHOLDER, path) for path in paths]
+
+    def _resolve_here(
+        self, texts: list[str], cwd: str, variables: Mapping[str, str]
+    ) -> tuple[list[str], list[str]]:
+        paths = [resolve(text, cwd, variables, self._policy) for text in texts]
+        plain = [path for path in paths if not is_url(path) and not split_pattern(path)[1]]
+        return paths, [missing_warning(path) for path in plain if not os.path.exists(path)]

@@ -1,0 +1,69 @@
+"""What a board shows, and the id that follows from it."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from ..logdirs.grouping import is_container
+from ..worker.reader.sources import printable, short_names
+
+# The magic puts ids where ports go, so no id may look like a port.
+FIRST_ID = 2**16
+ID_LIMIT = 2**53
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A normalised request: two requests for the same thing give the same `id`."""
+
+    logdirs: tuple[str, ...]
+    names: tuple[str, ...] = ()  # from --logdir_spec: none, or one for each directory
+    args: tuple[str, ...] = ()
+    environment: str | None = None  # a site's name or a Python's path; None for the default
+    job: str | None = None
+    node: str | None = None
+
+    @property
+    def id(self) -> int:
+        """Saved notebooks link to ids, so this recipe must never change for existing fields."""
+        sources = sorted(zip(self.logdirs, self.names or [""] * len(self.logdirs), strict=True))
+        identity = json.dumps([sources, self.args, self.environment, self.job, self.node])
+        digest = int.from_bytes(hashlib.sha256(identity.encode()).digest()[:8], "big")
+        return FIRST_ID + digest % (ID_LIMIT - FIRST_ID)
+
+    @property
+    def title(self) -> str:
+        names = [title_of(path) for path in self.logdirs]
+        if len(names) > 1:
+            short = short_names(list(self.logdirs))
+            names = [given or made for given, made in zip(self.names or short, short, strict=True)]
+        title = ", ".join(names[:2]) + (f" +{len(names) - 2}" if len(names) > 2 else "")
+        return printable(f"Job {self.job}: {title}" if self.job else title)
+
+    def as_json(self) -> dict[str, Any]:
+        return {k: list(v) if isinstance(v, tuple) else v for k, v in vars(self).items()}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Spec":
+        """Raises `KeyError` or `TypeError` if `saved` has another shape."""
+        lists = [saved[key] for key in ("logdirs", "names", "args")]
+        texts = [saved[key] for key in ("environment", "job", "node")]
+        if not (all(map(is_text_list, lists)) and lists[0]) or len(lists[1]) not in (
+            0,
+            len(lists[0]),
+        ):
+            raise TypeError("expected lists of text")
+        if not all(text is None or isinstance(text, str) for text in texts):
+            raise TypeError("expected text")
+        return cls(tuple(lists[0]), tuple(lists[1]), tuple(lists[2]), *texts)
+
+
+def is_text_list(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def title_of(path: str) -> str:
+    """The last name, with its parent if it is one that every project uses."""
+    parts = path.strip("/").split("/")
+    return "/".join(parts[-2:] if is_container(parts[-1]) else parts[-1:]) or path

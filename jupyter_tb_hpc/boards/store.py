@@ -1,0 +1,143 @@
+"""Saved boards: one small JSON file each.
+
+Several servers on several nodes share a home over NFS, so there are no locks and no process
+ids, and a file is replaced in one step. A file that we cannot read is never touched: it may be
+a newer release's.
+"""
+
+import asyncio
+import contextlib
+import json
+import os
+import re
+import tempfile
+from collections.abc import Callable
+from typing import Any
+
+from ..blocking import in_thread
+from ..errors import UnavailableError
+from .board import Board, Record
+from .spec import Spec
+
+VERSION = 1
+FILE_NAME = re.compile(r"([0-9]+)\.json")
+EXTRAS = {
+    "opened": (int, float),
+    "stopped": (bool,),
+    "mirror": (str, type(None)),
+    "job_ending": (str, type(None)),
+}
+TIMEOUT = 2.0
+
+
+class UnreadableError(Exception):
+    pass
+
+
+class Store:
+    def __init__(self, directory: str) -> None:
+        self.directory = directory
+        self.problems: dict[int, str] = {}
+        self._cache: dict[int, tuple[tuple[int, ...], dict[str, Any]]] = {}
+        self._in_order = asyncio.Lock()
+
+    async def load(self, board_id: int) -> Record | None:
+        return await in_thread(lambda: self._load(board_id), self.directory, TIMEOUT)
+
+    async def load_all(self) -> dict[int, Record]:
+        def load() -> dict[int, Record]:
+            try:
+                names = os.listdir(self.directory)
+            except OSError:
+                names = []
+            ids = [int(match[1]) for name in names if (match := FILE_NAME.fullmatch(name))]
+            self.problems = {k: v for k, v in self.problems.items() if k in ids}
+            return {board_id: record for board_id in ids if (record := self._load(board_id))}
+
+        async with self._in_order:
+            return await in_thread(load, self.directory, TIMEOUT)
+
+    async def save(self, board: Board) -> None:
+        problem = await self._change(lambda: self._write(board.record))
+        board.is_saved = problem is None
+        board.warnings["store"] = []
+        if problem:
+            board.warnings["store"] = [
+                f"This board's link lasts only until Jupyter stops: {problem}"
+            ]
+
+    async def delete(self, board: Board) -> None:
+        def remove() -> None:
+            if self._read(board.id) is not None:
+                os.unlink(self._path(board.id))
+
+        await self._change(remove)
+
+    async def _change(self, work: Callable[[], None]) -> str | None:
+        try:
+            async with self._in_order:
+                await in_thread(work, self.directory, TIMEOUT)
+        except OSError as error:
+            return f"{self.directory}: {error.strerror}. Check your quota and permissions."
+        except (UnreadableError, UnavailableError) as error:
+            return str(error)
+        return None
+
+    def _path(self, board_id: int) -> str:
+        return os.path.join(self.directory, f"{board_id}.json")
+
+    def _load(self, board_id: int) -> Record | None:
+        self.problems.pop(board_id, None)
+        try:
+            saved = self._read(board_id)
+        except UnreadableError as error:
+            self.problems[board_id] = str(error)
+            return None
+        if saved is None:
+            return None
+        return Record(Spec.from_json(saved), **{key: saved[key] for key in EXTRAS})
+
+    def _read(self, board_id: int) -> dict[str, Any] | None:
+        path = self._path(board_id)
+        try:
+            stat = os.stat(path)
+        except OSError:
+            return None
+        version = (stat.st_ino, stat.st_mtime_ns, stat.st_size)
+        if board_id in self._cache and self._cache[board_id][0] == version:
+            return self._cache[board_id][1]
+        try:
+            with open(path, "rb") as file:
+                saved: dict[str, Any] = json.load(file)
+            if saved["version"] > VERSION:
+                raise UnreadableError(
+                    f"{path} was saved by a newer jupyter-tb-hpc, and is left as it is. Upgrade."
+                )
+            well_typed = all(isinstance(saved[key], types) for key, types in EXTRAS.items())
+            if Spec.from_json(saved).id != board_id or not well_typed:
+                raise ValueError
+        except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+            raise UnreadableError(
+                f"{path} is damaged or unreadable, and is left as it is. Delete it to start afresh."
+            ) from error
+        self._cache[board_id] = (version, saved)
+        return saved
+
+    def _write(self, record: Record) -> None:
+        board_id = record.spec.id
+        saved = {
+            **(self._read(board_id) or {}),  # keeps what a later release of this format added
+            "version": VERSION,
+            **record.spec.as_json(),
+            **{key: getattr(record, key) for key in EXTRAS},
+        }
+        os.makedirs(self.directory, mode=0o700, exist_ok=True)
+        descriptor, draft = tempfile.mkstemp(dir=self.directory, prefix=".draft-")
+        try:
+            with open(descriptor, "w") as file:
+                json.dump(saved, file, indent=1)
+            os.replace(draft, self._path(board_id))
+        except OSError:
+            with contextlib.suppress(OSError):
+                os.unlink(draft)
+            raise

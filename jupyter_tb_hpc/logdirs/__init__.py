@@ -1,0 +1,1 @@
+"""Resolving what a user typed, and finding log directories."""

@@ -1,0 +1,203 @@
+"""The REST API as a table, served both under Jupyter's login and on the private socket."""
+
+import json
+import os
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from tornado.web import RequestHandler
+
+from .. import errors
+from ..blocking import in_thread
+from ..boards.board import Board
+from ..boards.mirror import prepare_mirror
+from ..boards.spec import Spec
+from ..logdirs.resolve import check_text
+from ..service import Service
+from ..site import stock
+
+MAX_BODY = 2**20
+STATUS = {
+    errors.NotAllowedError: 403,
+    errors.UnknownError: 404,
+    errors.TooLargeError: 413,
+    errors.UnavailableError: 424,
+    errors.TooManyError: 429,
+}
+
+
+def status_of(error: errors.RefusedError) -> int:
+    return STATUS.get(type(error), 400)
+
+
+@dataclass
+class Call:
+    service: Service
+    handler: RequestHandler
+    id: int
+
+    def body(self) -> Any:
+        raw = self.handler.request.body
+        if len(raw) > MAX_BODY:
+            raise errors.TooLargeError(
+                "The request is over 1 MB. Use a parent directory or a glob."
+            )
+        try:
+            return json.loads(raw)
+        except (ValueError, RecursionError) as error:
+            raise errors.RefusedError(f"The request is not JSON ({error}). Send JSON.") from error
+
+    def query(self, name: str) -> str:
+        return os.fsdecode(self.handler.request.query_arguments.get(name, [b""])[-1])
+
+    async def board(self) -> Board:
+        return await self.service.boards.get(self.id)
+
+
+class Route(NamedTuple):
+    method: str
+    path: str
+    permission: str
+    answer: Callable[[Call], Awaitable[Any]]  # JSON, plain text, or None for no content
+
+
+ROUTES: list[Route] = []
+
+
+def route(method: str, path: str, permission: str) -> Callable[[Any], Any]:
+    def register(answer: Callable[[Call], Awaitable[Any]]) -> Any:
+        ROUTES.append(Route(method, f"/api/tensorboard/{path}", permission, answer))
+        return answer
+
+    return register
+
+
+def by_pattern(routes: list[Route]) -> dict[str, dict[str, Route]]:
+    patterns: dict[str, dict[str, Route]] = {}
+    for entry in routes:
+        patterns.setdefault(entry.path.replace("{id}", "([0-9]{1,20})"), {})[entry.method] = entry
+    return patterns
+
+
+async def respond(entry: Route, call: Call) -> tuple[str | None, str]:
+    """Run a route and set the status. Returns the body and its type."""
+    try:
+        content = await entry.answer(call)
+    except errors.RefusedError as error:
+        call.handler.set_status(status_of(error))
+        content = {"message": str(error)}
+    if content is None:
+        call.handler.set_status(204)
+        return None, "text/plain"
+    if isinstance(content, str):
+        return content, "text/plain; charset=utf-8"
+    return json.dumps(content), "application/json"
+
+
+async def mirror_for(service: Service, spec: Spec, text: object, cwd: str = "") -> str:
+    if not isinstance(text, str):
+        raise errors.RefusedError('Say where to keep the logs, as in {"directory": "~/logs"}.')
+    check_text(text)
+    base = os.path.join(service.root, cwd)
+    return await in_thread(lambda: prepare_mirror(spec, text, base, service.policy), text)
+
+
+@route("GET", "boards", "read")
+async def list_boards(call: Call) -> Any:
+    boards = [call.service.describe(board) for board in await call.service.boards.all()]
+    return {"boards": boards, "warnings": list(call.service.store.problems.values())}
+
+
+@route("POST", "boards", "execute")
+async def open_board(call: Call) -> Any:
+    service, body = call.service, call.body()
+    request = await service.requests.read(body)
+    mirror = None
+    if body.get("mirror") and not request.refusal_if_new:
+        mirror = await mirror_for(service, request.spec, body["mirror"], body.get("cwd") or "")
+    board, is_new = await service.boards.open(request, mirror)
+    call.handler.set_status(201 if is_new else 200)
+    return service.describe(board)
+
+
+@route("GET", "boards/{id}", "read")
+async def get_board(call: Call) -> Any:
+    return call.service.describe(await call.board())
+
+
+@route("DELETE", "boards/{id}", "execute")
+async def forget_board(call: Call) -> None:
+    await call.service.boards.forget(await call.board())
+
+
+@route("POST", "boards/{id}/stop", "execute")
+async def stop_board(call: Call) -> Any:
+    await call.service.boards.stop(board := await call.board())
+    return call.service.describe(board)
+
+
+@route("POST", "boards/{id}/restart", "execute")
+async def restart_board(call: Call) -> Any:
+    await call.service.boards.restart(board := await call.board())
+    return call.service.describe(board)
+
+
+@route("POST", "boards/{id}/mirror", "execute")
+async def mirror_board(call: Call) -> Any:
+    board, body = await call.board(), call.body()
+    if board.record.job_ending:
+        raise errors.RefusedError(f"{board.record.job_ending} It is too late to copy its logs.")
+    directory = body.get("directory") if isinstance(body, dict) else None
+    board.record.mirror = await mirror_for(call.service, board.spec, directory)
+    await call.service.boards.restart(board)
+    return call.service.describe(board)
+
+
+@route("GET", "boards/{id}/log", "read")
+async def board_log(call: Call) -> str:
+    return (await call.board()).output
+
+
+@route("GET", "logdirs", "read")
+async def list_logdirs(call: Call) -> Any:
+    finder, near = call.service.finder, call.query("near")
+    if near:
+        return await finder.near(near)
+    return await (finder.logdirs(patience=0.2) if call.query("quick") else finder.logdirs())
+
+
+@route("GET", "completions", "read")
+async def list_completions(call: Call) -> Any:
+    return {"completions": await call.service.finder.completions(call.query("path"))}
+
+
+@route("GET", "environments", "read")
+async def list_environments(call: Call) -> Any:
+    return {
+        "environments": [
+            {"name": e.name, "label": e.label, "kind": e.kind, "python": e.python, "default": not i}
+            for i, e in enumerate(await call.service.environments.all())
+        ]
+    }
+
+
+@route("GET", "jobs", "read")
+async def list_jobs(call: Call) -> Any:
+    return await call.service.jobs.describe()
+
+
+@route("GET", "stock", "read")
+async def list_stock(call: Call) -> Any:
+    return {"stock": await in_thread(stock.find_stock, "the process list", 15)}
+
+
+@route("DELETE", "stock/{id}", "execute")
+async def end_stock(call: Call) -> None:
+    await in_thread(lambda: stock.end_stock(call.id), "the process list", 15)
+
+
+@route("POST", "prewarm", "execute")
+async def prewarm(call: Call) -> None:
+    if call.service.options.prewarm:
+        call.service.launcher.want_spare()

@@ -1,0 +1,64 @@
+"""Our routes under Jupyter's base URL."""
+
+from typing import Any
+from urllib.parse import urlsplit
+
+from jupyter_server.base.handlers import APIHandler, JupyterHandler
+from jupyter_server.utils import ensure_async
+from tornado import web
+
+from ..service import Service
+from . import api
+
+RESOURCE = "tensorboard"
+
+
+async def authorize(handler: JupyterHandler, permission: str) -> None:
+    user = handler.current_user
+    if not await ensure_async(
+        handler.authorizer.is_authorized(handler, user, permission, RESOURCE)
+    ):
+        raise web.HTTPError(
+            403, f"You lack the {permission} permission on {RESOURCE}. Ask your admin."
+        )
+
+
+class ApiHandler(APIHandler):
+    def initialize(self, service: Service, routes: dict[str, api.Route]) -> None:
+        self._service, self._routes = service, routes
+        # The panel polls, and must not keep an unattended server from being culled.
+        is_polling = self.request.method == "GET" or self.request.path.endswith("/prewarm")
+        self._track_activity = service.options.count_as_activity or not is_polling
+
+    @web.authenticated
+    async def get(self, board_id: str = "0") -> None:
+        entry = self._routes.get(str(self.request.method))
+        if entry is None:
+            raise web.HTTPError(405, f"Use {' or '.join(self._routes)} here.")
+        await authorize(self, entry.permission)
+        referer = urlsplit(self.request.headers.get("Referer", ""))
+        if referer.netloc == self.request.host:
+            self._service.browser_origin = f"{referer.scheme}://{referer.netloc}"
+        body, kind = await api.respond(entry, api.Call(self._service, self, int(board_id)))
+        await self.finish(body, set_content_type=kind)
+
+    post = delete = get
+
+
+class LazyBoardHandler(JupyterHandler):
+    """Imports the proxy at its first use. jupyter-server-proxy is slow to import, if disabled."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        from .proxy import BoardHandler
+
+        return BoardHandler(*args, **kwargs)
+
+
+def routes(service: Service) -> list[tuple[Any, ...]]:
+    return [
+        *(
+            (pattern, ApiHandler, {"service": service, "routes": methods})
+            for pattern, methods in api.by_pattern(api.ROUTES).items()
+        ),
+        (r"/tensorboard/[0-9]{1,20}(?:/.*)?", LazyBoardHandler, {"service": service}),
+    ]

@@ -1,0 +1,63 @@
+"""The pages at a board's URL while there is no TensorBoard to show."""
+
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+
+from tornado.template import Template
+
+from ..boards.board import Board
+
+STATIC = Path(__file__).with_name("static")
+SCRIPTS = {"_hpc/page.js", "_hpc/status.js"}
+POLICY = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'"
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    message: str
+    state: str = ""
+    logdirs: tuple[str, ...] = ()
+    output: str = ""
+    button: str = ""
+
+
+@functools.cache
+def script(route: str) -> bytes:
+    return (STATIC / route.removeprefix("_hpc/")).read_bytes()
+
+
+@functools.cache
+def template() -> Template:
+    return Template((STATIC / "status.html").read_text("utf-8"), whitespace="all")
+
+
+def for_board(board: Board) -> Page:
+    state, logdirs = board.state, board.spec.logdirs
+    if state == "starting":
+        message = board.waiting or "The board appears here by itself."
+        return Page("Starting TensorBoard", message, state, logdirs)
+    if state == "failed":
+        title = "The job has ended" if board.record.job_ending else "TensorBoard failed"
+        return Page(title, str(board.error), state, logdirs, board.output, "Restart")
+    if state == "running":
+        return Page("TensorBoard does not answer", "", state, logdirs, board.output, "Restart")
+    return Page("This board is stopped", "Your logs are untouched.", state, logdirs, button="Start")
+
+
+def for_stock_port(port: int, logdirs: list[str]) -> Page:
+    return Page(
+        "This is a stock TensorBoard's port",
+        f"%tensorboard found a record of a stock TensorBoard on port {port}, and reused it instead "
+        "of asking Jupyter for a board. While that one runs, other users of this node can read it.",
+        logdirs=tuple(logdirs),
+        button="Open a private board",
+    )
+
+
+def render(page: Page, base_url: str, board_url: str) -> bytes:
+    def text(value: str) -> str:
+        return value.encode("utf-8", "backslashreplace").decode()
+
+    return template().generate(page=page, text=text, base_url=base_url, board_url=board_url)

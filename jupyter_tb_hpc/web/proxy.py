@@ -1,0 +1,206 @@
+"""A board's URL: TensorBoard when it runs, and otherwise a page that says why not."""
+
+import contextlib
+import json
+import re
+from datetime import datetime, timezone
+from http.client import responses
+from typing import Any
+from urllib.parse import unquote
+
+from jupyter_server_proxy.handlers import ProxyHandler
+from tornado import web
+
+from ..blocking import in_thread
+from ..boards.board import Board
+from ..boards.spec import FIRST_ID
+from ..boards.transport import Reply
+from ..errors import RefusedError, TooLargeError, UnknownError
+from ..service import Service
+from ..site.stock import request_behind_port
+from . import origin, pages, upstream
+from .api import status_of
+from .handlers import authorize
+
+# All else stays here, so that no cookie or token reaches a plugin, whatever a site calls it.
+PASSED_HEADERS = re.compile(
+    r"Accept.*|Cache-Control|Content-Type|If-.*|Range|User-Agent|X-Tensorboard.*", re.I
+)
+DROPPED_HEADERS = {"Connection", "Date", "Server", "Set-Cookie", "Transfer-Encoding"}
+SECRET_ARGUMENTS = {"token", "_xsrf"}
+MAX_BODY = 16 * 2**20
+QUICK_START = 1.5  # seconds that a page load waits before it shows progress instead
+STATUS_OF_STATE = {"starting": 202, "asleep": 409, "stopped": 409, "failed": 502}
+
+
+class BoardHandler(ProxyHandler):  # type: ignore[misc]
+    """Keeps jupyter-server-proxy's login check, and replaces its buffered relay.
+
+    Its XSRF check is a no-op, which lets JupyterHub accept the cookie; `origin` takes its place.
+    """
+
+    SUPPORTED_METHODS = ("GET", "HEAD", "POST")
+
+    def initialize(self, service: Service) -> None:
+        self._service = service
+        self._reply: Reply | None = None
+        # Split by hand: tornado's groups would be unquoted, and TensorBoard's paths must not be.
+        below = self.request.path[len(service.base_url) :].removeprefix("tensorboard/")
+        number, self._slash, self._path = below.partition("/")
+        self._id = int(number)
+
+    @property
+    def content_security_policy(self) -> str:
+        """JupyterHub forbids all framing, but boards are made to be shown inside Jupyter."""
+        site_rule = re.search(r"frame-ancestors ([^;]*)", super().content_security_policy)
+        others = site_rule[1].replace("'none'", "").replace("'self'", "") if site_rule else ""
+        return f"frame-ancestors 'self' {others}".strip()
+
+    def compute_etag(self) -> None:
+        return None
+
+    def on_connection_close(self) -> None:
+        if self._reply:
+            self._reply.close()
+
+    async def get(self) -> None:
+        if self._finished:
+            return
+        is_start = self._path == "_hpc/start" and self.request.method == "POST"
+        await authorize(self, "execute" if is_start else "read")
+        if not origin.is_trusted(self):
+            raise web.HTTPError(403, "This request came from another site. Open the board itself.")
+        if (
+            "Upgrade" in self.request.headers
+            and "websocket" in self.request.headers["Upgrade"].lower()
+        ):
+            raise web.HTTPError(400, "Boards have no websockets.")
+        is_active = origin.is_page_load(self.request) or "active" in self.request.query_arguments
+        if is_active or self._service.options.count_as_activity:
+            self.settings["last_activity_times"]["tensorboard"] = datetime.now(timezone.utc)
+        try:
+            await (self._start() if is_start else self._answer())
+        except RefusedError as error:
+            await self._refuse(error)
+
+    head = post = get
+
+    async def _answer(self) -> None:
+        if not self._slash:
+            self.redirect(f"{self.request.path}/?{self.request.query}".removesuffix("?"))
+            return
+        if self._path in pages.SCRIPTS:
+            self.set_header("Content-Type", "text/javascript; charset=utf-8")
+            self.finish(pages.script(self._path))
+            return
+        board = await self._service.boards.get(self._id)
+        if self._path == "_hpc/status":
+            await self._report(board)
+            return
+        self._service.boards.view(board)
+        await board.settled(QUICK_START if origin.is_page_load(self.request) else None)
+        if board.state == "running":
+            try:
+                await self._relay(board)
+                return
+            except OSError:
+                if self._headers_written:
+                    self.request.connection.close()  # so the browser knows that it is cut short
+                    return
+                await board.until(lambda: board.state != "running", 2)
+                self.clear()
+        if origin.is_page_load(self.request):
+            self._send_page(STATUS_OF_STATE.get(board.state, 502), pages.for_board(board))
+        else:
+            cause = board.error or board.waiting or f"The board is {board.state}. Restart it."
+            self._send_json(
+                {"message": cause}, 409 if board.waiting else STATUS_OF_STATE.get(board.state, 502)
+            )
+
+    async def _report(self, board: Board) -> None:
+        """For our scripts. Their polling refreshes the data, but only a person wakes a board."""
+        if "active" in self.request.query_arguments:
+            self._service.boards.view(board)
+        await board.settled(QUICK_START)
+        status: dict[str, Any] = {}
+        if board.state == "running" and board.worker:
+            with contextlib.suppress(OSError, ValueError):
+                status = json.loads(await upstream.fetch(board.worker, "/_hpc/refresh"))
+        revision = (
+            f"{board.worker.pid}:{status.get('revision')}" if board.worker and status else None
+        )
+        self._send_json({**self._service.describe(board), "revision": revision})
+
+    async def _start(self) -> None:
+        service = self._service
+        if body := await self._stock_request():
+            board, _ = await service.boards.open(await service.requests.read(body))
+        else:
+            await service.boards.restart(board := await service.boards.get(self._id))
+        self._send_json(service.describe(board))
+
+    async def _stock_request(self) -> dict[str, Any] | None:
+        if self._id >= FIRST_ID:
+            return None
+        return await in_thread(lambda: request_behind_port(self._id), "TensorBoard's info files")
+
+    async def _refuse(self, error: RefusedError) -> None:
+        if not origin.is_page_load(self.request):
+            self._send_json({"message": str(error)}, status_of(error))
+        elif body := await self._stock_request():
+            self._send_page(404, pages.for_stock_port(self._id, body["logdirs"]))
+        else:
+            title = "No such board" if isinstance(error, UnknownError) else "The board cannot open"
+            self._send_page(status_of(error), pages.Page(title, str(error)))
+
+    def _send_json(self, content: dict[str, Any], status: int = 200) -> None:
+        self.set_status(status)
+        self.set_header("Cache-Control", "no-store")
+        self.finish(content)
+
+    def _send_page(self, status: int, page: pages.Page) -> None:
+        self.set_status(status)
+        self.set_header("Cache-Control", "no-store")
+        self.add_header("Content-Security-Policy", pages.POLICY)
+        base_url = self._service.base_url
+        self.finish(pages.render(page, base_url, f"{base_url}tensorboard/{self._id}/"))
+
+    def _upstream_request(self) -> bytes:
+        if len(self.request.body) > MAX_BODY:
+            raise TooLargeError("The request is over 16 MB. Select fewer runs.")
+        arguments = self.request.query.split("&")
+        query = "&".join(a for a in arguments if unquote(a.split("=")[0]) not in SECRET_ARGUMENTS)
+        headers = [
+            h for h in self.proxy_request_headers().get_all() if PASSED_HEADERS.fullmatch(h[0])
+        ]
+        target = f"/{self._path}?{query}"
+        return upstream.encode_request(self.request.method, target, headers, self.request.body)
+
+    async def _relay(self, board: Board) -> None:
+        """Pass the reply on piece by piece, reading no faster than the browser does."""
+        assert board.worker is not None
+        reply = self._reply = await board.worker.request(self._upstream_request())
+        with contextlib.closing(reply):
+            status, headers, piece = await upstream.read_head(reply)
+            self.set_status(status, None if status in responses else "Unknown")
+            for name in ("Content-Type", "X-Content-Type-Options"):
+                self.clear_header(name)
+            for name, value in headers.get_all():
+                if name == "Location" and value.startswith("/"):
+                    value = self._service.url_of(board) + value.lstrip("/")
+                if name not in DROPPED_HEADERS:
+                    self.add_header(name, value)
+            has_body = self.request.method != "HEAD" and status not in (204, 304)
+            left = int(headers.get("Content-Length", -1)) if has_body else 0
+            while left:
+                piece = piece or await reply.read()
+                if not piece and left > 0:
+                    raise ConnectionResetError
+                if not piece:
+                    break
+                self.write(piece)
+                left, piece = left - len(piece), b""
+                if left:
+                    # jupyter-server-proxy wraps `self.flush`, and loses the future.
+                    await web.RequestHandler.flush(self)
+            self.finish()

@@ -1,0 +1,114 @@
+// Runs in TensorBoard's page, which by itself fetches its data only once.
+// While the page can be seen, this reloads the data whenever the logs have changed.
+(() => {
+  const QUICKEST = 1000;
+  const USUAL = 5000;
+  const SLOWEST = 30000;
+  const statusUrl = new URL('status', document.currentScript.src).href;
+  // JupyterLab's own tab shows warnings in its toolbar.
+  const hasToolbar = window.frameElement?.classList.contains('tbhpc-frame');
+  let onScreen = true;
+  let wasActive = false;
+  let shownRevision;
+  let shownNote = '';
+  let pause = USUAL;
+  let timer;
+  let polledAt = 0;
+  let reloadedAt = Date.now();
+
+  const canBeSeen = () => onScreen && !document.hidden && innerWidth > 0;
+
+  function showNote(text) {
+    if (hasToolbar || text === shownNote) {
+      return;
+    }
+    shownNote = text;
+    document.getElementById('tb-hpc-note')?.remove();
+    if (!text) {
+      return;
+    }
+    const note = document.createElement('div');
+    note.id = 'tb-hpc-note';
+    note.setAttribute('role', 'status');
+    note.style.cssText =
+      'position:fixed;inset:auto 12px 12px;z-index:9999;display:flex;gap:12px;' +
+      'align-items:start;justify-content:space-between;max-height:30vh;overflow:auto;' +
+      'padding:10px 14px;border-radius:4px;background:#fff3e0;color:#3e2723;' +
+      'box-shadow:0 1px 6px #0005;font:13px/1.5 system-ui;white-space:pre-line';
+    const close = document.createElement('button');
+    close.textContent = 'Dismiss';
+    close.addEventListener('click', () => note.remove());
+    note.append(text, close);
+    document.body.append(note);
+  }
+
+  function reloadData(revision) {
+    const button = document.querySelector('.reload-button');
+    if (button && !button.disabled) {
+      button.click();
+      shownRevision = revision;
+    }
+  }
+
+  function update(board) {
+    if (['stopped', 'failed'].includes(board.state) || board.waiting) {
+      location.reload();
+      return;
+    }
+    showNote((board.warnings ?? [board.message]).join('\n'));
+    const isBusy = board.state === 'starting' || Boolean(board.progress);
+    const isNew = Boolean(board.revision) && board.revision !== shownRevision;
+    if (shownRevision === undefined && !isBusy) {
+      shownRevision = board.revision;
+    } else if (isNew) {
+      // During a long load, redrawing at every poll would slow the load itself.
+      const isDue = !isBusy || Date.now() - reloadedAt > USUAL;
+      shownRevision ??= null;
+      if (isDue) {
+        reloadedAt = Date.now();
+        reloadData(board.revision);
+      }
+    }
+    const isWriting = Date.now() / 1000 - (board.last_write ?? 0) < 300;
+    const isLively = isNew || isWriting || board.empty;
+    pause = isBusy ? QUICKEST : isLively ? USUAL : Math.min(pause * 2, SLOWEST);
+  }
+
+  async function poll() {
+    clearTimeout(timer);
+    if (!canBeSeen()) {
+      return;
+    }
+    polledAt = Date.now();
+    const url = wasActive ? `${statusUrl}?active` : statusUrl;
+    wasActive = false;
+    try {
+      update(await (await fetch(url)).json());
+    } catch {
+      pause = Math.min(pause * 2, SLOWEST);
+    }
+    clearTimeout(timer);
+    timer = setTimeout(poll, pause);
+  }
+
+  function pollSoon() {
+    clearTimeout(timer);
+    timer = setTimeout(poll, Math.max(0, polledAt + QUICKEST - Date.now()));
+  }
+
+  new IntersectionObserver(entries => {
+    onScreen = entries.at(-1).isIntersecting;
+    pollSoon();
+  }).observe(document.documentElement);
+  document.addEventListener('visibilitychange', pollSoon);
+  addEventListener('resize', pollSoon);
+  for (const type of ['pointerdown', 'keydown', 'wheel']) {
+    const noteActivity = () => {
+      wasActive = true;
+      if (Date.now() - polledAt > USUAL) {
+        pollSoon();
+      }
+    };
+    addEventListener(type, noteActivity, { capture: true, passive: true });
+  }
+})();
