@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+FRONT_END := $(wildcard labextension/*.json labextension/src/*.* labextension/src/*/*.* labextension/style/*)
+
+.PHONY: demo test lint bench fuzz system-packages
+
+demo: .venv/demo.stamp
+	$(BIN)/python demo/start.py $(JUPYTER_ARGS)
+
+test: system-packages lint
+	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
+
+lint: .venv/test.stamp labextension/node_modules
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	cd labextension && $(BIN)/npm run --silent check
+
+bench: system-packages .venv/test.stamp
+	$(BIN)/python -m benchmarks $(BENCH_ARGS)
+
+fuzz: .venv/test.stamp
+	$(BIN)/pip install --quiet atheris
+	$(BIN)/python -m tests.fuzz_records -max_total_time=300 $(FUZZ_ARGS)
+
+system-packages:
+	sh tests/system-packages.sh
+
+.venv/bin/python:
+	$(PYTHON) -m venv .venv
+
+.venv/demo.stamp: pyproject.toml $(FRONT_END) | .venv/bin/python
+	$(BIN)/pip install --quiet --editable '.[lab]'
+	touch $@
+
+.venv/test.stamp: pyproject.toml $(FRONT_END) | .venv/bin/python
+	$(BIN)/pip install --quiet --editable '.[test]'
+	touch $@
+
+labextension/node_modules: labextension/package-lock.json | .venv/test.stamp
+	cd labextension && $(BIN)/npm ci
+	touch $@

@@ -1,0 +1,19 @@
+import js from '@eslint/js';
+import globals from 'globals';
+import typescript from 'typescript-eslint';
+
+export default typescript.config(
+  { ignores: ['**/lib/', '**/node_modules/'] },
+  js.configs.recommended,
+  {
+    languageOptions: { globals: globals.browser },
+    rules: { curly: 'error', eqeqeq: 'error' }
+  },
+  {
+    files: ['**/*.ts', '**/*.tsx'],
+    extends: [typescript.configs.recommendedTypeChecked],
+    languageOptions: {
+      parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname }
+    }
+  }
+);

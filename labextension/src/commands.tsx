@@ -1,0 +1,114 @@
+import { Clipboard, Dialog, InputDialog, Notification, showDialog } from '@jupyterlab/apputils';
+import * as React from 'react';
+
+import { BoardRequest, IBoard, isActive, messageOf } from './api';
+import { CommandIDs, IContext } from './context';
+import { boardIcon } from './icon';
+import { Views } from './views';
+
+/** Run a command's work, and show a refusal where the user will see it. */
+async function reporting(context: IContext, work: () => unknown): Promise<void> {
+  try {
+    await work();
+  } catch (error) {
+    const buttons = [Dialog.okButton({ label: context.trans.__('Dismiss') })];
+    void showDialog({ title: 'TensorBoard', body: messageOf(error), buttons });
+  }
+}
+
+export function addOpeningCommands(context: IContext, views: Views, folder: () => string): void {
+  const { commands, trans } = context;
+  commands.addCommand(CommandIDs.panel, {
+    label: args => (args.isPalette ? trans.__('Open the TensorBoard Panel') : 'TensorBoard'),
+    caption: trans.__('Find your logs and open a private TensorBoard'),
+    icon: args => (args.isPalette ? undefined : boardIcon),
+    execute: args => views.showPanel(typeof args.cwd === 'string' ? args.cwd : folder())
+  });
+  commands.addCommand(CommandIDs.open, {
+    label: trans.__('Open in TensorBoard'),
+    execute: args => reporting(context, () => views.open(args as BoardRequest))
+  });
+  commands.addCommand(CommandIDs.openFolder, {
+    label: trans.__('Open the Current Folder in TensorBoard'),
+    execute: () => commands.execute(CommandIDs.open, { logdirs: [folder() || '.'] })
+  });
+  commands.addCommand(CommandIDs.show, {
+    label: trans.__('Show Board'),
+    execute: args => views.showBoard(Number(args.id))
+  });
+}
+
+/** The commands that act on the board whose `id` is among their arguments. */
+export function addBoardCommands(context: IContext, views: Views): void {
+  const { api, boards, commands, trans } = context;
+
+  function add(
+    command: string,
+    label: string,
+    caption: string,
+    act: (id: number) => unknown,
+    applies: (board: IBoard) => boolean = () => true
+  ): void {
+    commands.addCommand(command, {
+      label,
+      caption,
+      isEnabled: args => {
+        const board = boards.get(Number(args.id));
+        return board !== undefined && applies(board);
+      },
+      execute: async args => {
+        await reporting(context, () => act(Number(args.id)));
+        await boards.refresh();
+      }
+    });
+  }
+
+  async function forget(id: number): Promise<void> {
+    await api.forget(id);
+    views.closeBoard(id);
+  }
+
+  function copyLink(id: number): void {
+    Clipboard.copyToSystem(new URL(api.boardUrl(id), window.location.href).href);
+    Notification.success(trans.__('Link copied'), { autoClose: 2000 });
+  }
+
+  async function keepLogs(id: number): Promise<void> {
+    const { value } = await InputDialog.getText({
+      title: trans.__('Keep the logs after the job ends'),
+      label: trans.__("Copy the event files, as they grow, into a new folder in:"),
+      text: '~/tensorboard-logs',
+      okLabel: trans.__('Keep logs')
+    });
+    if (value) {
+      await api.mirror(id, value);
+    }
+  }
+
+  async function showLog(id: number): Promise<void> {
+    const log = (await api.log(id)) || trans.__('The worker has printed nothing.');
+    const body = (
+      <pre className="tbhpc-log" tabIndex={0}>
+        {log}
+      </pre>
+    );
+    const buttons = [Dialog.okButton({ label: trans.__('Close') })];
+    await showDialog({ title: trans.__("The worker's log"), body, buttons });
+  }
+
+  add(CommandIDs.stop, trans.__('Stop'), trans.__('End the worker'), api.stop, isActive);
+  add(CommandIDs.restart, trans.__('Restart'), trans.__('Start a new worker'), api.restart);
+  add(CommandIDs.forget, trans.__('Forget'), trans.__('Remove the board; logs stay'), forget);
+  add(CommandIDs.copyLink, trans.__('Copy link'), trans.__('Works only for you'), copyLink);
+  add(CommandIDs.showLog, trans.__('Log'), trans.__("Show the worker's output"), showLog);
+  add(CommandIDs.openInBrowser, trans.__('Open in a browser tab'), '', id =>
+    views.showInBrowser(id)
+  );
+  add(
+    CommandIDs.keepLogs,
+    trans.__('Keep logs…'),
+    trans.__("Copy the job's logs before its scratch is wiped"),
+    keepLogs,
+    board => Boolean(board.job) && !board.mirror && !board.job_ending
+  );
+}

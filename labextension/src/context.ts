@@ -1,0 +1,30 @@
+import { TranslationBundle } from '@jupyterlab/translation';
+import { CommandRegistry } from '@lumino/commands';
+
+import { Api, BoardRequest } from './api';
+import { Boards } from './model';
+
+export const CommandIDs = {
+  panel: 'tb-hpc:panel',
+  open: 'tb-hpc:open',
+  openFolder: 'tb-hpc:open-folder',
+  openSelected: 'tb-hpc:open-selected',
+  show: 'tb-hpc:show',
+  stop: 'tb-hpc:stop',
+  restart: 'tb-hpc:restart',
+  forget: 'tb-hpc:forget',
+  keepLogs: 'tb-hpc:keep-logs',
+  copyLink: 'tb-hpc:copy-link',
+  openInBrowser: 'tb-hpc:open-in-browser',
+  showLog: 'tb-hpc:show-log'
+} as const;
+
+/** What every view needs. */
+export interface IContext {
+  api: Api;
+  boards: Boards;
+  commands: CommandRegistry;
+  trans: TranslationBundle;
+  /** Open a board and show it. Rejects with the server's refusal. */
+  open(request: BoardRequest): Promise<void>;
+}

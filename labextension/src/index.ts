@@ -1,0 +1,92 @@
+import {
+  ILabShell,
+  ILayoutRestorer,
+  JupyterFrontEnd,
+  JupyterFrontEndPlugin
+} from '@jupyterlab/application';
+import { ICommandPalette, IThemeManager } from '@jupyterlab/apputils';
+import { IFileBrowserFactory } from '@jupyterlab/filebrowser';
+import { ILauncher } from '@jupyterlab/launcher';
+import { IMainMenu } from '@jupyterlab/mainmenu';
+import { IRunningSessionManagers } from '@jupyterlab/running';
+import { ITranslator, nullTranslator } from '@jupyterlab/translation';
+
+import { Api } from './api';
+import { addBoardCommands, addOpeningCommands } from './commands';
+import { CommandIDs, IContext } from './context';
+import { addToFileBrowser } from './files';
+import { repairSavedFrames } from './frames';
+import { Boards } from './model';
+import { addToRunningSidebar } from './running';
+import { Views } from './views';
+
+const BOARD_EVENT = 'https://jupyter-tb-hpc.invalid/events/board';
+
+function activate(
+  app: JupyterFrontEnd,
+  translator: ITranslator | null,
+  labShell: ILabShell | null,
+  restorer: ILayoutRestorer | null,
+  themes: IThemeManager | null,
+  launcher: ILauncher | null,
+  palette: ICommandPalette | null,
+  menu: IMainMenu | null,
+  browsers: IFileBrowserFactory | null,
+  running: IRunningSessionManagers | null
+): void {
+  const api = new Api(app.serviceManager.serverSettings);
+  const context: IContext = {
+    api,
+    boards: new Boards(api),
+    commands: app.commands,
+    trans: (translator ?? nullTranslator).load('jupyter-tb-hpc'),
+    open: request => views.open(request)
+  };
+  const views = new Views(app, context, themes, labShell !== null);
+  addOpeningCommands(context, views, () => browsers?.tracker.currentWidget?.model.path ?? '');
+  addBoardCommands(context, views);
+  repairSavedFrames(api);
+
+  launcher?.add({ command: CommandIDs.panel, category: context.trans.__('Other'), rank: 1 });
+  menu?.viewMenu.addGroup([{ command: CommandIDs.panel }], 2);
+  for (const command of [CommandIDs.panel, CommandIDs.openFolder]) {
+    palette?.addItem({ command, category: 'TensorBoard', args: { isPalette: true } });
+  }
+  if (restorer && labShell) {
+    views.restoreWith(restorer);
+  }
+  if (browsers) {
+    addToFileBrowser(app, context, browsers);
+  }
+  if (running) {
+    addToRunningSidebar(context, running);
+  }
+
+  // Jupyter's event stream tells of boards from the magic and the command line, with no polling.
+  void app.restored.then(() => context.boards.refresh());
+  app.serviceManager.events.stream.connect((_, event) => {
+    if (event.schema_id === BOARD_EVENT) {
+      void context.boards.refresh();
+    }
+  });
+}
+
+const plugin: JupyterFrontEndPlugin<void> = {
+  id: 'jupyter-tb-hpc:plugin',
+  description: 'Private, per-user TensorBoards.',
+  autoStart: true,
+  optional: [
+    ITranslator,
+    ILabShell,
+    ILayoutRestorer,
+    IThemeManager,
+    ILauncher,
+    ICommandPalette,
+    IMainMenu,
+    IFileBrowserFactory,
+    IRunningSessionManagers
+  ],
+  activate
+};
+
+export default plugin;

@@ -1,0 +1,76 @@
+import { Poll } from '@lumino/polling';
+import { Signal } from '@lumino/signaling';
+
+import { Api, IBoard, isActive } from './api';
+
+const BUSY_INTERVAL = 700;
+const CALM_INTERVAL = 4000;
+const IDLE_INTERVAL = 15000;
+
+/** The list of boards. It is polled only while something that shows it can be seen. */
+export class Boards {
+  all: IBoard[] = [];
+  warnings: string[] = [];
+  error: unknown = null;
+  readonly changed = new Signal<this, void>(this);
+
+  constructor(readonly api: Api) {}
+
+  get(id: number): IBoard | undefined {
+    return this.all.find(board => board.id === id);
+  }
+
+  /** Keep the list current until the returned function is called. */
+  watch(): () => void {
+    if (this._watchers++ === 0) {
+      void this._poll.start();
+    }
+    return () => {
+      if (--this._watchers === 0) {
+        void this._poll.stop();
+      }
+    };
+  }
+
+  async refresh(): Promise<void> {
+    await this._fetch().catch(() => undefined);
+    if (this._watchers > 0) {
+      await this._poll.schedule({ interval: this._poll.frequency.interval });
+    }
+  }
+
+  private async _fetch(): Promise<void> {
+    const turn = ++this._turns;
+    try {
+      const { boards, warnings } = await this.api.boards();
+      // An answer that was overtaken by a later one would turn the clock back.
+      if (turn > this._shownTurn) {
+        [this.all, this.warnings, this.error, this._shownTurn] = [boards, warnings, null, turn];
+      }
+    } catch (error) {
+      this.error = error;
+      throw error;
+    } finally {
+      this._poll.frequency = { ...this._poll.frequency, interval: this._interval() };
+      this.changed.emit();
+    }
+  }
+
+  private _interval(): number {
+    if (this.all.some(b => (b.state === 'starting' && !b.waiting) || b.progress)) {
+      return BUSY_INTERVAL;
+    }
+    return this.all.some(isActive) ? CALM_INTERVAL : IDLE_INTERVAL;
+  }
+
+  private _watchers = 0;
+  private _turns = 0;
+  private _shownTurn = 0;
+  private _poll = new Poll({
+    auto: false,
+    name: 'jupyter-tb-hpc:boards',
+    factory: () => this._fetch(),
+    frequency: { interval: CALM_INTERVAL, backoff: true, max: 60000 },
+    standby: 'when-hidden'
+  });
+}

@@ -1,0 +1,74 @@
+import { TranslationBundle } from '@jupyterlab/translation';
+import { HTMLSelect } from '@jupyterlab/ui-components';
+import * as React from 'react';
+
+import { BoardRequest } from '../api';
+import { IContext } from '../context';
+import { usePolled } from '../hooks';
+
+export interface IOptions {
+  flags: string;
+  environment: string;
+}
+
+const QUOTED = /"([^"]*)"|'([^']*)'/g;
+
+/** Add the options to a request. Flags split at spaces outside quotes, as in a shell. */
+export function requestWith(
+  request: BoardRequest,
+  { flags, environment }: IOptions,
+  trans: TranslationBundle
+): BoardRequest {
+  if (/["']/.test(flags.replace(QUOTED, ''))) {
+    throw new Error(trans.__('A quote in the flags is not closed. Close it, or remove it.'));
+  }
+  const words = flags.match(/(?:[^\s"']|"[^"]*"|'[^']*')+/g) ?? [];
+  const args = [...(request.args ?? []), ...words.map(word => word.replace(QUOTED, '$1$2'))];
+  return { ...request, args, environment: environment || undefined };
+}
+
+export function Options(props: {
+  context: IContext;
+  value: IOptions;
+  onChange: (value: IOptions) => void;
+}) {
+  const { api, trans } = props.context;
+  const { value, onChange } = props;
+  const [isOpen, setIsOpen] = React.useState(false);
+  const [listed] = usePolled(api.environments, () => Infinity, isOpen);
+  const summary = [value.flags.trim(), value.environment].filter(Boolean).join(' · ');
+  return (
+    <details className="tbhpc-options" onToggle={event => setIsOpen(event.currentTarget.open)}>
+      <summary>
+        {trans.__('Options')} {!isOpen && <span className="tbhpc-quiet">{summary}</span>}
+      </summary>
+      <div>
+        <label>
+          {trans.__('TensorBoard flags')}
+          <input
+            type="text"
+            className="jp-mod-styled"
+            placeholder="--samples_per_plugin images=100"
+            spellCheck={false}
+            value={value.flags}
+            onChange={event => onChange({ ...value, flags: event.target.value })}
+          />
+        </label>
+        <div>
+          <label htmlFor="tbhpc-environment">{trans.__('Environment')}</label>
+          <HTMLSelect
+            id="tbhpc-environment"
+            value={value.environment}
+            onChange={event => onChange({ ...value, environment: event.target.value })}
+          >
+            {listed?.environments.map(environment => (
+              <option key={environment.name} value={environment.default ? '' : environment.name}>
+                {environment.label}
+              </option>
+            ))}
+          </HTMLSelect>
+        </div>
+      </div>
+    </details>
+  );
+}

@@ -1,0 +1,109 @@
+import * as React from 'react';
+
+import { IContext } from '../context';
+
+const TYPING_PAUSE = 120;
+
+/** A path field that offers the directories which continue what has been typed. */
+export function PathField(
+  props: React.PropsWithChildren<{
+    context: IContext;
+    value: string;
+    onChange: (value: string) => void;
+  }>
+) {
+  const { api, trans } = props.context;
+  const [isTyping, setIsTyping] = React.useState(false);
+  const [offers, setOffers] = React.useState<string[]>([]);
+  const [chosen, setChosen] = React.useState(-1);
+  const shown = isTyping ? offers : [];
+
+  React.useEffect(() => {
+    if (!isTyping) {
+      setOffers([]);
+      return;
+    }
+    let isCurrent = true;
+    const show = (paths: string[]) => isCurrent && setOffers(paths);
+    const timer = setTimeout(() => {
+      api.completions(props.value).then(
+        answer => show(answer.completions),
+        () => show([])
+      );
+    }, TYPING_PAUSE);
+    return () => {
+      isCurrent = false;
+      clearTimeout(timer);
+    };
+  }, [props.value, isTyping]);
+
+  React.useEffect(() => {
+    document.getElementById(`tbhpc-offer-${chosen}`)?.scrollIntoView({ block: 'nearest' });
+  }, [chosen]);
+
+  function type(value: string): void {
+    setIsTyping(true);
+    setChosen(-1);
+    setOffers(offers.filter(offer => offer.startsWith(value) && offer !== value));
+    props.onChange(value);
+  }
+
+  function onKeyDown(event: React.KeyboardEvent): void {
+    const isTab = event.key === 'Tab' && !event.shiftKey;
+    const offer = shown[chosen] ?? (isTab && shown.length === 1 ? shown[0] : undefined);
+    if (event.key === 'ArrowDown') {
+      setIsTyping(true);
+      setChosen(Math.min(chosen + 1, shown.length - 1));
+    } else if (event.key === 'ArrowUp') {
+      setChosen(Math.max(chosen - 1, -1));
+    } else if (offer && (isTab || event.key === 'Enter')) {
+      type(offer);
+    } else {
+      if (event.key === 'Escape' || event.key === 'Enter') {
+        setIsTyping(false);
+      }
+      return;
+    }
+    event.preventDefault();
+  }
+
+  return (
+    <>
+      <label htmlFor="tbhpc-path">{trans.__('Log directory')}</label>
+      <div className="tbhpc-field">
+        <input
+          id="tbhpc-path"
+          type="text"
+          className="jp-mod-styled"
+          placeholder={trans.__('logs, $SCRATCH/runs or runs/exp_*')}
+          autoComplete="off"
+          spellCheck={false}
+          aria-autocomplete="list"
+          aria-controls="tbhpc-offers"
+          aria-activedescendant={shown[chosen] ? `tbhpc-offer-${chosen}` : undefined}
+          value={props.value}
+          onChange={event => type(event.target.value)}
+          onKeyDown={onKeyDown}
+          onBlur={() => setIsTyping(false)}
+        />
+        {props.children}
+        <ul id="tbhpc-offers" role="listbox" aria-label={trans.__('Folders')} hidden={!shown.length}>
+          {shown.map((offer, index) => (
+            <li
+              key={offer}
+              id={`tbhpc-offer-${index}`}
+              role="option"
+              aria-selected={index === chosen}
+              onMouseDown={event => {
+                event.preventDefault(); // keeps the focus in the field
+                type(offer);
+              }}
+            >
+              {offer.split('/').slice(-2).join('/')}
+            </li>
+          ))}
+        </ul>
+      </div>
+    </>
+  );
+}

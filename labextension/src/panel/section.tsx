@@ -1,0 +1,38 @@
+import { TranslationBundle } from '@jupyterlab/translation';
+import { Button } from '@jupyterlab/ui-components';
+import * as React from 'react';
+
+import { BoardRequest } from '../api';
+import { IContext } from '../context';
+
+export interface ISectionProps {
+  context: IContext;
+  isShown: boolean;
+  open: (request: BoardRequest) => void;
+}
+
+export function Action(props: React.PropsWithChildren<{ onClick: () => void }>) {
+  return (
+    <Button minimal type="button" className="tbhpc-action" onClick={props.onClick}>
+      {props.children}
+    </Button>
+  );
+}
+
+/** The first rows of a list, and a button for the rest. */
+export function ShortList(props: { rows: JSX.Element[]; limit: number; trans: TranslationBundle }) {
+  const [showsAll, setShowsAll] = React.useState(false);
+  const { rows, limit, trans } = props;
+  return (
+    <ul className="tbhpc-list">
+      {showsAll ? rows : rows.slice(0, limit)}
+      {rows.length > limit && (
+        <li className="tbhpc-more">
+          <Action onClick={() => setShowsAll(!showsAll)}>
+            {showsAll ? trans.__('Show fewer') : trans.__('Show all %1', rows.length)}
+          </Action>
+        </li>
+      )}
+    </ul>
+  );
+}

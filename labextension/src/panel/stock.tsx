@@ -1,0 +1,47 @@
+import * as React from 'react';
+
+import { IStock, messageOf } from '../api';
+import { usePolled } from '../hooks';
+import { Notice } from '../parts';
+import { Action, ISectionProps } from './section';
+
+export function StockNotices({ context: { api, trans }, isShown, open }: ISectionProps) {
+  const [found, lookAgain] = usePolled(api.stock, () => 60000, isShown);
+  const [ended, setEnded] = React.useState<number[]>([]);
+  const [problem, setProblem] = React.useState('');
+
+  const end = ({ pid }: IStock) =>
+    api.endStock(pid).then(
+      () => setEnded([...ended, pid]),
+      error => {
+        setProblem(messageOf(error));
+        lookAgain();
+      }
+    );
+
+  return (
+    <>
+      {problem && <Notice kind="error">{problem}</Notice>}
+      {found?.stock
+        .filter(stock => !ended.includes(stock.pid))
+        .map(stock => {
+          const { port, request } = stock;
+          return (
+            <Notice key={stock.pid} kind="warning">
+              <p>
+                {trans.__(
+                  'You have a stock TensorBoard on port %1. Other users of this node can read it.',
+                  port
+                )}{' '}
+                {request && <code>{request.logdirs.join(', ')}</code>}
+              </p>
+              {request && (
+                <Action onClick={() => open(request)}>{trans.__('Open a private board')}</Action>
+              )}
+              <Action onClick={() => void end(stock)}>{trans.__('End the stock one')}</Action>
+            </Notice>
+          );
+        })}
+    </>
+  );
+}

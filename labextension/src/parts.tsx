@@ -1,0 +1,112 @@
+import { Time } from '@jupyterlab/coreutils';
+import { TranslationBundle } from '@jupyterlab/translation';
+import { Button } from '@jupyterlab/ui-components';
+import * as React from 'react';
+
+import { IBoard, ILogdir } from './api';
+import { IContext } from './context';
+
+export function stateText(board: IBoard, trans: TranslationBundle): string {
+  if (board.waiting) {
+    return trans.__('Waiting for the job');
+  }
+  if (board.progress) {
+    const { bytes, bytes_read = 0 } = board.progress;
+    return bytes
+      ? trans.__('Loading %1%', Math.min(99, Math.floor((100 * bytes_read) / bytes)))
+      : trans.__('Looking for runs');
+  }
+  return {
+    starting: trans.__('Starting'),
+    running: trans.__('Running'),
+    asleep: trans.__('Asleep'),
+    stopped: trans.__('Stopped'),
+    failed: board.job_ending ? trans.__('Job ended') : trans.__('Failed')
+  }[board.state];
+}
+
+export function costText(board: IBoard, trans: TranslationBundle): string {
+  if (!board.memory_bytes) {
+    return '';
+  }
+  const megabytes = Math.round(board.memory_bytes / 2 ** 20);
+  return trans.__('%1 MB · %2% CPU', megabytes, Math.round(board.cpu_percent ?? 0));
+}
+
+export function StateBadge({ board, trans }: { board: IBoard; trans: TranslationBundle }) {
+  return (
+    <span className="tbhpc-state" data-state={board.progress ? 'starting' : board.state}>
+      {stateText(board, trans)}
+    </span>
+  );
+}
+
+/** A button for a command that acts on one board, absent where the command does not apply. */
+export function BoardButton(props: { context: IContext; command: string; board: IBoard }) {
+  const { commands } = props.context;
+  const args = { id: props.board.id };
+  if (!commands.isEnabled(props.command, args)) {
+    return null;
+  }
+  const label = commands.label(props.command, args);
+  return (
+    <Button
+      minimal
+      type="button"
+      className="tbhpc-action"
+      aria-label={`${label}: ${props.board.title}`}
+      title={commands.caption(props.command, args)}
+      onClick={() => void commands.execute(props.command, args)}
+    >
+      {label}
+    </Button>
+  );
+}
+
+/** The wide button of a row: a name, with a path under it that gives way at its start. */
+export function RowButton(props: { name: string; path?: string; onClick: () => void }) {
+  return (
+    <button type="button" className="tbhpc-main" title={props.path} onClick={props.onClick}>
+      <span className="tbhpc-name">{props.name}</span>
+      {props.path && (
+        <span className="tbhpc-path">
+          <bdi>{props.path}</bdi>
+        </span>
+      )}
+    </button>
+  );
+}
+
+export function nameOf(path: string): string {
+  const parts = path.split('/').filter(Boolean);
+  const isGeneric = /(logs?|runs|results|outputs?|tb|tensorboard)$/i.test(path);
+  return parts.slice(isGeneric ? -2 : -1).join('/') || path;
+}
+
+export function LogdirFacts({ logdir, trans }: { logdir: ILogdir; trans: TranslationBundle }) {
+  const written = new Date(logdir.modified * 1000);
+  return (
+    <span className="tbhpc-facts">
+      {logdir.live && (
+        <span className="tbhpc-state" data-state="running">
+          {trans.__('Live')}
+        </span>
+      )}
+      <span className="tbhpc-runs">
+        {logdir.runs ? trans._n('%1 run', '%1 runs', logdir.runs) : trans.__('traces')}
+      </span>
+      <time dateTime={written.toISOString()} title={written.toLocaleString()}>
+        {Time.formatHuman(written)}
+      </time>
+    </span>
+  );
+}
+
+export function Notice(props: React.PropsWithChildren<{ kind: 'error' | 'warning' }>) {
+  const role = props.kind === 'error' ? 'alert' : 'status';
+  return (
+    <div className="tbhpc-notice" data-kind={props.kind} role={role}>
+      {props.children}
+    </div>
+  );
+}

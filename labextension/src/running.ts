@@ -1,0 +1,30 @@
+import { IRunningSessionManagers } from '@jupyterlab/running';
+
+import { isActive } from './api';
+import { CommandIDs, IContext } from './context';
+import { boardIcon } from './icon';
+
+export function addToRunningSidebar(
+  { boards, commands, trans }: IContext,
+  managers: IRunningSessionManagers
+): void {
+  const active = () => boards.all.filter(isActive);
+  const stop = (id: number) => void commands.execute(CommandIDs.stop, { id });
+  managers.add({
+    name: trans.__('TensorBoards'),
+    running: () =>
+      active().map(board => ({
+        icon: () => boardIcon,
+        label: () => board.title,
+        labelTitle: () => board.logdirs.join('\n'),
+        open: () => void commands.execute(CommandIDs.show, { id: board.id }),
+        shutdown: () => stop(board.id)
+      })),
+    shutdownAll: () => active().forEach(board => stop(board.id)),
+    refreshRunning: () => void boards.refresh(),
+    runningChanged: boards.changed,
+    shutdownLabel: trans.__('Stop'),
+    shutdownAllLabel: trans.__('Stop All'),
+    shutdownAllConfirmationText: trans.__('Stop all TensorBoards? Your logs stay as they are.')
+  });
+}

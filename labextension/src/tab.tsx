@@ -1,0 +1,205 @@
+import { IThemeManager } from '@jupyterlab/apputils';
+import type { Message } from '@lumino/messaging';
+import * as React from 'react';
+
+import { IBoard, ILogdir } from './api';
+import { CommandIDs, IContext } from './context';
+import { useBoards, WatchingWidget } from './hooks';
+import { boardIcon } from './icon';
+import { BoardButton, costText, LogdirFacts, nameOf, Notice, RowButton, StateBadge } from './parts';
+
+const TOOLBAR = [
+  CommandIDs.keepLogs,
+  CommandIDs.restart,
+  CommandIDs.stop,
+  CommandIDs.copyLink,
+  CommandIDs.openInBrowser,
+  CommandIDs.showLog
+];
+
+export function isDark(themes: IThemeManager | null): boolean {
+  return Boolean(themes?.theme && !themes.isLight(themes.theme));
+}
+
+/** A board in a JupyterLab tab. The page in its frame refreshes by itself while it is seen. */
+export class BoardTab extends WatchingWidget {
+  constructor(
+    readonly boardId: number,
+    private _context: IContext,
+    private _themes: IThemeManager | null
+  ) {
+    super();
+    this.addClass('tbhpc-tab');
+    this.title.icon = boardIcon;
+    this.title.label = 'TensorBoard';
+    this._followBoard();
+    _context.boards.changed.connect(this._followBoard, this);
+    _themes?.themeChanged.connect(this._followTheme, this);
+  }
+
+  protected render(): JSX.Element {
+    // A restored tab in the background must not wake its board.
+    if (this.isShown) {
+      this._source ??= this._withTheme(this._context.api.boardUrl(this.boardId));
+    }
+    return (
+      <BoardView context={this._context} id={this.boardId} isShown={this.isShown}>
+        {this._source && (
+          <iframe ref={this._frame} className="tbhpc-frame" title="TensorBoard" src={this._source} />
+        )}
+      </BoardView>
+    );
+  }
+
+  protected onBeforeDetach(message: Message): void {
+    // Browsers reload a frame that leaves the document. TensorBoard keeps its view in its URL.
+    this._source = this._location()?.href ?? this._source;
+    super.onBeforeDetach(message);
+  }
+
+  private _location(): Location | undefined {
+    try {
+      const location = this._frame.current?.contentWindow?.location;
+      return location?.pathname.includes('/tensorboard/') ? location : undefined;
+    } catch {
+      return undefined; // the browser's own error page
+    }
+  }
+
+  private _withTheme(address: string): string {
+    const url = new URL(address, window.location.href);
+    url.searchParams.set('darkMode', String(isDark(this._themes)));
+    return url.href;
+  }
+
+  private _followTheme = (): void => {
+    const location = this._location();
+    if (location && this._withTheme(location.href) !== location.href) {
+      location.replace(this._withTheme(location.href));
+    }
+  };
+
+  private _followBoard = (): void => {
+    const board = this._context.boards.get(this.boardId);
+    if (!board) {
+      return;
+    }
+    this.title.label = board.title;
+    this.title.caption = board.logdirs.join('\n');
+    const halt = board.state === 'stopped' || board.state === 'failed' ? board.state : null;
+    if (this._halt !== undefined && halt !== this._halt) {
+      this._location()?.reload();
+    }
+    this._halt = halt;
+  };
+
+  private _frame = React.createRef<HTMLIFrameElement>();
+  private _source: string | undefined;
+  private _halt: string | null | undefined;
+}
+
+function BoardView(
+  props: React.PropsWithChildren<{ context: IContext; id: number; isShown: boolean }>
+) {
+  const { context } = props;
+  useBoards(context.boards, props.isShown);
+  const board = context.boards.get(props.id);
+  return (
+    <>
+      {board && <Toolbar context={context} board={board} />}
+      <div className="tbhpc-stage">
+        {props.children}
+        {board?.empty && <Empty context={context} board={board} />}
+      </div>
+    </>
+  );
+}
+
+function Toolbar({ context, board }: { context: IContext; board: IBoard }) {
+  const { trans } = context;
+  const [showsWarnings, setShowsWarnings] = React.useState(false);
+  const { progress, warnings } = board;
+  return (
+    <>
+      <div className="tbhpc-toolbar" role="group" aria-label={trans.__('Board controls')}>
+        <span role="status">
+          <StateBadge board={board} trans={trans} />
+        </span>
+        {progress && (
+          <progress
+            aria-label={trans.__('Loading')}
+            max={progress.bytes}
+            value={progress.bytes ? (progress.bytes_read ?? 0) : undefined}
+          />
+        )}
+        <span className="tbhpc-cost">{costText(board, trans)}</span>
+        {board.mirror && !board.job_ending && (
+          <span className="tbhpc-quiet" title={board.mirror}>
+            {trans.__('Keeping a copy')}
+          </span>
+        )}
+        {warnings.length > 0 && (
+          <button
+            type="button"
+            className="tbhpc-warnings"
+            aria-expanded={showsWarnings}
+            onClick={() => setShowsWarnings(!showsWarnings)}
+          >
+            {trans._n('%1 warning', '%1 warnings', warnings.length)}
+          </button>
+        )}
+        <span className="tbhpc-spacer" />
+        {TOOLBAR.map(command => (
+          <BoardButton key={command} context={context} command={command} board={board} />
+        ))}
+      </div>
+      {showsWarnings && warnings.length > 0 && (
+        <Notice kind="warning">
+          {warnings.map(warning => (
+            <p key={warning}>{warning}</p>
+          ))}
+        </Notice>
+      )}
+    </>
+  );
+}
+
+function Empty({ context, board }: { context: IContext; board: IBoard }) {
+  const { api, commands, trans } = context;
+  const [nearby, setNearby] = React.useState<ILogdir[]>([]);
+  React.useEffect(() => {
+    if (!board.job && board.logdirs[0]) {
+      api.near(board.logdirs[0]).then(
+        found => setNearby(found.logdirs.slice(0, 6)),
+        () => setNearby([])
+      );
+    }
+  }, [board.id]);
+  return (
+    <div className="tbhpc-empty tbhpc-panel">
+      <div className="tbhpc-page">
+        <h1>{trans.__('No logs here yet')}</h1>
+        {board.warnings.map(warning => (
+          <p key={warning}>{warning}</p>
+        ))}
+        {nearby.length > 0 && (
+          <section>
+            <h2>{trans.__('Logs nearby')}</h2>
+            <ul className="tbhpc-list">
+              {nearby.map(logdir => (
+                <li key={logdir.path} className="tbhpc-row">
+                  <RowButton
+                    name={nameOf(logdir.path)}
+                    path={logdir.path}
+                    onClick={() => void commands.execute(CommandIDs.open, { logdirs: [logdir.path] })}
+                  />
+                  <LogdirFacts logdir={logdir} trans={trans} />
+                </li>
+              ))}
+            </ul>
+          </section>
+        )}
+      </div>
+    </div>
+  );
+}

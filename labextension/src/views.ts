@@ -1,0 +1,95 @@
+import { ILayoutRestorer, JupyterFrontEnd } from '@jupyterlab/application';
+import { IThemeManager, MainAreaWidget, WidgetTracker } from '@jupyterlab/apputils';
+import { Widget } from '@lumino/widgets';
+
+import { BoardRequest } from './api';
+import { CommandIDs, IContext } from './context';
+import { PanelWidget } from './panel/panel';
+import { BoardTab, isDark } from './tab';
+
+/** Puts the panel and the boards on screen. Notebook 7 has no main area to put them in. */
+export class Views {
+  constructor(
+    private _app: JupyterFrontEnd,
+    private _context: IContext,
+    private _themes: IThemeManager | null,
+    private _hasTabs: boolean
+  ) {}
+
+  restoreWith(restorer: ILayoutRestorer): void {
+    void restorer.restore(this._tabs, {
+      command: CommandIDs.show,
+      args: tab => ({ id: tab.content.boardId }),
+      name: tab => String(tab.content.boardId)
+    });
+    void restorer.restore(this._panels, { command: CommandIDs.panel, name: () => 'panel' });
+  }
+
+  async showPanel(folder: string): Promise<Widget> {
+    let widget = this._panels.find(() => true);
+    if (!widget) {
+      widget = new MainAreaWidget({ content: new PanelWidget(this._context) });
+      widget.id = 'tbhpc-panel';
+      widget.toolbar.hide();
+      this._app.shell.add(widget, this._hasTabs ? 'main' : 'left');
+      await this._panels.add(widget);
+    }
+    widget.content.suggest(folder);
+    if (this._hasTabs || !widget.isVisible) {
+      this._app.shell.activateById(widget.id);
+    }
+    return widget;
+  }
+
+  async open(request: BoardRequest): Promise<void> {
+    // Pop-up blockers allow a new window only right after the click.
+    const browserTab = this._hasTabs ? null : window.open('', '_blank');
+    try {
+      const board = await this._context.api.open(request);
+      void this._context.boards.refresh();
+      if (browserTab) {
+        browserTab.location.href = this._themedUrl(board.id);
+      } else {
+        await this.showBoard(board.id);
+      }
+    } catch (error) {
+      browserTab?.close();
+      throw error;
+    }
+  }
+
+  async showBoard(id: number): Promise<void> {
+    if (!this._hasTabs) {
+      this.showInBrowser(id);
+      return;
+    }
+    let tab = this._tabOf(id);
+    if (!tab) {
+      tab = new MainAreaWidget({ content: new BoardTab(id, this._context, this._themes) });
+      tab.id = `tbhpc-board-${id}`;
+      tab.toolbar.hide();
+      this._app.shell.add(tab, 'main');
+      await this._tabs.add(tab);
+    }
+    this._app.shell.activateById(tab.id);
+  }
+
+  showInBrowser(id: number): void {
+    window.open(this._themedUrl(id), '_blank', 'noopener');
+  }
+
+  closeBoard(id: number): void {
+    this._tabOf(id)?.close();
+  }
+
+  private _tabOf(id: number): MainAreaWidget<BoardTab> | undefined {
+    return this._tabs.find(tab => tab.content.boardId === id);
+  }
+
+  private _themedUrl(id: number): string {
+    return `${this._context.api.boardUrl(id)}?darkMode=${isDark(this._themes)}`;
+  }
+
+  private _tabs = new WidgetTracker<MainAreaWidget<BoardTab>>({ namespace: 'tb-hpc-board' });
+  private _panels = new WidgetTracker<MainAreaWidget<PanelWidget>>({ namespace: 'tb-hpc-panel' });
+}
