@@ -1,0 +1,272 @@
+openapi: 3.1.0
+info:
+  title: jupyter-tb-hpc
+  version: "1"
+  description: >-
+    Paths are below Jupyter's base URL, and need Jupyter's login. GET needs `read` on the
+    authorizer resource `tensorboard`; the other methods need `execute`.
+security:
+  - token: []
+paths:
+  /api/tensorboard/boards:
+    get:
+      summary: List boards, most recently opened first
+      responses:
+        "200":
+          description: The boards, and a warning for each saved record that cannot be read.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [boards, warnings]
+                properties:
+                  boards: {type: array, items: {$ref: "#/components/schemas/Board"}}
+                  warnings: {$ref: "#/components/schemas/Texts"}
+        4XX: {$ref: "#/components/responses/Refusal"}
+    post:
+      summary: Open a board, without waiting for it to start
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Request"}
+      responses:
+        "200": {$ref: "#/components/responses/Board", description: Known; started again if need be.}
+        "201": {$ref: "#/components/responses/Board", description: New.}
+        4XX: {$ref: "#/components/responses/Refusal"}
+  /api/tensorboard/boards/{id}:
+    get:
+      summary: Describe a board, without waking it
+      parameters: &id
+        - {name: id, in: path, required: true, schema: {type: integer}}
+      responses: &board
+        "200": {$ref: "#/components/responses/Board"}
+        4XX: {$ref: "#/components/responses/Refusal"}
+    delete:
+      summary: Stop and forget a board
+      parameters: *id
+      responses: &done
+        "204": {description: Done.}
+        4XX: {$ref: "#/components/responses/Refusal"}
+  /api/tensorboard/boards/{id}/stop:
+    post:
+      summary: Stop a board until the user starts it
+      parameters: *id
+      responses: *board
+  /api/tensorboard/boards/{id}/restart:
+    post:
+      summary: Give a board a new worker
+      parameters: *id
+      responses: *board
+  /api/tensorboard/boards/{id}/mirror:
+    post:
+      summary: Keep a copy of a job board's event files, in a new folder inside a directory
+      parameters: *id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [directory], properties: {directory: {type: string}}}
+      responses: *board
+  /api/tensorboard/boards/{id}/log:
+    get:
+      summary: The last 64 KB of the worker's output
+      parameters: *id
+      responses:
+        "200":
+          description: Plain text.
+          content: {text/plain: {schema: {type: string}}}
+        4XX: {$ref: "#/components/responses/Refusal"}
+  /api/tensorboard/logdirs:
+    get:
+      summary: Search for log directories
+      description: Waits up to 1.5 s. While `searching` is true, ask again within 4 s for more.
+      parameters:
+        - {name: near, in: query, schema: {type: string}, description: Search around this path.}
+        - {name: quick, in: query, schema: {type: string}, description: "If set, wait only 0.2 s."}
+      responses:
+        "200":
+          description: Experiments, newest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [logdirs, complete, searching]
+                properties:
+                  logdirs: {type: array, items: {$ref: "#/components/schemas/Logdir"}}
+                  complete: {type: boolean}
+                  searching: {type: boolean}
+        4XX: {$ref: "#/components/responses/Refusal"}
+  /api/tensorboard/completions:
+    get:
+      summary: Directories that continue a partly typed path
+      parameters:
+        - {name: path, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: Up to 50 paths, spelled as they were begun.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [completions]
+                properties:
+                  completions: {$ref: "#/components/schemas/Texts"}
+        4XX: {$ref: "#/components/responses/Refusal"}
+  /api/tensorboard/environments:
+    get:
+      summary: Where boards can run
+      responses:
+        "200":
+          description: The default first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [environments]
+                properties:
+                  environments:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, label, kind, python, default]
+                      properties:
+                        name: {type: string}
+                        label: {type: string}
+                        kind: {enum: [jupyter, site, kernel]}
+                        python: {type: [string, "null"]}
+                        default: {type: boolean}
+        4XX: {$ref: "#/components/responses/Refusal"}
+  /api/tensorboard/jobs:
+    get:
+      summary: The user's Slurm jobs, at most 30 s old
+      responses:
+        "200":
+          description: No jobs, and `available` false, without Slurm.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [jobs, available, error, searching]
+                properties:
+                  jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+                  available: {type: boolean}
+                  error: {type: [string, "null"], description: Why the list may be out of date.}
+                  searching: {type: boolean, description: More log directories may be found.}
+        4XX: {$ref: "#/components/responses/Refusal"}
+  /api/tensorboard/stock:
+    get:
+      summary: The user's stock TensorBoards that listen on this node
+      responses:
+        "200":
+          description: Each with a request that opens the same logs privately.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [stock]
+                properties:
+                  stock:
+                    type: array
+                    items:
+                      type: object
+                      required: [pid, port, request]
+                      properties:
+                        pid: {type: integer}
+                        port: {type: integer}
+                        request: {oneOf: [{$ref: "#/components/schemas/Request"}, {type: "null"}]}
+        4XX: {$ref: "#/components/responses/Refusal"}
+  /api/tensorboard/stock/{id}:
+    delete:
+      summary: End the stock TensorBoard with this process id
+      parameters: *id
+      responses: *done
+  /api/tensorboard/prewarm:
+    post:
+      summary: Keep a spare worker for three minutes, if the `prewarm` option allows
+      responses: *done
+components:
+  securitySchemes:
+    token: {type: apiKey, in: header, name: Authorization, description: "`token <Jupyter's token>`"}
+  responses:
+    Board:
+      description: The board.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Board"}}}
+    Refusal:
+      description: >-
+        400 bad request, 403 not allowed, 404 unknown, 413 too large, 424 a file system or Slurm
+        does not answer, 429 too many boards in use.
+      content:
+        application/json:
+          schema: {type: object, required: [message], properties: {message: {type: string}}}
+  schemas:
+    Texts: {type: array, items: {type: string}}
+    Request:
+      type: object
+      required: [logdirs]
+      additionalProperties: false
+      properties:
+        logdirs: {type: array, items: {type: string}, minItems: 1, maxItems: 256}
+        names: {$ref: "#/components/schemas/Texts", description: A run prefix for each directory.}
+        args: {$ref: "#/components/schemas/Texts", description: TensorBoard flags.}
+        cwd: {type: [string, "null"], description: For relative paths; by default Jupyter's root.}
+        environment: {type: [string, "null"], description: A listed name or a Python's path.}
+        job: {type: [string, integer, "null"], description: Run inside this Slurm job.}
+        node: {type: [string, "null"], description: Which of the job's nodes.}
+        mirror: {type: [string, "null"], description: Keep a copy of the job's logs in here.}
+    Board:
+      type: object
+      required: [id, url, logdirs, args, state, pid, error, warnings, memory_bytes]
+      properties:
+        id: {type: integer, minimum: 1, exclusiveMaximum: 9007199254740992}
+        url: {type: string, pattern: "^/.*/$"}
+        title: {type: string}
+        logdirs: {$ref: "#/components/schemas/Texts"}
+        names: {$ref: "#/components/schemas/Texts"}
+        args: {$ref: "#/components/schemas/Texts"}
+        environment: {type: [string, "null"], description: Null for the default.}
+        job: {type: [string, "null"]}
+        node: {type: [string, "null"], description: Null for the job's first.}
+        mirror: {type: [string, "null"], description: The folder that holds the copy.}
+        job_ending: {type: [string, "null"]}
+        state: {enum: [starting, running, asleep, stopped, failed]}
+        waiting: {type: [string, "null"], description: Why a job's board has not started yet.}
+        error: {type: [string, "null"]}
+        warnings: {$ref: "#/components/schemas/Texts"}
+        pid: {type: [integer, "null"], description: "The worker, or for a job, srun."}
+        memory_bytes: {type: [integer, "null"]}
+        cpu_percent: {type: [number, "null"]}
+        opened: {type: number, description: Unix time.}
+        loader: {enum: [fast, tensorboard, null]}
+        progress:
+          type: [object, "null"]
+          description: Null unless a load is under way.
+          properties:
+            entries: {type: integer}
+            bytes: {type: integer}
+            bytes_read: {type: integer}
+        runs: {type: [integer, "null"]}
+        last_write: {type: [number, "null"], description: Unix time.}
+        empty: {type: boolean, description: "Loaded, with nothing to show."}
+    Logdir:
+      type: object
+      required: [path, runs, modified, live]
+      properties:
+        path: {type: string}
+        runs: {type: integer}
+        modified: {type: number, description: Unix time of the last write.}
+        live: {type: boolean, description: Written in the last five minutes.}
+        members: {type: array, items: {$ref: "#/components/schemas/Logdir"}}
+        in_job: {type: boolean, description: "In a job's list: only the job's node can see it."}
+    Job:
+      type: object
+      required: [id, name, state, nodes, time_left, workdir, scratch, logdirs]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        state: {type: string}
+        nodes: {$ref: "#/components/schemas/Texts"}
+        time_left: {type: string}
+        workdir: {type: string}
+        scratch: {type: [string, "null"]}
+        logdirs: {type: array, items: {$ref: "#/components/schemas/Logdir"}}

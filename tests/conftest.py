@@ -1,0 +1,58 @@
+import contextlib
+import os
+from pathlib import Path
+
+import pytest
+
+from .support.browser import Lab, chromium
+from .support.jupyter import Jupyter
+from .support.system import need
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Starts servers that share one empty home and root, and ends them after the test."""
+    with contextlib.ExitStack() as stack:
+
+        def start(options=None, **more):
+            server = stack.enter_context(Jupyter(tmp_path, options, **more))
+            stack.callback(lambda: print(server.log()[-6000:]))
+            return server
+
+        yield start
+
+
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("jupyter")
+    with Jupyter(folder, env={"SCRATCH": folder / "scratch", "WORK": folder / "work"}) as server:
+        yield server
+
+
+@pytest.fixture
+def jupyter(shared_server):
+    """The module's server, with no boards. It must get through each test without a traceback."""
+    logged = len(shared_server.log())
+    yield shared_server
+    shared_server.forget_all()
+    assert "Traceback" not in shared_server.log()[logged:]
+
+
+@pytest.fixture(scope="session")
+def real_logdirs():
+    path = need(os.environ.get("TB_HPC_REAL_LOGDIRS"), "TB_HPC_REAL_LOGDIRS is not set")
+    return Path(path).resolve()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def lab(browser, request):
+    lab = Lab(browser)
+    yield lab
+    lab.picture(f"last-{request.node.name}")
+    lab.context.close()

@@ -1,0 +1,58 @@
+"""Fuzzes the record parser and the decoders: `make fuzz`. It needs atheris, and is not in CI."""
+
+import struct
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["jupyter_tb_hpc"]):
+    from jupyter_tb_hpc.worker.reader import contents
+    from jupyter_tb_hpc.worker.reader.records import checksum
+
+    from .support.reference import read_in_parts, scalars_of
+
+from .support.events import FORMS, histogram, image, scalar
+
+MODELS = [scalar(tag, 300, 0.5, form) for tag in ("a", "loss") for form in FORMS]
+MODELS = [e.SerializeToString() for e in [*MODELS, histogram("h", 1, 3), image("i", 1, b"png")]]
+PATH = Path(tempfile.mkdtemp()) / "events"
+
+
+def framed(payload):
+    length = struct.pack("<Q", len(payload))
+    return (
+        length
+        + struct.pack("<I", checksum(length))
+        + payload
+        + struct.pack("<I", checksum(payload))
+    )
+
+
+def mutated(source, original):
+    data = bytearray(original)
+    for _ in range(source.ConsumeIntInRange(0, 2)):
+        at = source.ConsumeIntInRange(0, len(data))
+        data[at : at + source.ConsumeIntInRange(0, 2)] = source.ConsumeBytes(
+            source.ConsumeIntInRange(0, 2)
+        )
+    return bytes(data)
+
+
+def check(data):
+    """Nothing may raise, and the array path must agree with protobuf, on damaged input too."""
+    source = atheris.FuzzedDataProvider(data)
+    chunk_size = source.ConsumeIntInRange(1, 2000)
+    payloads = [mutated(source, source.PickValueInList(MODELS)) for _ in range(12)]
+    file = mutated(source, b"".join(map(framed, payloads)))
+    answers = []
+    for contents.FEWEST_FOR_ARRAYS in (1, sys.maxsize):
+        run = read_in_parts(PATH, [file], chunk_size, {"scalars": 0})
+        answers.append(repr([sorted(scalars_of(run).items()), run.problems()]))
+    assert answers[0] == answers[1], answers
+
+
+if __name__ == "__main__":
+    atheris.Setup(sys.argv, check)
+    atheris.Fuzz()

@@ -1,0 +1,122 @@
+"""Writes event files. Small ones go through TensorBoard's own record writer."""
+
+import io
+import struct
+import zlib
+
+import numpy as np
+from tensorboard.compat.proto import types_pb2
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from jupyter_tb_hpc.worker.reader.records import CRC_TABLE
+
+FORMS = ("pytorch", "keras", "float_val")
+START = 1_700_000_000.0
+
+
+def record(event):
+    out = io.BytesIO()
+    RecordWriter(out).write(event if isinstance(event, bytes) else event.SerializeToString())
+    return out.getvalue()
+
+
+def scalar(tag, step, value, form="pytorch", wall_time=START):
+    event = Event(wall_time=wall_time, step=step)
+    entry = event.summary.value.add(tag=tag)
+    if form == "pytorch":
+        entry.simple_value = value
+        return event
+    entry.metadata.plugin_data.plugin_name = "scalars"
+    entry.tensor.dtype = types_pb2.DT_FLOAT
+    if form == "keras":
+        entry.tensor.tensor_shape.SetInParent()
+        entry.tensor.tensor_content = struct.pack("<f", value)
+    else:
+        entry.tensor.float_val.append(value)
+    return event
+
+
+def curve(steps, tag="loss", value=float):
+    return b"".join(record(scalar(tag, step, value(step))) for step in steps)
+
+
+def append(folder, data, name="events.out.tfevents.1"):
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / name, "ab") as file:
+        file.write(data)
+    return folder / name
+
+
+def write_run(folder, steps=range(20), tag="loss"):
+    append(folder, curve(steps, tag, lambda step: 1 / (1 + abs(step))))
+    return folder
+
+
+def png(side, seed=0):
+    def chunk(kind, data):
+        return (
+            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        )
+
+    rows = np.random.default_rng(seed).integers(0, 256, (side, side * 3 + 1), np.uint8)
+    rows[:, 0] = 0
+    header = struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0)
+    parts = [(b"IHDR", header), (b"IDAT", zlib.compress(rows.tobytes(), 0)), (b"IEND", b"")]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(chunk(*part) for part in parts)
+
+
+def image(tag, step, data, side=8):
+    event = Event(wall_time=START + step, step=step)
+    picture = event.summary.value.add(tag=tag).image
+    picture.width = picture.height = side
+    picture.encoded_image_string = data
+    return event
+
+
+def histogram(tag, step, buckets=30):
+    event = Event(wall_time=START + step, step=step)
+    counts, edges = np.histogram(np.random.default_rng(step).normal(size=1000), buckets)
+    entry = event.summary.value.add(tag=tag).histo
+    entry.min, entry.max, entry.num = edges[0], edges[-1], 1000
+    entry.bucket_limit.extend(edges[1:])
+    entry.bucket.extend(counts)
+    return event
+
+
+def unchecked_record(event):
+    """For huge payloads, whose checksum would take minutes and which no loader checks."""
+    payload = event.SerializeToString()
+    length = struct.pack("<Q", len(payload))
+    return length + record(length)[-4:] + payload + b"\x01\x01\x01\x01"
+
+
+def many_scalars(steps, values_by_tag, form="pytorch"):
+    """The records of all tags at each step in turn, built as arrays. Steps must ascend."""
+    steps, blocks = np.asarray(steps), []
+    sizes = np.searchsorted([1, *(128**n for n in range(1, 8))], steps, side="right")
+    for size in np.unique(sizes):
+        chosen = sizes == size
+        columns = [
+            _records(tag, steps[chosen], np.asarray(values, "<f4")[chosen], int(size), form)
+            for tag, values in values_by_tag.items()
+        ]
+        blocks.append(np.hstack(columns).tobytes())
+    return b"".join(blocks)
+
+
+def _records(tag, steps, values, step_size, form):
+    marker = b"\x11\x22\x33\x44"
+    model = record(scalar(tag, int(steps[0]), struct.unpack("<f", marker)[0], form))
+    rows = np.tile(np.frombuffer(model, np.uint8), (len(steps), 1))
+    rows[:, 13:21] = (START + steps * 0.5).astype("<f8").view(np.uint8).reshape(-1, 8)
+    for index in range(step_size):
+        rows[:, 22 + index] = (steps >> 7 * index) & 127 | (128 if index < step_size - 1 else 0)
+    at = model.rindex(marker)
+    rows[:, at : at + 4] = values.view(np.uint8).reshape(-1, 4)
+    table, crc = np.array(CRC_TABLE, np.uint32), np.full(len(steps), 0xFFFFFFFF, np.uint32)
+    for column in rows[:, 12:-4].T:
+        crc = table[(crc ^ column) & 255] ^ (crc >> 8)
+    masked = ((~crc >> 15) | (~crc << 17)) + np.uint32(0xA282EAD8)
+    rows[:, -4:] = masked.astype("<u4").view(np.uint8).reshape(-1, 4)
+    return rows

@@ -1,0 +1,132 @@
+"""Waiting, processes, Unix users, and what a test needs from the machine."""
+
+import contextlib
+import fcntl
+import os
+import pwd
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+REPOSITORY = Path(__file__).parents[2]
+IS_ROOT = os.geteuid() == 0
+# Outside the checkout and root's home, so that the tests' other Unix users can read it.
+CACHE = Path(f"/var/tmp/tb-hpc-tests-{os.geteuid()}")
+
+
+def need(condition, reason):
+    """Skip without something that the machine may lack. In CI, nothing may be lacking."""
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    return condition
+
+
+def need_root():
+    need(IS_ROOT, "needs root, for Unix users, mounts or namespaces")
+
+
+def need_program(name):
+    return need(shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin"), f"needs {name}")
+
+
+def wait_until(probe, timeout=30, interval=0.05):
+    deadline = time.monotonic() + timeout
+    while not (result := probe()):
+        assert time.monotonic() < deadline, f"still {result!r} after {timeout} s"
+        time.sleep(interval)
+    return result
+
+
+def run(*command, **options):
+    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert result.returncode == 0, f"{command}\n{result.stdout}\n{result.stderr}"
+    return result.stdout
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def family(pid):
+    process = psutil.Process(pid)
+    return [process, *process.children(recursive=True)]
+
+
+def end(process):
+    """End a process that we started, with its children."""
+    members = []
+    with contextlib.suppress(psutil.Error):
+        members = family(process.pid)
+    process.terminate()
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(15)
+    for member in members:
+        with contextlib.suppress(psutil.Error):
+            member.kill()
+    process.wait()
+
+
+@contextlib.contextmanager
+def started(*command, **options):
+    process = subprocess.Popen(list(map(str, command)), stdin=subprocess.DEVNULL, **options)
+    try:
+        yield process
+    finally:
+        end(process)
+
+
+@contextlib.contextmanager
+def locked(name):
+    CACHE.mkdir(mode=0o755, exist_ok=True)
+    assert CACHE.stat().st_uid == os.geteuid(), f"{CACHE} is somebody else's"
+    with open(CACHE / f"{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+@contextlib.contextmanager
+def public_directory():
+    with tempfile.TemporaryDirectory(prefix="tb-", dir="/var/tmp") as path:
+        os.chmod(path, 0o755)
+        yield Path(path)
+
+
+@contextlib.contextmanager
+def unix_user(homes, shell="/bin/bash"):
+    need_root()
+    name = f"tb{secrets.token_hex(3)}"
+    # Never a uid of an earlier test, whose files may still lie in /tmp.
+    uid = 20000 + secrets.randbelow(30000)
+    with locked("users"):
+        run(need_program("useradd"), "-m", "-l", "-u", uid, "-d", homes / name, "-s", shell, name)
+    try:
+        yield pwd.getpwnam(name)
+    finally:
+        with locked("users"):
+            run(need_program("userdel"), "--force", name)
+
+
+def as_user(user):
+    return ["setpriv", f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups"]
+
+
+def script(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path

@@ -1,0 +1,145 @@
+"""With sampling off, a board gives what stock TensorBoard's default loader gives."""
+
+import json
+
+import numpy as np
+import pytest
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.graph_pb2 import GraphDef
+from tensorboard.plugins.mesh import metadata as mesh
+from tensorboard.plugins.pr_curve import metadata as pr_curve
+from tensorboard.plugins.text import summary_v2 as text
+from tensorboard.util.tensor_util import make_tensor_proto
+
+from .support import envs
+from .support.events import FORMS, START, append, histogram, image, png, record, scalar
+from .support.jupyter import Jupyter, stock_tensorboard
+from .support.system import wait_until
+
+PLUGINS = ["scalars", "histograms", "images", "audio", "text", "pr_curves", "mesh"]
+KEEP_ALL = "--samples_per_plugin=" + ",".join(f"{plugin}=1000000" for plugin in PLUGINS)
+REAL = ["keras-hparams", "keras-tf2", "pytorch-reinforce", "ray-tune-ppo", "sb3-snake", "tf1-a3c"]
+SESSION_GROUPS = {"startIndex": 0, "sliceSize": 999, "allowedStatuses": [0, 1, 2, 3]}
+
+
+def filled_buckets(points):
+    """Stock keeps empty buckets, which also moves the outermost edges of the others."""
+    filled = [[bucket for bucket in buckets if bucket[2]] for _, _, buckets in points]
+    edges = [np.float32([bucket[1] for bucket in buckets[:-1]]).tolist() for buckets in filled]
+    return [point[:2] for point in points], edges, [[b[2] for b in buckets] for buckets in filled]
+
+
+def everything(board):
+    def blobs(plugin, route, **series):
+        return [
+            (
+                e["step"],
+                e["wall_time"],
+                board.get(f"data/plugin/{plugin}/{route}?{e['query']}").content,
+            )
+            for e in board.data(f"plugin/{plugin}/{plugin}", **series)
+        ]
+
+    def meshes(run, tag):
+        entries = board.data("plugin/mesh/meshes", run=run, tag=tag)
+        asked = [
+            {"run": run, "tag": tag, "step": e["step"], "content_type": "VERTEX"} for e in entries
+        ]
+        return entries, [board.get("data/plugin/mesh/data", params=p).content for p in asked]
+
+    readers = {
+        "scalars": lambda **series: board.data("plugin/scalars/scalars", **series),
+        "histograms": lambda **s: filled_buckets(board.data("plugin/histograms/histograms", **s)),
+        "images": lambda **series: blobs("images", "individualImage", **series),
+        "audio": lambda **series: blobs("audio", "individualAudio", **series),
+        "text": lambda **series: board.data("plugin/text/text", **series),
+        "pr_curves": lambda **series: board.data("plugin/pr_curves/pr_curves", **series),
+        "mesh": meshes,
+    }
+    found = {"runs": board.data("runs")}
+    for plugin, read in readers.items():
+        for run, tags in board.data(f"plugin/{plugin}/tags").items():
+            for tag in tags:
+                about = tags[tag] if isinstance(tags, dict) else None
+                found[plugin, run, tag] = (about, read(run=run, tag=tag))
+    for run, info in board.data("plugin/graphs/info").items():
+        asked = [{}] * info["run_graph"]
+        asked += [
+            {"tag": t, "conceptual": "true"}
+            for t, i in info["tags"].items()
+            if i["conceptual_graph"]
+        ]
+        graphs = [
+            board.get("data/plugin/graphs/graph", params={"run": run, **p}).text for p in asked
+        ]
+        found["graphs", run] = (info, [sorted(graph.splitlines()) for graph in graphs])
+    url = board.url + "data/plugin/hparams/session_groups"
+    groups = board.client.post(url, data=json.dumps(SESSION_GROUPS)).json()
+    for group in groups.get("sessionGroups", []):
+        for holder in [group, *group["sessions"]]:
+            holder["metricValues"].sort(key=lambda value: sorted(value["name"].items()))
+        found["hparams", group["name"]] = group
+    return found
+
+
+def assert_same_as_stock(board, logdir):
+    board.runs()
+    wait_until(lambda: not board.model()["progress"])
+    ours = everything(board)
+    with stock_tensorboard(logdir, KEEP_ALL, "--load_fast=true") as stock:
+        try:  # stock has no way to say that it has finished loading
+            wait_until(lambda: everything(stock) == ours, timeout=15)
+        except AssertionError:
+            assert everything(stock) == ours
+    return ours
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    with Jupyter(tmp_path_factory.mktemp("site"), python=envs.site() / "bin/python") as jupyter:
+        yield jupyter
+
+
+@pytest.mark.parametrize("name", [*REAL, "torch-profiler"])
+def test_real_logs(installed, real_logdirs, name):
+    found = assert_same_as_stock(
+        installed.open(real_logdirs / name, args=[KEEP_ALL]), real_logdirs / name
+    )
+    assert (len(found) > 1) == (name in REAL)
+
+
+def write_every_kind(folder):
+    graph = GraphDef()
+    graph.node.add(name="input", op="Placeholder")
+    events = [Event(wall_time=START, graph_def=graph.SerializeToString())]
+    for step in range(30):
+        other = Event(
+            wall_time=START + step, step=step, summary=text.text_pb("note", f"**{step}**")
+        )
+        other.summary.value.add(
+            tag="shape_VERTEX",
+            metadata=mesh.create_summary_metadata(
+                "shape", "shape", 1, 2, [1, 3, 3], json_config="{}"
+            ),
+            tensor=make_tensor_proto(np.full((1, 3, 3), step, "f4")),
+        )
+        other.summary.value.add(
+            tag="pr",
+            metadata=pr_curve.create_summary_metadata("", "", 5),
+            tensor=make_tensor_proto(np.full((6, 5), step + 1, "f4")),
+        )
+        other.summary.value.add(tag="sound").audio.encoded_audio_string = b"RIFF%d" % step
+        events += [other, histogram("weights", step), image("sample", step, png(8, step))]
+        events += [scalar(form, step, step / 7, form) for form in FORMS]
+    append(folder, b"".join(map(record, events)))
+    return folder
+
+
+@pytest.mark.parametrize("environment", [None, envs.oldest, envs.newest])
+def test_every_kind_of_value_in_old_and_new_tensorboards(jupyter, tmp_path, environment):
+    python = environment and str(environment() / "bin/python")
+    board = jupyter.open(write_every_kind(tmp_path), args=[KEEP_ALL], environment=python)
+    found = assert_same_as_stock(board, tmp_path)
+    assert {key[0] for key in found if key != "runs"} == {*PLUGINS, "graphs"}
+    assert board.model()["loader"] == "fast"
+    assert "<tb-webapp>" in board.get().text and board.get("index.js").ok

@@ -1,0 +1,121 @@
+"""Every route against every permission, and against the OpenAPI file."""
+
+import jsonschema
+import pytest
+import yaml
+
+from jupyter_tb_hpc.web.api import ROUTES
+
+from .support.events import write_run
+from .support.jupyter import session
+from .support.system import REPOSITORY
+
+OPENAPI = yaml.safe_load((REPOSITORY / "docs/openapi.yaml").read_text())
+WEBSOCKET = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Version": "13"}
+WEBSOCKET["Sec-WebSocket-Key"] = "AAAAAAAAAAAAAAAAAAAAAA=="
+AUTHORIZER = """
+from jupyter_server.auth import Authorizer
+
+class ByHeader(Authorizer):
+    def is_authorized(self, handler, user, action, resource):
+        return resource != "tensorboard" or action in handler.request.headers.get("May", action)
+"""
+EVERY_ROUTE = [
+    ("GET", "/tensorboard/{id}", "read"),
+    ("GET", "/tensorboard/{id}/", "read"),
+    ("HEAD", "/tensorboard/{id}/index.js", "read"),
+    ("GET", "/tensorboard/{id}/data/runs", "read"),
+    ("POST", "/tensorboard/{id}/data/plugin/timeseries/timeSeries", "read"),
+    ("GET", "/tensorboard/{id}/_hpc/status", "read"),
+    ("GET", "/tensorboard/{id}/_hpc/page.js", "read"),
+    ("POST", "/tensorboard/{id}/_hpc/start", "execute"),
+    *((r.method, r.path, "read" if r.method == "GET" else "execute") for r in ROUTES),
+]
+
+
+def address(jupyter, path, board):
+    return jupyter.url + path[1:].format(id=board.id)
+
+
+def test_nothing_answers_without_a_login(jupyter):
+    board = jupyter.open("logs")
+    for method, path, _ in EVERY_ROUTE:
+        for headers in ({}, WEBSOCKET, {"Origin": jupyter.origin}):
+            url = address(jupyter, path, board)
+            response = session().request(method, url, headers=headers, allow_redirects=False)
+            is_sent_to_login = "/login" in response.headers.get("Location", "")
+            assert response.status_code == 403 or is_sent_to_login, (method, path)
+    assert board.until("running")
+
+
+def test_every_route_needs_its_own_permission(launch, tmp_path):
+    (tmp_path / "by_header.py").write_text(AUTHORIZER)
+    config = {"ServerApp": {"authorizer_class": "by_header.ByHeader"}}
+    jupyter = launch({"prewarm": False}, config=config, env={"PYTHONPATH": tmp_path})
+    for method, path, needed in EVERY_ROUTE:
+        for granted in ("nothing", "read", "write", "execute"):
+            url = address(jupyter, path, jupyter.open("logs"))
+            response = jupyter.client.request(method, url, headers={"May": granted})
+            assert (response.status_code == 403) == (granted != needed), (method, path, granted)
+    upgrade = jupyter.open("logs").get(headers={"May": "nothing", **WEBSOCKET})
+    assert upgrade.status_code == 403
+
+
+def test_the_api_takes_no_cookie_without_the_xsrf_token(jupyter):
+    url = f"{jupyter.url}api/tensorboard/boards"
+    assert jupyter.cookie_client().post(url, json={"logdirs": ["x"]}).status_code == 403
+
+
+def test_the_openapi_file_lists_exactly_our_routes():
+    documented = {(m.upper(), path) for path, item in OPENAPI["paths"].items() for m in item}
+    assert documented == {(route.method, route.path) for route in ROUTES}
+
+
+def test_answers_have_the_documented_shapes(jupyter):
+    write_run(jupyter.root / "runs/a")
+    write_run(jupyter.root / "runs/b")
+    for route in ROUTES:
+        board = jupyter.open("runs")
+        board.runs()
+        url = address(jupyter, route.path, board)
+        body = {"logdirs": ["runs"]} if route.method == "POST" else None
+        response = jupyter.client.request(route.method, url, json=body)
+        documented = OPENAPI["paths"][route.path][route.method.lower()]["responses"]
+        answer = documented[str(response.status_code) if response.ok else "4XX"]
+        if "$ref" in answer:
+            answer = OPENAPI["components"]["responses"][answer["$ref"].split("/")[-1]]
+        if response.status_code != 204:
+            kind = response.headers["Content-Type"].split(";")[0]
+            schema = {**answer["content"][kind]["schema"], "components": OPENAPI["components"]}
+            jsonschema.validate(response.json() if "json" in kind else response.text, schema)
+    assert set(jupyter.boards()[0]) == set(OPENAPI["components"]["schemas"]["Board"]["properties"])
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (b"", "not JSON"),
+        (b"[" * 100_000, "not JSON"),
+        (b"[]", "JSON object"),
+        (b"{}", "No log directory"),
+        (b'{"logdir": "x"}', "Unknown field 'logdir'"),
+        (b'{"logdirs": "x"}', "list of strings"),
+        (b'{"logdirs": [1]}', "list of strings"),
+        (b'{"logdirs": ["a\\u0000"]}', "no path can"),
+        (b'{"logdirs": ["\\ud800"]}', "no path can"),
+        (b'{"logdirs": ["x"], "cwd": 5}', "must be text"),
+        (b'{"logdirs": ["x"], "names": ["a", "b"]}', "one entry for each"),
+        (b'{"logdirs": ["x"], "args": ["stray"]}', "is not a flag"),
+        (b'{"logdirs": ["x"], "args": ["--inspect"]}', "opens no board"),
+        (b'{"logdirs": ["x"], "environment": "nope"}', "no environment 'nope'"),
+        (b'{"logdirs": ["x"], "environment": "/no/python"}', "not a program"),
+        (b'{"logdirs": ["x"], "job": "--help"}', "not a job id"),
+        (b'{"logdirs": ["x"], "node": "cn1"}', "Give 'job' too"),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_bad_requests_are_refused_with_their_cause(jupyter, body, cause):
+    response = jupyter.api("POST", "boards", data=body)
+    assert response.status_code == 400
+    assert cause in response.json()["message"]
+    assert jupyter.boards() == []

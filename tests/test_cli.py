@@ -1,0 +1,87 @@
+"""`jupyter tb-hpc`."""
+
+import json
+import subprocess
+
+from .support import envs
+from .support.events import write_run
+from .support.jupyter import Jupyter, Kernel
+
+
+def cli(jupyter, *words):
+    """As in an SSH shell: the user's home, and none of the server's variables."""
+    command = [envs.BIN / "jupyter", "tb-hpc", *map(str, words)]
+    return subprocess.run(
+        command, env=jupyter.env, cwd=jupyter.home, capture_output=True, text=True
+    )
+
+
+def test_open_list_logs_and_stop(jupyter):
+    logs = write_run(jupyter.home / "logs")
+    opened = cli(jupyter, "open", "logs", "--", "--window_title", "t", "--port=1")
+    board = jupyter.open(logs, args=["--window_title=t"])
+    assert opened.stdout == board.url + "\n" and "Ignored --port" in opened.stderr
+    assert f"{board.id}" in cli(jupyter, "list").stdout
+    assert json.loads(cli(jupyter, "list", "--json").stdout)["boards"][0]["state"] == "running"
+    board.get("no-such-page")
+    assert "no-such-page" in cli(jupyter, "logs", board.id).stdout
+    assert cli(jupyter, "stop", board.id).returncode == 0
+    assert board.model()["state"] == "stopped"
+
+
+def test_refusals_and_failures_exit_non_zero(jupyter):
+    for words, cause in {
+        ("stop", "77"): "no board 77",
+        ("open", "$NOT_SET"): "is not set",
+        ("open", "x", "--", "--bad"): "unrecognized arguments",
+    }.items():
+        result = cli(jupyter, *words)
+        assert (result.returncode, result.stdout) == (1, "") and cause in result.stderr
+
+
+def test_without_a_server_it_says_what_to_do(tmp_path):
+    result = cli(Jupyter(tmp_path), "list")
+    assert result.returncode == 1 and "Start `jupyter lab` here" in result.stderr
+
+
+def test_with_two_servers_a_terminal_reaches_its_own_and_ssh_the_newest(launch):
+    first, second = launch(), launch()
+    with Kernel(first) as kernel:
+        assert first.url in kernel.run("!jupyter tb-hpc open a")
+    from_ssh = cli(first, "open", "b")
+    assert second.url in from_ssh.stdout and "--server" in from_ssh.stderr
+    assert first.url in cli(first, "open", "b", "--server", first.process.pid).stdout
+
+
+def without_slurm(tmp_path):
+    """A user whose PATH has no commands of a cluster that is not ours."""
+    return Jupyter(tmp_path, env={"PATH": envs.BIN})
+
+
+def test_the_doctor_passes_a_fresh_install(tmp_path):
+    result = cli(without_slurm(tmp_path), "doctor")
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "ok      a board in the environment jupyter" in result.stdout
+
+
+def test_the_doctor_gives_a_remedy_for_each_problem(tmp_path):
+    jupyter = without_slurm(tmp_path)
+    extensions = {"jupyter_tb_hpc": False, "jupyterlab_tensorboard_pro": True}
+    site = {"bare": {"python": str(envs.without_tensorboard() / "bin/python")}}
+    config = {"ServerApp": {"jpserver_extensions": extensions}}
+    config["TensorBoardHPC"] = {"max_boards": 0, "environments": site}
+    folder = jupyter.home / ".jupyter"
+    (folder / "labconfig").mkdir(parents=True)
+    (folder / "jupyter_server_config.json").write_text(json.dumps(config))
+    disabled = {"disabledExtensions": {"jupyter-tb-hpc": True}}
+    (folder / "labconfig/page_config.json").write_text(json.dumps(disabled))
+    result = cli(jupyter, "doctor")
+    assert result.returncode == 1
+    for remedy in (
+        "jupyter server extension enable jupyter_tb_hpc",
+        "jupyter labextension enable jupyter-tb-hpc",
+        "disable jupyterlab_tensorboard_pro",
+        "Correct max_boards",
+        "pip install tensorboard",
+    ):
+        assert remedy in result.stdout

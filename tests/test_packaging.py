@@ -1,0 +1,76 @@
+"""Installing, and the rules on what may import what."""
+
+import ast
+import json
+import os
+import shutil
+import sys
+
+from .support import envs
+from .support.events import write_run
+from .support.plugin import install_probe
+from .support.system import REPOSITORY, run, script
+
+PACKAGE = REPOSITORY / "jupyter_tb_hpc"
+
+
+def imports_of(path):
+    """Top-level packages; for a relative import, its dots."""
+    tree = ast.parse(path.read_text(), feature_version=(3, 9))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield "." * node.level or node.module.split(".")[0]
+
+
+def test_the_worker_imports_only_what_tensorboard_brings():
+    for path in (PACKAGE / "worker").rglob("*.py"):
+        allowed = {"tensorboard", "numpy", "google", "werkzeug", ".", *sys.stdlib_module_names}
+        assert set(imports_of(path)) <= allowed, path
+
+
+def test_the_standin_imports_only_the_standard_library():
+    for name in ("__init__.py", "connection.py", "standin.py"):
+        assert set(imports_of(PACKAGE / "client" / name)) <= {".", *sys.stdlib_module_names}
+
+
+def test_jupyter_never_imports_numpy_tensorboard_or_tensorflow(launch, tmp_path):
+    jupyter = launch(env={"PYTHONPROFILEIMPORTTIME": "1"})
+    jupyter.open(write_run(tmp_path / "logs")).runs()
+    for route in ("logdirs", "environments", "jobs", "stock"):
+        assert jupyter.api("GET", route).ok
+    imported = {line.split("|")[-1].strip() for line in jupyter.log().splitlines()}
+    assert "jupyter_tb_hpc.web.proxy" in imported
+    assert not imported & {"numpy", "tensorboard", "tensorflow"}
+
+
+def test_jupyters_packages_are_not_on_the_path_of_another_python(launch, tmp_path):
+    plugins = install_probe(tmp_path / "plugins")
+    site = {"python": str(envs.users_own() / "bin/python"), "env": {"PYTHONPATH": str(plugins)}}
+    jupyter = launch({"environments": {"own": site}}, python=envs.site() / "bin/python")
+    path = jupyter.open("logs", environment="own").data("plugin/probe/echo")[3]
+    assert str(plugins) in path
+    assert [entry for entry in path if entry.startswith(str(envs.site())) or not entry] == []
+
+
+def test_it_installs_from_a_git_url_without_node(tmp_path):
+    clone = tmp_path / "clone"
+    listed = run("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=REPOSITORY)
+    for name in filter(None, listed.split("\0")):
+        if (REPOSITORY / name).exists():
+            (clone / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(REPOSITORY / name, clone / name)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for command in (["init"], ["add", "."], [*identity, "commit", "-m", "Test"]):
+        run("git", *command, cwd=clone)
+    for name in ("node", "npm", "npx"):
+        script(tmp_path / "bin" / name, "exit 127")
+    prefix = tmp_path / "prefix"
+    path = f"PATH={tmp_path}/bin:{os.defpath}"
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--ignore-installed"]
+    run("env", path, *pip, "--prefix", prefix, f"git+file://{clone}")
+    extension = prefix / "share/jupyter/labextensions/jupyter-tb-hpc"
+    entry = json.loads((extension / "package.json").read_text())["jupyterlab"]["_build"]["load"]
+    assert (extension / entry).exists() and (prefix / "bin/jupyter-tb-hpc").exists()
+    assert (prefix / "etc/jupyter/jupyter_server_config.d/jupyter_tb_hpc.json").exists()
