@@ -26,8 +26,8 @@ NGINX = """
 daemon off; pid {folder}/nginx.pid; error_log stderr; events {{}}
 http {{
   access_log off; proxy_buffering off;
-  client_body_temp_path {folder}/temp; proxy_temp_path {folder}/temp; fastcgi_temp_path {folder}/temp;
-  uwsgi_temp_path {folder}/temp; scgi_temp_path {folder}/temp;
+  client_body_temp_path {folder}/temp; proxy_temp_path {folder}/temp;
+  fastcgi_temp_path {folder}/temp; uwsgi_temp_path {folder}/temp; scgi_temp_path {folder}/temp;
   server {{
     listen 127.0.0.1:{port};
     location ~ ^/node/[^/]+/([0-9]+)/ {{

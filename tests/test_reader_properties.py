@@ -7,11 +7,22 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from tensorboard.util.tensor_util import make_tensor_proto
 
 from jupyter_tb_hpc.worker.reader import scalars
 from jupyter_tb_hpc.worker.reader.records import PADDING, Chunk, split
 
-from .support.events import FORMS, START, curve, image, many_scalars, record, scalar
+from .support.events import (
+    FORMS,
+    START,
+    curve,
+    histogram,
+    image,
+    many_scalars,
+    record,
+    scalar,
+    unchecked_record,
+)
 from .support.reference import plain_scalars, read_in_parts, scalars_of
 
 seeded = settings(
@@ -50,7 +61,8 @@ def payloads(draw):
 
 def decoded(data):
     buffer = bytearray(data) + bytes(PADDING)
-    return scalars.Decoder().decode(Chunk(buffer, 0, split(buffer, len(data))))
+    bounds = split(buffer, len(data))
+    return scalars.Decoder().decode(Chunk(buffer, bounds, bounds, -1))
 
 
 @settings(seeded, max_examples=120)
@@ -108,3 +120,33 @@ def test_thinning_keeps_the_landmarks_through_any_restarts(tmp_path, spans, chun
     landmarks = [min(truth), max(truth), *sorted(truth.keys() - finite)[:1]]
     landmarks += [pick(finite, key=truth.get) for pick in (min, max) if finite]
     assert set(landmarks) <= held.keys()
+
+
+@st.composite
+def large_events(draw):
+    step, data = draw(st.integers(-3, 200)), curve(range(3)) * draw(st.sampled_from([0, 3, 200]))
+    kind = draw(st.sampled_from(["old", "tensor", "histogram", "two", "scalar"]))
+    if kind in ("histogram", "scalar"):
+        return histogram("weights", abs(step)) if kind == "histogram" else scalar("loss", step, 1)
+    event = image("old", step, data)
+    if kind == "two":
+        event.summary.value.extend(image("second", step, data).summary.value)
+    elif kind == "tensor":
+        value = event.summary.value[0]
+        value.tag, value.metadata.plugin_data.plugin_name = "new", "images"
+        value.tensor.CopyFrom(make_tensor_proto([b"8", b"8"] + [data] * draw(st.integers(1, 3))))
+    return event
+
+
+@settings(seeded, max_examples=60)
+@given(st.lists(large_events(), min_size=20, max_size=60), st.integers(1, 60_000), st.data())
+def test_skipping_the_bodies_of_large_events_changes_nothing(tmp_path, events, chunk_size, data):
+    whole = b"".join(map(unchecked_record, events))
+    cut = data.draw(st.integers(0, len(whole)))
+
+    def positions(parts, chunk_size):
+        found = read_in_parts(tmp_path / "events", parts, chunk_size, {}).contents.series
+        return {tag: series.points(10**6).tolist() for tag, series in found.items()}
+
+    # In one chunk no tag is known beforehand, so protobuf parses every large event.
+    assert positions([whole[:cut], whole[cut:]], chunk_size) == positions([whole], len(whole))

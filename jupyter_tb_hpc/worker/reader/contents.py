@@ -13,7 +13,8 @@ from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.event_pb2 import Event
 
 from . import values
-from .records import Chunk, Integers
+from .heads import Head, peek
+from .records import HEAD, HEADER, OVERHEAD, Chunk, Integers
 from .scalars import Decoder, Scalars
 from .series import STEP, VALUE, WALL_TIME, Cut, Series
 from .values import Meaning
@@ -35,15 +36,26 @@ class Contents:
         self.series: dict[str, Series] = {}
         self.start_time = math.inf
         self.lock = threading.Lock()
+        self._positioned: dict[bytes, tuple[str, Meaning]] = {}  # tags kept as positions
         self._decoder, self._samples, self._cuts = decoder, samples, cuts or {}
 
     def add(self, chunk: Chunk, file_number: int) -> int:
         """Take in the records before the first damaged one, and return how many those are."""
         count = len(chunk.bounds) - 1
         scalars = self._decoder.decode(chunk) if count >= FEWEST_FOR_ARRAYS else None
-        others = range(count) if scalars is None else np.flatnonzero(scalars.template == 0).tolist()
-        events = []
-        for index in others:
+        others = (
+            list(range(count))
+            if scalars is None
+            else np.flatnonzero(scalars.template == 0).tolist()
+        )
+        events, heads = [], []
+        starts, sizes = chunk.bounds[others].tolist(), np.diff(chunk.offsets)[others].tolist()
+        for index, start, size in zip(others, starts, sizes):
+            if size > HEAD:
+                head = peek(chunk.buffer, start + HEADER.size, size - OVERHEAD, self._positioned)
+                if head and math.isfinite(head.wall_time):
+                    heads.append((index, head))
+                    continue
             event = parse(chunk, index)
             if event is not None:
                 events.append((index, event))
@@ -57,12 +69,15 @@ class Contents:
                 events.sort(key=lambda entry: entry[0])
             for index, event in events:
                 batch.add_event(index, event)
+            batch.add_heads(heads)
             batch.commit()
         return count
 
     def begin(self, tag: str, meaning: Meaning) -> Series:
         samples = self._samples.get(meaning.plugin)
         self.series[tag] = Series(meaning, samples, self._cuts.get(tag, []))
+        if meaning.data_class in (values.TENSOR, values.BLOBS):
+            self._positioned[tag.encode()] = (tag, meaning)
         return self.series[tag]
 
     def settle(self) -> None:
@@ -73,7 +88,7 @@ class Contents:
 
 def parse(chunk: Chunk, index: int) -> Any:
     try:
-        return Event.FromString(bytes(chunk.payload(index)))
+        return Event.FromString(chunk.payload(index))
     except (DecodeError, UnicodeDecodeError):
         return None
 
@@ -162,7 +177,7 @@ class Batch:
                 continue
             row: tuple[int, ...] = (index, event.step, bits(event.wall_time))
             if not series.scalar:
-                offset = self._chunk.position + int(self._chunk.bounds[index])
+                offset = int(self._chunk.offsets[index])
                 row += (self._file_number, offset, values.blob_count(value))
             elif (number := values.scalar_of(value)) is not None:
                 row += (bits(number),)
@@ -170,8 +185,19 @@ class Batch:
                 continue
             self._singles.setdefault(value.tag, []).append(row)
 
+    def add_heads(self, heads: list[tuple[int, Head]]) -> None:
+        if not heads:
+            return
+        offsets, file = self._chunk.offsets.tolist(), self._file_number
+        for index, (tag, step, wall_time, count) in heads:
+            row = (index, step, bits(wall_time), file, offsets[index], count)
+            self._singles.setdefault(tag, []).append(row)
+        earliest = min(head.wall_time for _, head in heads)
+        self._contents.start_time = min(self._contents.start_time, earliest)
+
     def commit(self) -> None:
         for tag, singles in self._singles.items():
+            singles.sort(key=lambda row: row[0])
             table = np.array(singles, np.int64)
             self._arrays.setdefault(tag, []).append((table[:, 1:], table[:, 0], False))
         for tag, pieces in self._arrays.items():

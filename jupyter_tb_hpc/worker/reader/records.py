@@ -24,6 +24,10 @@ SMALL = 256  # records shorter than this are handled as arrays
 PADDING = 2 * SMALL  # lets fixed-width reads run past a buffer's last record
 LARGEST = 2**31  # protobuf's own limit
 CHUNK = 2**20
+HEAD = SMALL + 64  # more than any record that is decoded as an array
+LARGE_ON_AVERAGE = 4096  # from here on, skipping the bodies beats reading them
+SKIM_WINDOW = 16 * 1024
+SKIMMED_RECORDS = 4096
 WALL_TIME_KEY = 0x09  # the first byte of nearly every event
 
 
@@ -60,25 +64,34 @@ class DamageError(Exception):
 
 
 class Chunk(NamedTuple):
-    """Consecutive whole records. The buffer is reused: it holds until the next chunk is read."""
+    """Consecutive whole records. The buffer is reused: it holds until the next chunk is read.
+
+    Of a large record, the buffer may hold only the first `HEAD` bytes.
+    """
 
     buffer: bytearray
-    position: int  # of the buffer, in the file
     bounds: Integers  # where each record starts in the buffer, and where the last one ends
+    offsets: Integers  # the same in the file
+    descriptor: int
 
-    def payload(self, index: int) -> memoryview:
+    def _record(self, index: int) -> bytes:
         start, end = self.bounds[index : index + 2].tolist()
-        return memoryview(self.buffer)[start + HEADER.size : end - 4]
+        offset, next_offset = self.offsets[index : index + 2].tolist()
+        if end - start == next_offset - offset:
+            return bytes(memoryview(self.buffer)[start:end])
+        return os.pread(self.descriptor, next_offset - offset, offset)
+
+    def payload(self, index: int) -> bytes:
+        return self._record(index)[HEADER.size : -4]
 
     def stored_checksum(self, index: int) -> int:
-        end = int(self.bounds[index + 1])
-        return int.from_bytes(self.buffer[end - 4 : end], "little")
+        return int.from_bytes(self._record(index)[-4:], "little")
 
     def is_intact(self, index: int) -> bool:
         return checksum(self.payload(index)) == self.stored_checksum(index)
 
     def first(self, count: int) -> Chunk:
-        return self._replace(bounds=self.bounds[: count + 1])
+        return self._replace(bounds=self.bounds[: count + 1], offsets=self.offsets[: count + 1])
 
 
 def gather(buffer: bytearray, offsets: Integers, dtype: str) -> NDArray[Any]:
@@ -152,35 +165,64 @@ def is_unfilled(chunk: Chunk) -> bool:
     return stored == 0 or (stored >> 24 == 0 and not chunk.is_intact(last))
 
 
+def skim(descriptor: int, start: int, end: int) -> Chunk:
+    """Read only the heads of records. The last before anything but a valid header is left."""
+    buffer, bounds, offsets = bytearray(), [0], [start]
+    window, at = b"", 0
+    while len(offsets) <= SKIMMED_RECORDS and start + OVERHEAD <= end:
+        if at + HEAD > len(window):
+            window, at = os.pread(descriptor, SKIM_WINDOW, start), 0
+        length = length_at(window, at) if at + OVERHEAD <= len(window) else None
+        if length is None:
+            break
+        size = length + OVERHEAD
+        buffer += window[at : at + min(size, HEAD)]
+        at += size
+        start += size
+        bounds.append(len(buffer))
+        offsets.append(start)
+    chunk = Chunk(buffer + bytes(PADDING), np.array(bounds), np.array(offsets), descriptor)
+    return chunk.first(max(0, len(offsets) - 2))
+
+
 def read_chunks(descriptor: int, start: int, end: int, chunk_size: int = CHUNK) -> Iterator[Chunk]:
     """Yield the whole records between two offsets. Raises `DamageError` after the good ones."""
     buffer = bytearray()
-    wanted = min(chunk_size, OVERHEAD + SMALL) if start else chunk_size  # peek if we stopped here
+    wanted = min(chunk_size, HEAD) if start else chunk_size  # we may be stuck here, so just peek
+    are_large = False
     while end - start >= OVERHEAD:
-        wanted = min(max(wanted, OVERHEAD), end - start)
-        if len(buffer) < wanted + PADDING:
-            buffer = bytearray(wanted + PADDING)
-        os.lseek(descriptor, start, os.SEEK_SET)
-        size = os.readv(descriptor, [memoryview(buffer)[:wanted]])
-        if size < OVERHEAD:
+        chunk = skim(descriptor, start, end) if are_large else None
+        if chunk is None or len(chunk.bounds) == 1:
+            wanted = min(max(wanted, OVERHEAD), end - start)
+            if len(buffer) < wanted + PADDING:
+                buffer = bytearray(wanted + PADDING)
+            os.lseek(descriptor, start, os.SEEK_SET)
+            size = os.readv(descriptor, [memoryview(buffer)[:wanted]])
+            bounds = split(buffer, size)
+            chunk = Chunk(buffer, bounds, bounds + start, descriptor)
+            if len(bounds) == 1:
+                is_cut_short, wanted = size < wanted, size_of_next(buffer, size, start)
+                if is_cut_short or not size < wanted <= end - start:
+                    return
+                continue
+            if is_unfilled(chunk):
+                chunk = chunk.first(len(bounds) - 2)
+        count, reached = len(chunk.bounds) - 1, int(chunk.offsets[-1])
+        if count == 0:
             return
-        chunk = Chunk(buffer, start, split(buffer, size))
-        count = len(chunk.bounds) - 1
-        if count and is_unfilled(chunk):
-            count -= 1
-            if count == 0:
-                return
-        if count:
-            yield chunk.first(count)
-            start += int(chunk.bounds[count])
-            wanted = chunk_size
-            continue
-        length = length_at(buffer, 0)
-        if length is None and any(buffer[HEADER.size - 1 : min(size, OVERHEAD + SMALL)]):
-            raise DamageError(start)
-        if length is None or length + OVERHEAD > end - start or size < wanted:
-            return
-        wanted = length + OVERHEAD
+        yield chunk
+        are_large = reached - start > count * LARGE_ON_AVERAGE
+        start, wanted = reached, chunk_size
+
+
+def size_of_next(buffer: bytearray, size: int, offset: int) -> int:
+    """The size of the record that `buffer[:size]` begins; 0 if its header is not yet written."""
+    if size < OVERHEAD:
+        return 0
+    length = length_at(buffer, 0)
+    if length is None and any(buffer[HEADER.size - 1 : min(size, HEAD)]):
+        raise DamageError(offset)
+    return 0 if length is None else length + OVERHEAD
 
 
 def read_payload(path: str, offset: int) -> bytes:

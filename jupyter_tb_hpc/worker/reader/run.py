@@ -128,7 +128,7 @@ class Run:
     ) -> None:
         for chunk in read_chunks(descriptor, cursor.offset, end, self._chunk_size):
             count = self.contents.add(chunk, cursor.number)
-            size = int(chunk.bounds[count])
+            size = int(chunk.offsets[count]) - cursor.offset
             cursor.offset += size
             if size:
                 progress(size)

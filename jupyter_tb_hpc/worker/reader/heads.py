@@ -1,0 +1,64 @@
+"""Tells from the first bytes of a large event which series it belongs to.
+
+Of an image or a histogram we keep only the position, so its body can stay unread until somebody
+looks. Anything but one value in the usual field order is left to protobuf.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+import struct
+from typing import NamedTuple
+
+from .values import BLOBS, TENSOR, Meaning
+
+VARINT = rb"[\x80-\xff]{0,7}[\x00-\x7f]"
+# Wall time, step, the summary's size, its first value's size, and the tag's size.
+START = re.compile(
+    rb"\x09(.{8})(?:\x10(%s))?\x2a(%s)\x0a(%s)\x0a([\x01-\x7f])" % (VARINT, VARINT, VARINT),
+    re.DOTALL,
+)
+# A tensor of strings, and the size of its first dimension.
+STRINGS = re.compile(rb"\x42%s\x08\x07\x12.\x12\x02\x08([\x01-\x7f])" % VARINT, re.DOTALL)
+TENSOR_KEY = 0x42
+# The fields from before tensors: each one's plugin, and how many blobs it becomes.
+OLD_FIELDS = {0x22: ("images", 3), 0x2A: ("histograms", 1), 0x32: ("audio", 1)}
+WALL_TIME = struct.Struct("<d")
+
+
+class Head(NamedTuple):
+    tag: str
+    step: int
+    wall_time: float
+    blob_count: int
+
+
+@functools.lru_cache(maxsize=4096)
+def varint(data: bytes) -> int:
+    return sum((byte & 0x7F) << 7 * index for index, byte in enumerate(data))
+
+
+def peek(
+    buffer: bytearray, start: int, length: int, known: dict[bytes, tuple[str, Meaning]]
+) -> Head | None:
+    """The head of the payload at `start`, if it is one value of a tag in `known`."""
+    match = START.match(buffer, start)
+    if match is None:
+        return None
+    wall_time, step, summary_size, value_size, tag_size = match.groups(b"")
+    field = match.end() + tag_size[0]
+    found = known.get(bytes(buffer[match.end() : field]))
+    end = start + length
+    if (
+        not found
+        or not match.end(3) + varint(summary_size) == match.end(4) + varint(value_size) == end
+    ):
+        return None
+    tag, meaning = found
+    plugin, count = OLD_FIELDS.get(buffer[field], (None, 1))
+    if meaning.data_class == BLOBS and (strings := STRINGS.match(buffer, field)):
+        count = strings[1][0]
+    elif plugin != meaning.plugin and (buffer[field], meaning.data_class) != (TENSOR_KEY, TENSOR):
+        return None
+    return Head(tag, varint(step), WALL_TIME.unpack(wall_time)[0], count)
