@@ -22,7 +22,7 @@ bench: system-packages .venv/test.stamp
 
 fuzz: .venv/test.stamp
 	$(BIN)/pip install --quiet atheris
-	$(BIN)/python -m tests.fuzz_records -max_total_time=300 $(FUZZ_ARGS)
+	$(BIN)/python -m tests.fuzz_records -max_total_time=300 -len_control=0 -max_len=256 $(FUZZ_ARGS)
 
 system-packages:
 	sh tests/system-packages.sh

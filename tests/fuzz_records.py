@@ -16,7 +16,8 @@ with atheris.instrument_imports(include=["jupyter_tb_hpc"]):
 from .support.events import FORMS, histogram, image, scalar
 
 MODELS = [scalar(tag, 300, 0.5, form) for tag in ("a", "loss") for form in FORMS]
-MODELS = [e.SerializeToString() for e in [*MODELS, histogram("h", 1, 3), image("i", 1, b"png")]]
+MODELS += [histogram("h", 1, 3), histogram("h", 2, 30), image("i", 1, b"png" * 120)]
+MODELS = [event.SerializeToString() for event in MODELS]
 PATH = Path(tempfile.mkdtemp()) / "events"
 
 

@@ -120,10 +120,17 @@ class Bucket(http.server.BaseHTTPRequestHandler):
         if self.key.startswith(prefix):
             name, slash, _ = self.key[len(prefix) :].partition("/")
             entry = f"<CommonPrefixes><Prefix>{prefix}{name}/</Prefix></CommonPrefixes>"
-            entry = entry if slash else f"<Contents><Key>{self.key}</Key></Contents>"
+            entry = (
+                entry
+                if slash and "delimiter" in url.query
+                else f"<Contents><Key>{self.key}</Key></Contents>"
+            )
         return self.answer(200, f"<ListBucketResult>{entry}</ListBucketResult>".encode())
 
     do_HEAD = do_GET  # noqa: N815
+
+    def log_message(self, *_):
+        pass
 
     def answer(self, status, body):
         self.send_response(status)
@@ -149,3 +156,8 @@ def test_a_url_is_read_by_the_stock_loader(launch, mock_s3):
     board = launch(env=mock_s3).open("s3://bucket/logs/", environment=python)
     wait_until(lambda: board.steps("run") == list(range(7)))
     assert "the logs are at a URL" in board.warnings()
+
+
+def test_a_url_that_nothing_can_read_says_so(jupyter):
+    board = jupyter.open("no-such-scheme://logs")
+    assert wait_until(lambda: "Reading has stopped" in board.warnings())

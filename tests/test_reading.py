@@ -8,7 +8,7 @@ import struct
 import numpy as np
 import pytest
 
-from jupyter_tb_hpc.worker.reader import records, tree
+from jupyter_tb_hpc.worker.reader import library, records, tree
 from jupyter_tb_hpc.worker.reader.sources import Sources
 
 from .support.events import (
@@ -202,3 +202,18 @@ def test_a_record_larger_than_a_chunk(jupyter, tmp_path):
     (found,) = board.data("plugin/images/images", run=".", tag="big")
     assert board.get(f"data/plugin/images/individualImage?{found['query']}").content == data
     assert board.steps() == list(range(10))
+
+
+def test_the_newest_runs_load_first(tmp_path, monkeypatch):
+    for name, written in {"a": 2, "b": 3, "c": 1}.items():
+        os.utime(append(tmp_path / name, curve([1])), (written, written))
+    monkeypatch.setattr(library, "REPORT_INTERVAL", -1)  # a report after every chunk
+    order = {}
+
+    def note_loaded(status):
+        order.update((name, run) for name, run in runs.runs.items() if run.contents.series)
+
+    runs = library.Library(Sources([str(tmp_path)], [], []), {}, 0, note_loaded)
+    runs.start()
+    wait_until(lambda: len(order) == 3)
+    assert list(order) == ["b", "a", "c"]

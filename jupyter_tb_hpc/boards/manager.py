@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from ..blocking import in_background
 from ..errors import RefusedError, TooManyError, UnavailableError, UnknownError
@@ -126,11 +126,13 @@ class Manager:
         finally:
             culler.cancel()
 
-    def _halt(self, board: Board, state: State) -> asyncio.Future[object]:
+    def _halt(self, board: Board, state: State) -> Awaitable[object]:
+        """Takes effect at once. Await the result to know that the worker is gone."""
         board.become(state)
-        if board.task:
-            board.task.cancel()
-        return asyncio.gather(*filter(None, [board.task]), return_exceptions=True)  # type: ignore[return-value]
+        tasks = [board.task] if board.task else []
+        for task in tasks:
+            task.cancel()
+        return asyncio.gather(*tasks, return_exceptions=True)
 
     async def _sleep_when_idle(self, board: Board) -> None:
         while timeout := self._options.cull_inactive_timeout:

@@ -108,7 +108,7 @@ class Store:
             return self._cache[board_id][1]
         try:
             with open(path, "rb") as file:
-                saved: dict[str, Any] = json.load(file)
+                saved: dict[str, Any] = json.load(file, parse_constant=str)  # NaN is no time
             if saved["version"] > VERSION:
                 raise UnreadableError(
                     f"{path} was saved by a newer jupyter-tb-hpc, and is left as it is. Upgrade."

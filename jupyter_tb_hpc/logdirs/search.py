@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from ..errors import RefusedError
 from ..worker.reader.sources import is_within
 from ..worker.reader.tree import Feature, feature_of, is_event_file
 from .grouping import group, is_container
@@ -98,7 +99,7 @@ class Search:
                 self._cut_short = True
                 continue
             _reading[path] = now
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(OSError, RefusedError):
                 self._visit(rank, depth, os.path.realpath(path) if may_be_link else path)
             _reading.pop(path, None)
 

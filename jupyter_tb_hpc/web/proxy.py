@@ -126,10 +126,11 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         if board.state == "running" and board.worker:
             with contextlib.suppress(OSError, ValueError):
                 status = json.loads(await upstream.fetch(board.worker, "/_hpc/refresh"))
-        revision = (
-            f"{board.worker.pid}:{status.get('revision')}" if board.worker and status else None
-        )
-        self._send_json({**self._service.describe(board), "revision": revision})
+        described = self._service.describe(board)
+        if status:
+            described["revision"] = f"{described['pid']}:{status['revision']}"
+            described["unchanged_for"] = status["unchanged_for"]
+        self._send_json(described)
 
     async def _start(self) -> None:
         service = self._service

@@ -61,9 +61,7 @@ def serve_socket(app: App, listener: socket.socket) -> NoReturn:
         with contextlib.suppress(ConnectionError), connection, connection.makefile("rwb") as stream:
             respond(app, stream, stream)
 
-    pool = ThreadPoolExecutor(THREADS, "http")
-    while True:
-        pool.submit(handle, listener.accept()[0])
+    serve(handle, lambda: listener.accept()[:1])
 
 
 def serve_channel(app: App, channel: Channel) -> NoReturn:
@@ -71,6 +69,13 @@ def serve_channel(app: App, channel: Channel) -> NoReturn:
         with reply:
             respond(app, io.BytesIO(request), reply)
 
+    serve(handle, channel.requests.get)
+
+
+def serve(handle: Callable[..., None], next_request: Callable[[], tuple[Any, ...]]) -> NoReturn:
     pool = ThreadPoolExecutor(THREADS, "http")
+    pool.submit(int)  # one thread we must have
     while True:
-        pool.submit(handle, *channel.requests.get())
+        # At the user's limit of threads, the request stays queued for those that we do have.
+        with contextlib.suppress(RuntimeError):
+            pool.submit(handle, *next_request())

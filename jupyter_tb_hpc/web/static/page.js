@@ -4,6 +4,8 @@
   const QUICKEST = 1000;
   const USUAL = 5000;
   const SLOWEST = 30000;
+  const FETCH_LEAD = 300;
+  const startedAt = Date.now();
   const statusUrl = new URL('status', document.currentScript.src).href;
   // JupyterLab's own tab shows warnings in its toolbar.
   const hasToolbar = window.frameElement?.classList.contains('tbhpc-frame');
@@ -14,7 +16,7 @@
   let pause = USUAL;
   let timer;
   let polledAt = 0;
-  let reloadedAt = Date.now();
+  let reloadedAt = startedAt;
 
   const canBeSeen = () => onScreen && !document.hidden && innerWidth > 0;
 
@@ -47,6 +49,7 @@
     if (button && !button.disabled) {
       button.click();
       shownRevision = revision;
+      reloadedAt = Date.now();
     }
   }
 
@@ -57,17 +60,14 @@
     }
     showNote((board.warnings ?? [board.message]).join('\n'));
     const isBusy = board.state === 'starting' || Boolean(board.progress);
+    // TensorBoard's own first fetch saw all that had been read before this script began.
+    if (!isBusy && board.unchanged_for * 1000 > Date.now() - startedAt + FETCH_LEAD) {
+      shownRevision ??= board.revision;
+    }
     const isNew = Boolean(board.revision) && board.revision !== shownRevision;
-    if (shownRevision === undefined && !isBusy) {
-      shownRevision = board.revision;
-    } else if (isNew) {
-      // During a long load, redrawing at every poll would slow the load itself.
-      const isDue = !isBusy || Date.now() - reloadedAt > USUAL;
-      shownRevision ??= null;
-      if (isDue) {
-        reloadedAt = Date.now();
-        reloadData(board.revision);
-      }
+    // During a long load, redrawing at every poll would slow the load itself.
+    if (isNew && (!isBusy || Date.now() - reloadedAt > USUAL)) {
+      reloadData(board.revision);
     }
     const isWriting = Date.now() / 1000 - (board.last_write ?? 0) < 300;
     const isLively = isNew || isWriting || board.empty;

@@ -39,7 +39,7 @@ class Library:
         self._decoder = Decoder()
         self._changed = threading.Condition()
         self._began: float | None = time.monotonic()  # None between refreshes
-        self._ended = self._reported = time.monotonic()
+        self._ended = self._reported = self._revised = time.monotonic()
         self._progress: dict[str, int] | None = {}
         self._warnings: list[str] = []
         self._last_write: float | None = None
@@ -70,6 +70,7 @@ class Library:
             "empty": progress is None and not self.runs and not self.features,
             "last_write": self._last_write,
             "revision": self._revision,
+            "unchanged_for": time.monotonic() - self._revised,
             "warnings": [*self.notes, *self._warnings],
         }
 
@@ -78,7 +79,10 @@ class Library:
             with self._changed:
                 self._changed.wait_for(lambda: self._began is not None)
             self._progress, self._reported = {}, time.monotonic()
+            revision = self._revision
             self._refresh()
+            if revision != self._revision:
+                self._revised = time.monotonic()
             self._progress = None
             self._report(self.status())
             with self._changed:
