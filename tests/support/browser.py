@@ -80,7 +80,10 @@ class Lab:
         return self.ready()
 
     def ready(self):
-        expect(self.page.locator(".lm-MenuBar-item").first).to_be_visible()
+        restored = (
+            "#jp-main-dock-panel .lm-TabBar-tab, #main-panel :is(.jp-DirListing, .jp-Notebook)"
+        )
+        expect(self.page.locator(restored).first).to_be_visible()
         expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
         return self
 
