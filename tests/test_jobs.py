@@ -292,6 +292,7 @@ c.SlurmSpawner.batch_script = '''#!/bin/bash
 export PATH={site}/bin:$PATH HOME={user.pw_dir}
 srun {{cmd}}
 '''
+c.Spawner.default_url = "/lab/workspaces/hub"  # without the tabs that other tests left open
 c.Spawner.environment = {{"SLURM_CONF": "{cluster.env["SLURM_CONF"]}"}}
 c.Spawner.args.append("--TensorBoardHPC.job_scratch=/lscratch/{job}")
 """
@@ -299,7 +300,7 @@ c.Spawner.args.append("--TensorBoardHPC.job_scratch=/lscratch/{job}")
     env = {"SLURM_CONF": cluster.env["SLURM_CONF"]}
     with jupyterhub(cluster.folder / "hub", config, env=env, **where) as port:
         lab = log_in(browser, f"http://127.0.0.1:{port}", user)
-        lab.show_panel()
+        lab.open_panel()
         lab.panel.get_by_role("button", name=f"cn2:/lscratch/{job}/logs").click()
         expect_chart(lab.board)
         assert lab.failures == []

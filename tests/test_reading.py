@@ -195,7 +195,7 @@ def test_no_update_is_missed_for_good_where_times_never_change(tmp_path, monkeyp
 
 
 def test_a_record_larger_than_a_chunk(jupyter, tmp_path):
-    data = png(700)
+    data = png(900)
     assert len(data) > records.CHUNK
     append(tmp_path, curve(range(9)) + unchecked_record(image("big", 1, data)) + curve([9]))
     board = jupyter.open(tmp_path)

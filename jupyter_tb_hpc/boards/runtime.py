@@ -1,5 +1,6 @@
 """This server's private directory on node-local disk, which holds its sockets."""
 
+import atexit
 import contextlib
 import fcntl
 import itertools
@@ -57,6 +58,7 @@ class RuntimeDirectory:
     def path(self) -> str:
         if self._path is None:
             self._path = create()
+            atexit.register(remove, self._path)  # SIGINT skips Jupyter's own clean-up
         return self._path
 
     def new_subdirectory(self) -> str:

@@ -20,6 +20,13 @@ SECRET_NAME = re.compile(
 )
 # These describe Jupyter's Python, and would put its packages on another Python's path.
 OWN_PYTHON_ONLY = ("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV")
+TUNING = {
+    "PYTHONUNBUFFERED": "1",
+    "MALLOC_ARENA_MAX": "2",
+    # glibc would give the reader's arrays back after each chunk, and fault them in again.
+    "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(24 * 2**20),
+}
 PROBE = """
 import sys
 if sys.version_info < (3, 9): sys.exit("its Python is older than 3.9")
@@ -162,7 +169,7 @@ class Environments:
                 env["PATH"] = os.pathsep.join(
                     [os.path.dirname(python), env.get("PATH", os.defpath)]
                 )
-        env |= FRUGAL_ENVIRONMENT | {"MALLOC_ARENA_MAX": "2", "PYTHONUNBUFFERED": "1"} | chosen.env
+        env |= FRUGAL_ENVIRONMENT | TUNING | chosen.env
         if not chosen.modules and not chosen.setup:
             return [python or sys.executable, *arguments], env
         # In a variable rather than an argument, since `ps` shows arguments to everybody.

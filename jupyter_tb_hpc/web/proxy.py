@@ -1,5 +1,6 @@
 """A board's URL: TensorBoard when it runs, and otherwise a page that says why not."""
 
+import asyncio
 import contextlib
 import json
 import re
@@ -41,6 +42,13 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
 
     SUPPORTED_METHODS = ("GET", "HEAD", "POST")
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # For websockets, the base class wraps these. Its wrappers lose the future of `flush`,
+        # and make every request a reference cycle, whose collection stalls Jupyter.
+        for name in ("write", "redirect", "set_header", "set_cookie", "set_status", "flush", "finish"):
+            vars(self).pop(name, None)
+
     def initialize(self, service: Service) -> None:
         self._service = service
         self._reply: Reply | None = None
@@ -55,6 +63,13 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         site_rule = re.search(r"frame-ancestors ([^;]*)", super().content_security_policy)
         others = site_rule[1].replace("'none'", "").replace("'self'", "") if site_rule else ""
         return f"frame-ancestors 'self' {others}".strip()
+
+    async def prepare(self) -> None:
+        # One new request for each turn of the event loop, so that a burst from busy boards
+        # queues here, and not in front of notebooks and terminals.
+        async with self.settings.setdefault("tensorboard_turnstile", asyncio.Lock()):
+            await asyncio.sleep(0)
+        await super().prepare()
 
     def compute_etag(self) -> None:
         return None
@@ -202,6 +217,5 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
                 self.write(piece)
                 left, piece = left - len(piece), b""
                 if left:
-                    # jupyter-server-proxy wraps `self.flush`, and loses the future.
-                    await web.RequestHandler.flush(self)
+                    await self.flush()
             self.finish()

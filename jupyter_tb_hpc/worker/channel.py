@@ -11,7 +11,7 @@ from typing import Any, Callable
 
 from .protocol import GREETING, HEADER, WINDOW, Kind, Launch, frame, message
 
-PIECE = 32 * 1024
+PIECE = 16 * 1024
 
 
 class Channel:

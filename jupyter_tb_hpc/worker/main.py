@@ -56,6 +56,9 @@ def main() -> None:
     os.environ.update(FRUGAL_ENVIRONMENT)  # again, since modules and Slurm set these too
     with contextlib.suppress(OSError):
         os.nice(NICENESS)
+        # Where Linux groups processes by session, only the group's niceness counts against others.
+        with open("/proc/self/autogroup", "w") as group:
+            group.write(str(NICENESS))
     if "--with-tensorflow" not in sys.argv:
         # TensorBoard's own switch for leaving TensorFlow unimported.
         sys.modules["tensorboard.compat.notf"] = types.ModuleType("tensorboard.compat.notf")

@@ -17,8 +17,8 @@ GREETING = b"\x00tb-hpc-worker\x00"
 HEADER = struct.Struct("!BII")  # kind, stream, payload size
 MAX_PAYLOAD = 32 * 2**20
 # Reply bytes that one stream may have unacknowledged. This bounds the server's memory, and
-# how long a small reply can queue behind a large one.
-WINDOW = 256 * 1024
+# how long a small reply can queue behind a large one. With more, srun's connection stalls.
+WINDOW = 64 * 1024
 
 # Hide GPUs, and keep numerical libraries from starting a thread for each core of a login node.
 FRUGAL_ENVIRONMENT = {
