@@ -6,7 +6,7 @@ import os
 import signal
 import subprocess
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
@@ -16,6 +16,18 @@ T = TypeVar("T")
 
 _overdue: dict[str, Future[Any]] = {}
 _background: set[asyncio.Future[Any]] = set()
+
+
+async def within(work: Awaitable[T], timeout: float | None) -> T:
+    """`asyncio.wait_for`, which before Python 3.12 can swallow a cancellation, and so a Stop."""
+    task = asyncio.ensure_future(work)
+    try:
+        done, _ = await asyncio.wait([task], timeout=timeout)
+    finally:
+        task.cancel()
+    if not done:
+        raise asyncio.TimeoutError
+    return task.result()
 
 
 async def in_thread(work: Callable[[], T], subject: str, timeout: float = 5) -> T:
@@ -43,7 +55,7 @@ async def in_thread(work: Callable[[], T], subject: str, timeout: float = 5) -> 
     except RuntimeError as error:
         raise UnavailableError("You are at your limit of processes. End some first.") from error
     try:
-        return await asyncio.wait_for(asyncio.wrap_future(result), timeout)
+        return await within(asyncio.wrap_future(result), timeout)
     except asyncio.TimeoutError:
         _overdue[subject] = result
         result.add_done_callback(lambda _: _overdue.pop(subject, None))
@@ -69,7 +81,7 @@ async def run_command(
         start_new_session=True,
     )
     try:
-        out, err = await asyncio.wait_for(process.communicate(), timeout)
+        out, err = await within(process.communicate(), timeout)
     except BaseException:
         kill_group(process.pid)
         raise

@@ -49,6 +49,16 @@ def test_twenty_simultaneous_requests_start_one_worker(jupyter, tmp_path):
     assert len(family(jupyter.process.pid)) == 2
 
 
+def test_a_storm_of_starts_and_stops_ends_in_order(jupyter, tmp_path):
+    board = jupyter.open(write_run(tmp_path))
+    with ThreadPoolExecutor(8) as pool:
+        assert all(answer.ok for answer in pool.map(board.act, ["restart", "stop"] * 100))
+    assert board.act("stop").json()["state"] == "stopped"
+    wait_until(lambda: len(family(jupyter.process.pid)) == 1)
+    board.act("restart")
+    assert board.runs() == ["."] and len(family(jupyter.process.pid)) == 2
+
+
 def test_only_the_user_starts_a_stopped_board(jupyter, tmp_path):
     board = jupyter.open(write_run(tmp_path))
     pid = board.until("running")["pid"]

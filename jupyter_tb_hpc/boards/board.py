@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ..blocking import within
 from .process import WorkerProcess
 from .spec import Spec
 
@@ -68,7 +69,7 @@ class Board:
         while not condition():
             left = None if deadline is None else deadline - time.monotonic()
             try:
-                await asyncio.wait_for(self._changed.wait(), left)
+                await within(self._changed.wait(), left)
             except asyncio.TimeoutError:
                 return
 

@@ -6,7 +6,7 @@ import functools
 import time
 from pathlib import Path
 
-from ..blocking import in_background, in_thread
+from ..blocking import in_background, in_thread, within
 from ..errors import RefusedError
 from ..site.environments import Environments
 from ..site.slurm import Job, Slurm
@@ -66,7 +66,7 @@ class Launcher:
                     self._spare_taken.clear()
                     self._spare = await self.start_here(None, with_tensorflow=False)
                 with contextlib.suppress(asyncio.TimeoutError):
-                    await asyncio.wait_for(self._spare_taken.wait(), left)
+                    await within(self._spare_taken.wait(), left)
                     await asyncio.sleep(SPARE_PAUSE)
         except (OSError, RefusedError):
             pass  # a real start will run into the same, and report it

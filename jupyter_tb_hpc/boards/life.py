@@ -8,7 +8,7 @@ import shutil
 import time
 from typing import Any
 
-from ..blocking import in_thread
+from ..blocking import in_thread, within
 from ..errors import RefusedError, UnavailableError
 from ..logdirs.resolve import Policy, is_url
 from ..options import Options
@@ -159,7 +159,7 @@ class Watch:
                     seconds = f"{options.start_timeout:g}"
                     return explain(f"did not start within {seconds} seconds", worker.output)
                 with contextlib.suppress(asyncio.TimeoutError):
-                    await asyncio.wait_for(worker.ended.wait(), 1)
+                    await within(worker.ended.wait(), 1)
         finally:
             worker.on_message = lambda _: None
         return self._cause or explain(worker.ending, worker.output, self._is_ready)

@@ -9,7 +9,7 @@ import signal
 from collections.abc import Callable, Mapping
 from typing import Any, cast
 
-from ..blocking import kill_group
+from ..blocking import kill_group, within
 from ..worker.protocol import GREETING, HEADER, MAX_PAYLOAD, Kind, Launch, message
 from .transport import FramedReplies, Reply, SocketReply
 from .usage import Usage
@@ -110,7 +110,7 @@ class WorkerProcess(asyncio.SubprocessProtocol):
 
     async def _wait(self, seconds: float) -> None:
         with contextlib.suppress(asyncio.TimeoutError):
-            await asyncio.wait_for(self.ended.wait(), seconds)
+            await within(self.ended.wait(), seconds)
 
     def _stdin(self) -> asyncio.WriteTransport | None:
         pipe = self._transport.get_pipe_transport(0) if self._transport else None

@@ -46,8 +46,16 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         super().__init__(*args, **kwargs)
         # For websockets, the base class wraps these. Its wrappers lose the future of `flush`,
         # and make every request a reference cycle, whose collection stalls Jupyter.
-        for name in ("write", "redirect", "set_header", "set_cookie", "set_status", "flush", "finish"):
-            vars(self).pop(name, None)
+        for name in (
+            "write",
+            "redirect",
+            "set_header",
+            "set_cookie",
+            "set_status",
+            "flush",
+            "finish",
+        ):
+            self.__dict__.pop(name, None)
 
     def initialize(self, service: Service) -> None:
         self._service = service
