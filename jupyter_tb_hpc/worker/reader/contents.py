@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 import struct
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -53,7 +55,7 @@ class Contents:
         for index, start, size in zip(others, starts, sizes):
             if size > HEAD:
                 head = peek(chunk.buffer, start + HEADER.size, size - OVERHEAD, self._positioned)
-                if head and math.isfinite(head.wall_time):
+                if head:
                     heads.append((index, head))
                     continue
             event = parse(chunk, index)
@@ -100,7 +102,7 @@ class Batch:
         self._contents, self._chunk, self._file_number = contents, chunk, file_number
         # Rows with the indices of their records, and whether their steps increase.
         self._arrays: dict[str, list[tuple[Integers, Integers, bool]]] = {}
-        self._singles: dict[str, list[tuple[int, ...]]] = {}
+        self._singles: dict[str, list[tuple[int, ...]]] = defaultdict(list)
 
     def add_scalars(
         self, scalars: Scalars, count: int, events: list[tuple[int, Any]], decoder: Decoder
@@ -183,21 +185,20 @@ class Batch:
                 row += (bits(number),)
             else:
                 continue
-            self._singles.setdefault(value.tag, []).append(row)
+            self._singles[value.tag].append(row)
 
     def add_heads(self, heads: list[tuple[int, Head]]) -> None:
         if not heads:
             return
         offsets, file = self._chunk.offsets.tolist(), self._file_number
         for index, (tag, step, wall_time, count) in heads:
-            row = (index, step, bits(wall_time), file, offsets[index], count)
-            self._singles.setdefault(tag, []).append(row)
-        earliest = min(head.wall_time for _, head in heads)
+            self._singles[tag].append((index, step, wall_time, file, offsets[index], count))
+        earliest = float(np.array([head[2] for _, head in heads], np.int64).view(np.float64).min())
         self._contents.start_time = min(self._contents.start_time, earliest)
 
     def commit(self) -> None:
         for tag, singles in self._singles.items():
-            singles.sort(key=lambda row: row[0])
+            singles.sort(key=itemgetter(0))
             table = np.array(singles, np.int64)
             self._arrays.setdefault(tag, []).append((table[:, 1:], table[:, 0], False))
         for tag, pieces in self._arrays.items():

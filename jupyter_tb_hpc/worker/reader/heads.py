@@ -9,34 +9,37 @@ from __future__ import annotations
 import functools
 import re
 import struct
-from typing import NamedTuple
 
 from .values import BLOBS, TENSOR, Meaning
 
 VARINT = rb"[\x80-\xff]{0,7}[\x00-\x7f]"
-# Wall time, step, the summary's size, its first value's size, and the tag's size.
+FINITE_DOUBLE = rb"(?!.{6}[\xf0-\xff][\x7f\xff]).{8}"
+# Wall time, step, the sizes of the summary and its first value, and the tag's size.
 START = re.compile(
-    rb"\x09(.{8})(?:\x10(%s))?\x2a(%s)\x0a(%s)\x0a([\x01-\x7f])" % (VARINT, VARINT, VARINT),
+    rb"\x09(%s)(?:\x10(%s))?(\x2a%s\x0a%s)\x0a([\x01-\x7f])"
+    % (FINITE_DOUBLE, VARINT, VARINT, VARINT),
     re.DOTALL,
 )
+SIZES = re.compile(rb"\x2a(%s)\x0a(%s)" % (VARINT, VARINT))
 # A tensor of strings, and the size of its first dimension.
 STRINGS = re.compile(rb"\x42%s\x08\x07\x12.\x12\x02\x08([\x01-\x7f])" % VARINT, re.DOTALL)
 TENSOR_KEY = 0x42
 # The fields from before tensors: each one's plugin, and how many blobs it becomes.
 OLD_FIELDS = {0x22: ("images", 3), 0x2A: ("histograms", 1), 0x32: ("audio", 1)}
-WALL_TIME = struct.Struct("<d")
-
-
-class Head(NamedTuple):
-    tag: str
-    step: int
-    wall_time: float
-    blob_count: int
+Head = tuple[str, int, int, int]  # tag, step, the bits of the wall time, blob count
+BITS = struct.Struct("<q")
 
 
 @functools.lru_cache(maxsize=4096)
 def varint(data: bytes) -> int:
     return sum((byte & 0x7F) << 7 * index for index, byte in enumerate(data))
+
+
+@functools.lru_cache(maxsize=4096)
+def size_of_only_value(sizes: bytes) -> int:
+    """The size of a summary's first value, or -1 if more follows it."""
+    summary, value = SIZES.findall(sizes)[0]
+    return varint(value) if varint(summary) == 1 + len(value) + varint(value) else -1
 
 
 def peek(
@@ -46,14 +49,11 @@ def peek(
     match = START.match(buffer, start)
     if match is None:
         return None
-    wall_time, step, summary_size, value_size, tag_size = match.groups(b"")
-    field = match.end() + tag_size[0]
-    found = known.get(bytes(buffer[match.end() : field]))
-    end = start + length
-    if (
-        not found
-        or not match.end(3) + varint(summary_size) == match.end(4) + varint(value_size) == end
-    ):
+    wall_time, step, sizes, tag_size = match.groups(b"")
+    tag_start = match.end()
+    field = tag_start + tag_size[0]
+    found = known.get(bytes(buffer[tag_start:field]))
+    if not found or tag_start - 2 + size_of_only_value(sizes) != start + length:
         return None
     tag, meaning = found
     plugin, count = OLD_FIELDS.get(buffer[field], (None, 1))
@@ -61,4 +61,4 @@ def peek(
         count = strings[1][0]
     elif plugin != meaning.plugin and (buffer[field], meaning.data_class) != (TENSOR_KEY, TENSOR):
         return None
-    return Head(tag, varint(step), WALL_TIME.unpack(wall_time)[0], count)
+    return tag, varint(step), BITS.unpack(wall_time)[0], count
