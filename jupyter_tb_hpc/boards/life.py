@@ -1,14 +1,13 @@
 """One run of a board, from its start until it is cancelled or fails."""
 
 import asyncio
-import contextlib
 import dataclasses
 import os
 import shutil
 import time
 from typing import Any
 
-from ..blocking import in_thread, within
+from ..blocking import in_thread
 from ..errors import RefusedError, UnavailableError
 from ..logdirs.resolve import Policy, is_url
 from ..options import Options
@@ -158,8 +157,7 @@ class Watch:
                 if not self._is_ready and time.monotonic() > deadline:
                     seconds = f"{options.start_timeout:g}"
                     return explain(f"did not start within {seconds} seconds", worker.output)
-                with contextlib.suppress(asyncio.TimeoutError):
-                    await within(worker.ended.wait(), 1)
+                await worker.wait_for_end(1)
         finally:
             worker.on_message = lambda _: None
         return self._cause or explain(worker.ending, worker.output, self._is_ready)

@@ -98,17 +98,17 @@ class WorkerProcess(asyncio.SubprocessProtocol):
         if stdin := self._stdin():
             stdin.close()
         try:
-            await self._wait(grace)
+            await self.wait_for_end(grace)
         finally:
             self._kill()
-        await self._wait(2)
+        await self.wait_for_end(2)
 
     def _kill(self) -> None:
         if self._transport and self._transport.get_returncode() is None:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(self.pid, signal.SIGKILL)
 
-    async def _wait(self, seconds: float) -> None:
+    async def wait_for_end(self, seconds: float) -> None:
         with contextlib.suppress(asyncio.TimeoutError):
             await within(self.ended.wait(), seconds)
 

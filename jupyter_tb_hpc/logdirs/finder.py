@@ -6,8 +6,7 @@ from typing import Any
 
 from ..blocking import in_thread
 from ..errors import RefusedError
-from ..worker.reader.sources import is_within
-from .resolve import PADDING, Policy, check_text, expanded, is_url
+from .resolve import PADDING, Policy, check_text, expanded, is_url, leads_to_allowed
 from .search import Search
 
 PATIENCE = 1.5
@@ -64,8 +63,7 @@ class Finder:
         def is_offered(entry: os.DirEntry[str]) -> bool:
             if not entry.name.startswith(start) or (entry.name.startswith(".") and not start):
                 return False
-            path = os.path.join(real, entry.name)
-            if roots and not (is_within(path, roots) or any(is_within(r, [path]) for r in roots)):
+            if not leads_to_allowed(os.path.join(real, entry.name), roots):
                 return False
             # A link is offered unexamined, since it may lead to a mount that hangs.
             return entry.is_symlink() or entry.is_dir()

@@ -99,6 +99,11 @@ class Policy:
         return roots
 
 
+def leads_to_allowed(path: str, roots: list[str]) -> bool:
+    """Whether `path` is in an allowed root, or on the way to one."""
+    return not roots or is_within(path, roots) or any(is_within(root, [path]) for root in roots)
+
+
 def canonical(path: str) -> str:
     return path.rstrip("/") if is_url(path) else os.path.realpath(path)
 

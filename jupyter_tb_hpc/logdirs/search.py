@@ -13,6 +13,7 @@ from ..errors import RefusedError
 from ..worker.reader.sources import is_within
 from ..worker.reader.tree import Feature, feature_of, is_event_file
 from .grouping import group, is_container
+from .resolve import leads_to_allowed
 
 SKIPPED = {"__pycache__", "node_modules", "site-packages", "dist-packages", "plugins"}
 ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
@@ -111,7 +112,7 @@ class Search:
         with self._lock:
             if depth == 0:
                 self._roots.add(path)
-            if path in self._seen or not (is_allowed or any(is_within(r, [path]) for r in roots)):
+            if path in self._seen or not leads_to_allowed(path, roots):
                 return
             self._seen.add(path)
         children, logs, files = [], [], 0
