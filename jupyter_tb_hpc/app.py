@@ -9,7 +9,7 @@ from jupyter_server.extension.config import ExtensionConfigManager
 from traitlets.config import Config
 
 from .boards.board import Board
-from .client.install import route_magic
+from .magic.install import route_magic
 from .options import Options, complaint_about
 from .service import Service
 from .web import handlers, private

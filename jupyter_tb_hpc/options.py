@@ -7,9 +7,9 @@ from traitlets import Bool, Dict, Enum, Float, Int, List, TraitError, Unicode, v
 from traitlets.config import Configurable
 from traitlets.config.loader import DeferredConfig, LazyConfigValue
 
-from .boards.flags import clean_flags
+from .environments.catalog import check_entry
 from .errors import RefusedError
-from .site.environments import check_entry
+from .flags import clean_flags
 
 
 class Options(Configurable):

@@ -7,18 +7,18 @@ from typing import Any
 from jupyter_core.paths import jupyter_data_dir
 
 from .boards.board import Board
-from .boards.launcher import Launcher
-from .boards.life import Life
-from .boards.manager import Manager
+from .boards.manager import BoardManager
 from .boards.requests import RequestReader
-from .boards.runtime import RuntimeDirectory
-from .boards.store import Store
-from .logdirs.finder import Finder
-from .logdirs.resolve import Policy
+from .boards.store import RecordStore
+from .boards.supervisor import Supervisor
+from .environments.catalog import EnvironmentCatalog
+from .jobs import JobList
+from .launch.launcher import WorkerLauncher
+from .launch.runtime import RuntimeDirectory
+from .logdirs.finder import LogdirFinder
+from .logdirs.resolve import RootPolicy
 from .options import Options
-from .site.environments import Environments
-from .site.jobs import Jobs
-from .site.slurm import Slurm
+from .schedulers.slurm import Slurm
 
 
 class Service:
@@ -36,20 +36,20 @@ class Service:
         self.options, self.root, self.base_url = options, root, base_url
         self.browser_origin: str | None = None  # where users reach us, once one has
         self.runtime = RuntimeDirectory()
-        self.policy = Policy(root, options.allowed_roots, broken="allowed_roots" in complaints)
-        self.environments = Environments(
+        self.policy = RootPolicy(root, options.allowed_roots, broken="allowed_roots" in complaints)
+        self.environments = EnvironmentCatalog(
             options.environments, options.default_environment, kernel_specs, secret
         )
         if problem := self.environments.default_problem:
             complaints["default_environment"] = problem
         self.slurm = Slurm(options.slurm, self.environments.base_variables)
-        self.finder = Finder(options.search_roots, self.policy)
-        self.jobs = Jobs(self.slurm, options.job_scratch, self.policy)
+        self.finder = LogdirFinder(options.search_roots, self.policy)
+        self.jobs = JobList(self.slurm, options.job_scratch, self.policy)
         self.requests = RequestReader(self.policy, self.environments, self.slurm)
-        self.launcher = Launcher(self.environments, self.slurm)
-        store = self.store = Store(os.path.join(jupyter_data_dir(), "tb-hpc", "boards"))
-        self.life = Life(options, self.launcher, self.runtime, self.policy, self.slurm, store)
-        self.boards = Manager(options, self.life, store, on_change)
+        self.launcher = WorkerLauncher(self.environments, self.slurm)
+        store = self.store = RecordStore(os.path.join(jupyter_data_dir(), "tb-hpc", "boards"))
+        self.life = Supervisor(options, self.launcher, self.runtime, self.policy, self.slurm, store)
+        self.boards = BoardManager(options, self.life, store, on_change)
 
     def url_of(self, board: Board) -> str:
         return f"{self.base_url}tensorboard/{board.id}/"

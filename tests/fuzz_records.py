@@ -8,8 +8,8 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["jupyter_tb_hpc"]):
-    from jupyter_tb_hpc.worker.reader import contents
-    from jupyter_tb_hpc.worker.reader.records import checksum
+    from jupyter_tb_hpc.portable.events import contents
+    from jupyter_tb_hpc.portable.events.records import checksum
 
     from .support.reference import read_in_parts, scalars_of
 

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from jupyter_tb_hpc.site.slurm import UNCONFIGURED, expand_hosts
+from jupyter_tb_hpc.schedulers.slurm import UNCONFIGURED, expand_hosts
 
 from .support import envs
 from .support.browser import expect_chart

@@ -149,7 +149,7 @@ def test_a_spare_worker_waits_only_if_wanted(launch, prewarm):
 
 
 def test_the_spare_goes_after_the_panel_has_closed(launch, tmp_path):
-    shorter = "import jupyter_tb_hpc.boards.launcher as launcher; launcher.SPARE_LIFETIME = 2"
+    shorter = "import jupyter_tb_hpc.launch.launcher as launcher; launcher.SPARE_LIFETIME = 2"
     (tmp_path / "home/.jupyter").mkdir(parents=True)
     (tmp_path / "home/.jupyter/jupyter_tb_hpc_config.py").write_text(shorter)
     jupyter = launch()

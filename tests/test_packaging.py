@@ -25,14 +25,22 @@ def imports_of(path):
 
 
 def test_the_worker_imports_only_what_tensorboard_brings():
-    for path in (PACKAGE / "worker").rglob("*.py"):
-        allowed = {"tensorboard", "numpy", "google", "werkzeug", ".", *sys.stdlib_module_names}
+    for path in (PACKAGE / "portable").rglob("*.py"):
+        allowed = {
+            "tensorboard",
+            "numpy",
+            "google",
+            "werkzeug",
+            ".",
+            "..",
+            *sys.stdlib_module_names,
+        }
         assert set(imports_of(path)) <= allowed, path
 
 
 def test_the_standin_imports_only_the_standard_library():
     for name in ("__init__.py", "connection.py", "standin.py"):
-        assert set(imports_of(PACKAGE / "client" / name)) <= {".", *sys.stdlib_module_names}
+        assert set(imports_of(PACKAGE / "magic" / name)) <= {".", *sys.stdlib_module_names}
 
 
 def test_jupyter_never_imports_numpy_tensorboard_or_tensorflow(launch, tmp_path):

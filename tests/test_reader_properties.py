@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from tensorboard.util.tensor_util import make_tensor_proto
 
-from jupyter_tb_hpc.worker.reader import scalars
-from jupyter_tb_hpc.worker.reader.records import PADDING, Chunk, split
+from jupyter_tb_hpc.portable.events import scalars
+from jupyter_tb_hpc.portable.events.records import PADDING, Chunk, split
 
 from .support.events import (
     FORMS,
@@ -62,7 +62,7 @@ def payloads(draw):
 def decoded(data):
     buffer = bytearray(data) + bytes(PADDING)
     bounds = split(buffer, len(data))
-    return scalars.Decoder().decode(Chunk(buffer, bounds, bounds, -1))
+    return scalars.ScalarDecoder().decode(Chunk(buffer, bounds, bounds, -1))
 
 
 @settings(seeded, max_examples=120)

@@ -8,8 +8,10 @@ import struct
 import numpy as np
 import pytest
 
-from jupyter_tb_hpc.worker.reader import library, records, tree
-from jupyter_tb_hpc.worker.reader.sources import Sources
+from jupyter_tb_hpc.portable.events import records
+from jupyter_tb_hpc.portable.logtree import tree
+from jupyter_tb_hpc.portable.logtree.sources import LogSources
+from jupyter_tb_hpc.portable.worker import loader
 
 from .support.events import (
     FORMS,
@@ -174,7 +176,7 @@ def test_three_runs_among_100_000_checkpoints(jupyter, tmp_path):
     wait_until(lambda: board.runs() == ["a", "b", "c"])
     assert board.model()["runs"] == 3
     counted = []
-    tree.Tree(Sources([str(tmp_path)], [], []), counted.append).scan()
+    tree.LogTree(LogSources([str(tmp_path)], [], []), counted.append).scan()
     assert sum(counted) >= 99_000
 
 
@@ -183,7 +185,7 @@ def test_no_update_is_missed_for_good_where_times_never_change(tmp_path, monkeyp
     monkeypatch.setattr(
         os, "stat", lambda p, **k: stale if p == str(tmp_path) else real_stat(p, **k)
     )
-    scanner = tree.Tree(Sources([str(tmp_path)], [], []))
+    scanner = tree.LogTree(LogSources([str(tmp_path)], [], []))
     assert list(scanner.scan()) == ["."]
     write_run(tmp_path / "same-second")
     monkeypatch.setattr(tree, "CLOCK_TICK", 0)
@@ -207,13 +209,13 @@ def test_a_record_larger_than_a_chunk(jupyter, tmp_path):
 def test_the_newest_runs_load_first(tmp_path, monkeypatch):
     for name, written in {"a": 2, "b": 3, "c": 1}.items():
         os.utime(append(tmp_path / name, curve([1])), (written, written))
-    monkeypatch.setattr(library, "REPORT_INTERVAL", -1)  # a report after every chunk
+    monkeypatch.setattr(loader, "REPORT_INTERVAL", -1)  # a report after every chunk
     order = {}
 
     def note_loaded(status):
         order.update((name, run) for name, run in runs.runs.items() if run.contents.series)
 
-    runs = library.Library(Sources([str(tmp_path)], [], []), {}, 0, note_loaded)
+    runs = loader.RunLoader(LogSources([str(tmp_path)], [], []), {}, 0, note_loaded)
     runs.start()
     wait_until(lambda: len(order) == 3)
     assert list(order) == ["b", "a", "c"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ..blocking import within
-from .process import WorkerProcess
+from ..launch.process import WorkerProcess
 from .spec import Spec
 
 State = Literal["starting", "running", "asleep", "stopped", "failed"]

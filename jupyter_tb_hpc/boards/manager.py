@@ -9,18 +9,22 @@ from ..blocking import in_background
 from ..errors import RefusedError, TooManyError, UnavailableError, UnknownError
 from ..options import Options
 from .board import Board, Record, State
-from .life import Life
 from .requests import Request
-from .store import Store
+from .store import RecordStore
+from .supervisor import Supervisor
 
 RECENTLY = 60.0
 
 
-class Manager:
+class BoardManager:
     """State changes happen before any `await`, so simultaneous requests agree on one worker."""
 
     def __init__(
-        self, options: Options, life: Life, store: Store, on_change: Callable[[Board, str], None]
+        self,
+        options: Options,
+        life: Supervisor,
+        store: RecordStore,
+        on_change: Callable[[Board, str], None],
     ) -> None:
         self._options, self._life, self._store, self._on_change = options, life, store, on_change
         self._boards: dict[int, Board] = {}

@@ -3,12 +3,12 @@
 import os
 
 from ..errors import RefusedError
-from ..logdirs.resolve import Policy, resolve
-from ..worker.reader.sources import is_within
+from ..logdirs.resolve import RootPolicy, resolve
+from ..portable.logtree.sources import is_within
 from .spec import Spec
 
 
-def prepare_mirror(spec: Spec, text: str, cwd: str, policy: Policy) -> str:
+def prepare_mirror(spec: Spec, text: str, cwd: str, policy: RootPolicy) -> str:
     """Make a folder of the board's own inside the chosen one, so nothing there is overwritten."""
     if spec.job is None:
         raise RefusedError(

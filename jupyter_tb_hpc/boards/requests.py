@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..blocking import in_thread
+from ..environments.catalog import EnvironmentCatalog
 from ..errors import RefusedError
-from ..logdirs.resolve import Policy, check_text, is_url, resolve, resolve_elsewhere
-from ..site.environments import Environments
-from ..site.slurm import JOB_PLACEHOLDER, JOB_VARIABLES, Job, Slurm
-from ..worker.reader.sources import split_pattern
-from ..worker.reader.tree import missing_warning
-from .flags import clean_flags
+from ..flags import clean_flags
+from ..logdirs.resolve import RootPolicy, check_text, is_url, resolve, resolve_elsewhere
+from ..portable.logtree.sources import split_pattern
+from ..portable.logtree.tree import missing_warning
+from ..schedulers.slurm import JOB_PLACEHOLDER, JOB_VARIABLES, Job, Slurm
 from .spec import Spec, is_text_list
 
 MAX_LOGDIRS = 256
@@ -59,7 +59,7 @@ def checked(body: object) -> dict[str, Any]:
 
 
 class RequestReader:
-    def __init__(self, policy: Policy, environments: Environments, slurm: Slurm) -> None:
+    def __init__(self, policy: RootPolicy, environments: EnvironmentCatalog, slurm: Slurm) -> None:
         self._policy, self._environments, self._slurm = policy, environments, slurm
 
     async def read(self, body: object, variables: Mapping[str, str] = os.environ) -> Request:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..logdirs.grouping import is_container
-from ..worker.reader.sources import printable, short_names
+from ..portable.logtree.sources import printable, short_names
 
 # The magic puts ids where ports go, so no id may look like a port.
 FIRST_ID = 2**16

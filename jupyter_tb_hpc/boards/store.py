@@ -34,7 +34,7 @@ class UnreadableError(Exception):
     pass
 
 
-class Store:
+class RecordStore:
     def __init__(self, directory: str) -> None:
         self.directory = directory
         self.problems: dict[int, str] = {}

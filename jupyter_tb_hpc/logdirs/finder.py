@@ -6,25 +6,25 @@ from typing import Any
 
 from ..blocking import in_thread
 from ..errors import RefusedError
-from .resolve import PADDING, Policy, check_text, expanded, is_url, leads_to_allowed
-from .search import Search
+from .resolve import PADDING, RootPolicy, check_text, expanded, is_url, leads_to_allowed
+from .search import LogdirSearch
 
 PATIENCE = 1.5
 MAX_COMPLETIONS = 50
 MAX_ENTRIES = 20_000
 
 
-class Finder:
-    def __init__(self, search_roots: list[str], policy: Policy) -> None:
+class LogdirFinder:
+    def __init__(self, search_roots: list[str], policy: RootPolicy) -> None:
         self._search_roots, self._policy = search_roots, policy
-        self._search: Search | None = None
+        self._search: LogdirSearch | None = None
 
     async def logdirs(self, patience: float = PATIENCE) -> dict[str, Any]:
         """Join the search under way, or begin one."""
         await in_thread(self._policy.roots, "allowed_roots")
         if self._search is None or self._search.is_abandoned:
             roots = [self._policy.place(root) for root in self._search_roots]
-            self._search = Search(roots, self._policy.roots)
+            self._search = LogdirSearch(roots, self._policy.roots)
         results = await self._search.results(patience)
         if not results["searching"]:
             self._search = None
@@ -42,7 +42,7 @@ class Finder:
             return parent
 
         root = await in_thread(surroundings, path)
-        return await Search([root], self._policy.roots).results(PATIENCE)
+        return await LogdirSearch([root], self._policy.roots).results(PATIENCE)
 
     async def completions(self, text: str) -> list[str]:
         """Directories that continue `text`, spelled the way it began."""

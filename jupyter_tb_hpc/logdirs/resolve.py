@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from urllib.parse import unquote_to_bytes
 
 from ..errors import NotAllowedError, RefusedError
-from ..worker.reader.sources import is_within
-from ..worker.reader.tree import is_event_file
+from ..portable.logtree.sources import is_within
+from ..portable.logtree.tree import is_event_file
 
 URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 FILE_URL = re.compile(r"file://(?:localhost)?(/.*)", re.DOTALL | re.IGNORECASE)
@@ -62,7 +62,7 @@ def expanded(text: str, variables: Mapping[str, str]) -> str:
     return VARIABLE.sub(value, text)
 
 
-class Policy:
+class RootPolicy:
     """The site's `allowed_roots`. If that option is `broken`, nothing is allowed."""
 
     def __init__(self, root: str, allowed_roots: list[str], broken: bool = False) -> None:
@@ -108,7 +108,7 @@ def canonical(path: str) -> str:
     return path.rstrip("/") if is_url(path) else os.path.realpath(path)
 
 
-def resolve(text: str, cwd: str, variables: Mapping[str, str], policy: Policy) -> str:
+def resolve(text: str, cwd: str, variables: Mapping[str, str], policy: RootPolicy) -> str:
     """A directory, glob or URL. A name that exists as it was typed is taken at its word."""
     for literal in (text, unwrapped(text)):
         if literal and os.path.lexists(path := os.path.join(cwd, literal)):

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ..errors import RefusedError
-from ..worker.reader.sources import is_within
-from ..worker.reader.tree import Feature, feature_of, is_event_file
+from ..portable.logtree.sources import is_within
+from ..portable.logtree.tree import Feature, feature_of, is_event_file
 from .grouping import group, is_container
 from .resolve import leads_to_allowed
 
@@ -30,7 +30,7 @@ MAX_WALKERS = 8
 _reading: dict[str, float] = {}
 
 
-class Search:
+class LogdirSearch:
     """Breadth first, with folders named like logs ahead of the rest.
 
     It has one thread, and gets another whenever all are stuck, so a hung mount holds up only

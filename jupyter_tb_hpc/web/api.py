@@ -14,8 +14,8 @@ from ..boards.board import Board
 from ..boards.mirror import prepare_mirror
 from ..boards.spec import Spec
 from ..logdirs.resolve import check_text
+from ..magic import stock
 from ..service import Service
-from ..site import stock
 
 MAX_BODY = 2**20
 STATUS = {

@@ -16,10 +16,10 @@ from jupyter_server.serverapp import ServerApp
 from tornado import httpserver, netutil, web
 
 from ..blocking import in_thread
-from ..boards import magic
-from ..client.connection import SOCKET_NAME, SOCKET_VARIABLE
-from ..client.standin import container
 from ..errors import RefusedError
+from ..magic import arguments
+from ..magic.connection import SOCKET_NAME, SOCKET_VARIABLE
+from ..magic.standin import container
 from ..service import Service
 from . import api
 
@@ -64,7 +64,7 @@ async def settled_board(call: api.Call) -> Any:
 
 async def open_for_magic(call: api.Call) -> Any:
     service, asked = call.service, call.body()
-    body = magic.request_from(asked["arguments"], asked["cwd"])
+    body = arguments.request_from(asked["arguments"], asked["cwd"])
     if body is None:
         return {"python": sys.executable}
     note: str | None = (

@@ -15,10 +15,10 @@ from tornado import web
 from ..blocking import in_thread
 from ..boards.board import Board
 from ..boards.spec import FIRST_ID
-from ..boards.transport import Reply
 from ..errors import RefusedError, TooLargeError, UnknownError
+from ..launch.transport import Reply
+from ..magic.stock import request_behind_port
 from ..service import Service
-from ..site.stock import request_behind_port
 from . import origin, pages, upstream
 from .api import status_of
 from .handlers import authorize

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from tornado import httputil
 
-from ..boards.process import WorkerProcess
-from ..boards.transport import Reply
+from ..launch.process import WorkerProcess
+from ..launch.transport import Reply
 
 MAX_HEAD = 2**16
 

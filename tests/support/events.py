@@ -9,7 +9,7 @@ from tensorboard.compat.proto import types_pb2
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from jupyter_tb_hpc.worker.reader.records import CRC_TABLE
+from jupyter_tb_hpc.portable.events.records import CRC_TABLE
 
 FORMS = ("pytorch", "keras", "float_val")
 START = 1_700_000_000.0

@@ -8,14 +8,14 @@ import numpy as np
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.util.tensor_util import make_ndarray
 
-from jupyter_tb_hpc.worker.reader.run import Run
-from jupyter_tb_hpc.worker.reader.scalars import Decoder
+from jupyter_tb_hpc.portable.events.run import Run
+from jupyter_tb_hpc.portable.events.scalars import ScalarDecoder
 
 
 def read_in_parts(path, parts, chunk_size, samples):
     """Grow a file part by part, refreshing after each. Returns the run."""
     path.write_bytes(b"")
-    run = Run(Decoder(), samples, chunk_size)
+    run = Run(ScalarDecoder(), samples, chunk_size)
     for part in parts:
         with open(path, "ab") as file:
             file.write(part)

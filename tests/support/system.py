@@ -18,7 +18,7 @@ import pytest
 REPOSITORY = Path(__file__).parents[2]
 IS_ROOT = os.geteuid() == 0
 # Outside the checkout and root's home, so that the tests' other Unix users can read it.
-CACHE = Path(f"/var/tmp/tb-hpc-tests-{os.geteuid()}")
+CACHE = Path(os.environ.get("TB_HPC_TEST_CACHE") or f"/var/tmp/tb-hpc-tests-{os.geteuid()}")
 
 
 def need(condition, reason):

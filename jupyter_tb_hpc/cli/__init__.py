@@ -1,0 +1,1 @@
+"""`jupyter tb-hpc`: one file for each command."""

@@ -1,0 +1,1 @@
+"""The Pythons that a board can run in."""

@@ -1,0 +1,1 @@
+"""Starting a worker, here or inside a job, and talking to it."""

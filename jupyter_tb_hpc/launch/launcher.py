@@ -1,0 +1,84 @@
+"""Starts workers: here, from a spare that has done its imports, or inside a Slurm job."""
+
+import asyncio
+import contextlib
+import functools
+import time
+from pathlib import Path
+
+from ..blocking import in_background, in_thread, within
+from ..environments.catalog import EnvironmentCatalog
+from ..errors import RefusedError
+from ..schedulers.slurm import Job, Slurm
+from .process import WorkerProcess
+
+PORTABLE = Path(__file__).parent.parent / "portable"
+SPARE_LIFETIME = 180.0
+SPARE_PAUSE = 2.0  # so that a new spare does not compete with the board that took the last one
+
+
+@functools.cache
+def worker_program() -> bytes:
+    """The whole worker as one script, for a node that may not see our files."""
+    sources = {
+        ".".join(
+            ["tb_hpc_portable", *path.relative_to(PORTABLE).with_suffix("").parts]
+        ).removesuffix(".__init__"): path.read_text("utf-8")
+        for path in PORTABLE.rglob("*.py")
+    }
+    return f"{sources['tb_hpc_portable.worker.from_memory']}\nstart({sources!a})\n".encode()
+
+
+class WorkerLauncher:
+    def __init__(self, environments: EnvironmentCatalog, slurm: Slurm) -> None:
+        self._environments, self._slurm = environments, slurm
+        self._spare: WorkerProcess | None = None
+        self._spare_wanted_until = 0.0
+        self._spare_taken = asyncio.Event()
+        self._keeper: asyncio.Future[None] | None = None
+
+    async def start_here(self, environment: str | None, with_tensorflow: bool) -> WorkerProcess:
+        if environment is None and not with_tensorflow and self._spare and self._spare.is_alive:
+            spare, self._spare = self._spare, None
+            self._spare_taken.set()
+            return spare
+        arguments = [
+            str(PORTABLE / "worker" / "__main__.py"),
+            *["--with-tensorflow"] * with_tensorflow,
+        ]
+        return await WorkerProcess.start(*await self._environments.command(environment, arguments))
+
+    async def start_in_job(self, environment: str | None, job: Job, node: str) -> WorkerProcess:
+        program = await in_thread(worker_program, str(PORTABLE))
+        # Buffered, but safe: frames follow only once the worker has greeted us.
+        reader = f"import sys; exec(sys.stdin.buffer.read({len(program)}))"
+        command, env = await self._environments.command(environment, ["-c", reader])
+        worker = await WorkerProcess.start(*self._slurm.step(job, node, command, env))
+        worker.write(program)
+        return worker
+
+    def want_spare(self) -> None:
+        self._spare_wanted_until = time.monotonic() + SPARE_LIFETIME
+        if self._keeper is None or self._keeper.done():
+            self._keeper = in_background(self._keep_spare())
+
+    async def _keep_spare(self) -> None:
+        try:
+            while (left := self._spare_wanted_until - time.monotonic()) > 0:
+                if self._spare is None:
+                    self._spare_taken.clear()
+                    self._spare = await self.start_here(None, with_tensorflow=False)
+                with contextlib.suppress(asyncio.TimeoutError):
+                    await within(self._spare_taken.wait(), left)
+                    await asyncio.sleep(SPARE_PAUSE)
+        except (OSError, RefusedError):
+            pass  # a real start will run into the same, and report it
+        finally:
+            spare, self._spare = self._spare, None
+            if spare:
+                await spare.stop()
+
+    async def drop_spare(self) -> None:
+        if self._keeper:
+            self._keeper.cancel()
+            await asyncio.wait([self._keeper])

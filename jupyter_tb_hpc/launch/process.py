@@ -1,0 +1,172 @@
+"""A worker process as the server sees it: its messages, its output and its end."""
+
+import asyncio
+import contextlib
+import functools
+import json
+import os
+import signal
+from collections.abc import Callable, Mapping
+from typing import Any, cast
+
+from ..blocking import kill_group, within
+from ..portable.wire import GREETING, HEADER, MAX_PAYLOAD, Kind, Launch, message
+from .transport import FramedReplies, Reply, SocketReply
+from .usage import UsageMeter
+
+KEPT_OUTPUT = 64 * 1024
+# A worker leaves when its stdin closes, but a wrapper or setup line before it does not. So a
+# small shell in the same process group waits on a pipe that only Jupyter's death closes.
+GUARD = """
+(exec /bin/sh -c "read _; sleep 2; kill -9 $$; sleep 1; kill -9 0" </dev/fd/{} >/dev/null 2>&1 &)
+exec "$@"
+"""
+# A killed srun has a helper in its process group that cancels the step. It must be let finish.
+SRUN_CLEANUP = 5.0
+
+
+@functools.cache
+def lifeline() -> int:
+    return os.pipe()[0]
+
+
+class WorkerProcess(asyncio.SubprocessProtocol):
+    def __init__(self, is_srun: bool) -> None:
+        self._is_srun = is_srun
+        self.pid = 0
+        self.socket: str | None = None  # None inside a job
+        self.on_message: Callable[[dict[str, Any]], None] = lambda _: None
+        self.usage = UsageMeter()
+        self.ended = asyncio.Event()
+        self._transport: asyncio.SubprocessTransport | None = None
+        self._replies = FramedReplies(self.write)
+        self._output = bytearray()
+        self._unparsed = bytearray()
+        self._greeted = False
+        self._after_greeting = b""
+
+    @classmethod
+    async def start(cls, command: list[str], env: Mapping[str, str]) -> "WorkerProcess":
+        _, process = await asyncio.get_running_loop().subprocess_exec(
+            lambda: cls(is_srun=command[0] == "srun"),
+            *["/bin/sh", "-c", GUARD.format(lifeline()), "sh", *command],
+            env=env,
+            cwd="/",
+            pass_fds=[lifeline()],
+            start_new_session=True,
+        )
+        return process
+
+    @property
+    def is_alive(self) -> bool:
+        return not self.ended.is_set()
+
+    @property
+    def output(self) -> str:
+        before_greeting = b"" if self._greeted else self._unparsed
+        return (before_greeting + self._output).decode(errors="replace")
+
+    @property
+    def ending(self) -> str:
+        status = self._transport.get_returncode() if self._transport else None
+        number = -status if status and status < 0 else (status or 0) - 128
+        try:
+            return f"was ended by {signal.Signals(number).name} (signal {number})"
+        except ValueError:
+            return f"exited with status {status}"
+
+    def write(self, data: bytes) -> None:
+        stdin = self._stdin()
+        if stdin and not stdin.is_closing():
+            stdin.write(data)
+
+    def launch(self, launch: Launch) -> None:
+        """Held back until the greeting, so that nothing before the worker can swallow it."""
+        self._after_greeting = message(vars(launch))
+        if self._greeted:
+            self.write(self._after_greeting)
+
+    async def request(self, request: bytes) -> Reply:
+        if not self.is_alive:
+            raise ConnectionResetError
+        if self.socket is None:
+            return self._replies.open(request)
+        return await SocketReply.open(self.socket, request)
+
+    async def stop(self, grace: float = 0) -> None:
+        """End the worker and its children. Returns soon even if a hung mount holds them."""
+        if stdin := self._stdin():
+            stdin.close()
+        try:
+            await self.wait_for_end(grace)
+        finally:
+            self._kill()
+        await self.wait_for_end(2)
+
+    def _kill(self) -> None:
+        if self._transport and self._transport.get_returncode() is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self.pid, signal.SIGKILL)
+
+    async def wait_for_end(self, seconds: float) -> None:
+        with contextlib.suppress(asyncio.TimeoutError):
+            await within(self.ended.wait(), seconds)
+
+    def _stdin(self) -> asyncio.WriteTransport | None:
+        pipe = self._transport.get_pipe_transport(0) if self._transport else None
+        return cast("asyncio.WriteTransport | None", pipe)
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast("asyncio.SubprocessTransport", transport)
+        self.pid = self._transport.get_pid()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd == 2:
+            self._log(data)
+            return
+        self._unparsed += data
+        if not self._greeted:
+            noise, greeting, rest = self._unparsed.partition(GREETING)
+            if not greeting:
+                del self._unparsed[:-KEPT_OUTPUT]
+                return
+            self._log(noise)
+            self._greeted, self._unparsed = True, rest
+            self.write(self._after_greeting)
+        self._parse_frames()
+
+    def _parse_frames(self) -> None:
+        while len(self._unparsed) >= HEADER.size:
+            kind, stream, size = HEADER.unpack_from(self._unparsed)
+            if kind not in (Kind.MESSAGE, Kind.DATA, Kind.CLOSE) or size > MAX_PAYLOAD:
+                self._log(
+                    self._unparsed + b"\nError: something else wrote to the worker's stdout\n"
+                )
+                self._unparsed.clear()
+                self._kill()
+                return
+            end = HEADER.size + size
+            if len(self._unparsed) < end:
+                return
+            payload = bytes(self._unparsed[HEADER.size : end])
+            del self._unparsed[:end]
+            if kind == Kind.MESSAGE:
+                self.on_message(json.loads(payload))
+            else:
+                self._replies.receive(stream, payload)
+
+    def _log(self, data: bytes | bytearray) -> None:
+        self._output += data
+        del self._output[:-KEPT_OUTPUT]
+
+    def process_exited(self) -> None:
+        loop = asyncio.get_running_loop()
+        loop.call_later(SRUN_CLEANUP if self._is_srun else 0, kill_group, self.pid)
+        # Its last output may still be in the pipes; but a stray daemon could hold them for ever.
+        loop.call_later(0.5, self.connection_lost, None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if self._transport:
+            self._transport.close()
+        self._replies.end_all()
+        self.ended.set()

@@ -1,0 +1,36 @@
+"""Turns the arguments of `%tensorboard` into a request for a board."""
+
+from typing import Any
+
+from ..errors import RefusedError
+from ..flags import ONE_OFF, parse_flags, spelled
+from ..logdirs.resolve import is_url
+
+
+def request_from(arguments: list[str], cwd: str) -> dict[str, Any] | None:
+    """The API request, or None if this call is for the real `tensorboard` to print and exit."""
+    if arguments[:1] == ["serve"]:
+        arguments = arguments[1:]
+    if arguments and not arguments[0].startswith("-"):
+        raise RefusedError(f"{arguments[0]!r} is not a flag. Did you mean --logdir {arguments[0]}?")
+    flags = parse_flags(arguments)
+    if flags.keys() & ONE_OFF:
+        return None
+    logdir, spec = flags.pop("logdir", None), flags.pop("logdir_spec", None)
+    if logdir and spec:
+        raise RefusedError("Give either --logdir or --logdir_spec, not both.")
+    if not logdir and not spec:
+        raise RefusedError("No log directory was given. Write, say: %tensorboard --logdir logs")
+    sources = [named(part) for part in spec.split(",") if part] if spec else [("", str(logdir))]
+    return {
+        "logdirs": [path for _, path in sources],
+        "names": [name for name, _ in sources],
+        "args": spelled(flags),
+        "cwd": cwd,
+    }
+
+
+def named(part: str) -> tuple[str, str]:
+    """One entry of --logdir_spec: `name:path`, or a path alone."""
+    name, colon, path = part.partition(":")
+    return (name, path) if colon and not is_url(part) and not part.startswith("/") else ("", part)

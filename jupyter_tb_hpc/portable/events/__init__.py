@@ -1,0 +1,1 @@
+"""Reads event files, quickly and in bounded memory. Knows no HTTP, board or Jupyter."""

@@ -1,0 +1,121 @@
+"""Turns a board's directories and globs into named directories. Standard library only."""
+
+from __future__ import annotations
+
+import contextlib
+import fnmatch
+import os
+import re
+from collections import Counter
+
+WILDCARD = re.compile(r"[*?]|\[.+\]")
+DEEPEST_DOUBLE_STAR = 8
+
+
+def is_within(path: str, roots: list[str]) -> bool:
+    return any(path == root or path.startswith(root.rstrip("/") + "/") for root in roots)
+
+
+def printable(name: str) -> str:
+    """A file name may hold bytes that are not UTF-8, but a run name travels in URLs."""
+    return os.fsencode(name).decode("utf-8", "backslashreplace")
+
+
+def short_names(paths: list[str]) -> list[str]:
+    """The fewest trailing parts of each path that tell it from the other paths."""
+    parts = {path: path.strip("/").split("/") for path in paths}
+    names: dict[str, str] = {}
+    for depth in range(1, max(map(len, parts.values()), default=0) + 1):
+        tails = {path: "/".join(pieces[-depth:]) for path, pieces in parts.items()}
+        counts = Counter(tails.values())
+        names = {**{path: tail for path, tail in tails.items() if counts[tail] == 1}, **names}
+    return [names.get(path) or path for path in paths]
+
+
+def split_pattern(pattern: str) -> tuple[str, list[str]]:
+    """The fixed directory and the parts to match. A name that exists is never a wildcard."""
+    if os.path.isabs(pattern):
+        parts = pattern.split("/")
+        for index, part in enumerate(parts):
+            if WILDCARD.search(part) and not os.path.lexists("/".join(parts[: index + 1])):
+                return "/".join(parts[:index]) or "/", parts[index:]
+    return pattern, []
+
+
+def subfolders(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return sorted((e for e in entries if e.is_dir()), key=lambda entry: entry.name)
+    except OSError:
+        return []
+
+
+def matches(folder: str, parts: list[str], depth: int = 0) -> list[str]:
+    if not parts:
+        return [folder]
+    part, rest = parts[0], parts[1:]
+    literal = os.path.join(folder, part)
+    if os.path.isdir(literal):
+        return matches(literal, rest)
+    if not WILDCARD.search(part):
+        return []
+    found = matches(folder, rest) if part == "**" else []
+    for entry in subfolders(folder):
+        if entry.name.startswith(".") and not part.startswith("."):
+            continue
+        if part != "**":
+            found += matches(entry.path, rest) if fnmatch.fnmatchcase(entry.name, part) else []
+        elif rest and depth < DEEPEST_DOUBLE_STAR and not entry.is_symlink():
+            found += matches(entry.path, parts, depth + 1)
+    return found
+
+
+class LogSources:
+    """A board's directories. `scratch` is a private directory of ours, if there is one."""
+
+    def __init__(
+        self,
+        patterns: list[str],
+        names: list[str],
+        allowed_roots: list[str],
+        scratch: str | None = None,
+    ) -> None:
+        self.patterns, self.allowed_roots = patterns, allowed_roots
+        self._splits = [split_pattern(pattern) for pattern in patterns]
+        bases = [base for base, _ in self._splits]
+        chosen = short_names(bases) if len(set(bases)) > 1 else [""] * len(bases)
+        self._names = [given or short for given, short in zip(names or chosen, chosen)]
+        # Plugins that read files themselves take one directory and join run names to it.
+        self._links = None
+        self.plugin_logdir = bases[0]
+        if scratch and (any(self._names) or any(parts for _, parts in self._splits)):
+            self.plugin_logdir = self._links = os.path.join(scratch, "logs")
+            os.mkdir(self._links)
+        self._linked: set[str] = set()
+
+    def expand(self) -> list[tuple[str, str]]:
+        """Each directory to read now, with the prefix for its runs' names."""
+        found = []
+        for name, (base, parts) in zip(self._names, self._splits):
+            for path in matches(base, parts):
+                below = path[len(base) :].strip("/")
+                found.append((printable("/".join(filter(None, [name, below]))), path))
+        for name, path in found:
+            self._link(name, path)
+        return found
+
+    def allows(self, real_path: str) -> bool:
+        return not self.allowed_roots or is_within(real_path, self.allowed_roots)
+
+    def _link(self, name: str, path: str) -> None:
+        if self._links is None or name in self._linked:
+            return
+        self._linked.add(name)
+        link = os.path.join(self._links, name)
+        parent = os.path.realpath(os.path.dirname(link))
+        # Below another of our links, we would be writing into a log directory.
+        ours = is_within(parent, [os.path.realpath(self._links)])
+        if ours and self.allows(os.path.realpath(path)):
+            with contextlib.suppress(OSError):
+                os.makedirs(parent, exist_ok=True)
+                os.symlink(path, link)

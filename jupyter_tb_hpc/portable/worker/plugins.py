@@ -1,0 +1,124 @@
+"""Finds TensorBoard's plugins, and holds back the costly ones until their data is seen.
+
+The debugger and the projector import TensorFlow and probe every run just to say whether they
+are active. PyTorch's profiler imports pandas and walks the log tree for ever. Our reader sees
+every file name anyway, so it tells them when they have something to show.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import importlib.util
+import sys
+import threading
+import traceback
+from collections.abc import Iterable
+from importlib import metadata
+from typing import Any, Callable
+
+from tensorboard import default, errors
+from tensorboard.plugins import base_plugin
+
+from ..logtree.tree import Feature
+from .server import App
+
+
+def find() -> tuple[list[Any], list[str]]:
+    """Return the plugins, and a warning for each one that cannot be imported."""
+    specs, warnings = default.get_static_plugins(), []
+    every: Any = metadata.entry_points()
+    group = "tensorboard_plugins"
+    found = every.select(group=group) if hasattr(every, "select") else every.get(group, ())
+    for entry in dict.fromkeys(found):
+        if entry.value.startswith("torch_tb_profiler."):
+            specs.append(TorchProfilerLoader(entry))
+            continue
+        try:
+            specs.append(entry.load())
+        except Exception as error:
+            traceback.print_exc()
+            warnings.append(
+                f"The plugin {entry.name} is left out: {error}. Reinstall it, or remove it."
+            )
+    return specs, warnings
+
+
+def made_gentle(loaders: list[Any], features: set[Feature]) -> list[Any]:
+    return [GentleLoader(loader, features) for loader in loaders]
+
+
+class GentleLoader(base_plugin.TBLoader):
+    def __init__(self, loader: Any, features: set[Feature]) -> None:
+        self._loader, self._features = loader, features
+
+    def load(self, context: Any) -> Any:
+        plugin, features = self._loader.load(context), self._features
+        name = getattr(plugin, "plugin_name", None)
+        if name == "debugger-v2":
+            is_active = plugin.is_active
+            plugin.is_active = lambda: Feature.DEBUGGER in features and is_active()
+        elif name == "pytorch_profiler":
+            plugin.is_active = lambda: Feature.TORCH_TRACE in features
+        elif name == "projector":
+            adapt_projector(plugin, features)
+        return plugin
+
+
+@functools.cache
+def has_tensorflow() -> bool:
+    return importlib.util.find_spec("tensorflow") is not None
+
+
+def adapt_projector(plugin: Any, features: set[Feature]) -> None:
+    def needs_tensorflow() -> bool:
+        return Feature.CHECKPOINT in features and has_tensorflow()
+
+    def with_tensorflow(app: App) -> App:
+        def serve(environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
+            if needs_tensorflow():
+                # TensorBoard chose its stand-in for TensorFlow at import, once and for all.
+                module = sys.modules[type(plugin).__module__]
+                vars(module)["tf"] = importlib.import_module("tensorflow")
+            return app(environ, start_response)
+
+        return serve
+
+    routes = {route: with_tensorflow(app) for route, app in plugin.get_plugin_apps().items()}
+    plugin.get_plugin_apps = lambda: routes
+    plugin.is_active = lambda: Feature.EMBEDDINGS in features or needs_tensorflow()
+
+
+class TorchProfilerLoader(base_plugin.TBLoader):
+    def __init__(self, entry: metadata.EntryPoint) -> None:
+        self._entry = entry
+
+    def load(self, context: Any) -> Any:
+        return TorchProfiler(lambda: self._entry.load()(context))
+
+
+class TorchProfiler(base_plugin.TBPlugin):
+    """Takes the place of torch-tb-profiler until its dashboard is opened."""
+
+    plugin_name = "pytorch_profiler"
+
+    def __init__(self, create: Callable[[], Any]) -> None:
+        self._routes = functools.cache(lambda: create().get_plugin_apps())
+        self._lock = threading.Lock()
+
+    def is_active(self) -> bool:
+        return True
+
+    def frontend_metadata(self) -> Any:
+        return base_plugin.FrontendMetadata(es_module_path="/index.js", disable_reload=True)
+
+    def get_plugin_apps(self) -> dict[str, App]:
+        return {"/*": self._serve}
+
+    def _serve(self, environ: dict[str, Any], respond: Callable[..., Any]) -> Iterable[bytes]:
+        route = environ["PATH_INFO"].partition(self.plugin_name)[2]
+        with self._lock:
+            app: App | None = self._routes().get(route)
+        if app is None:
+            raise errors.NotFoundError(route)
+        return app(environ, respond)

@@ -1,0 +1,71 @@
+"""TensorBoard's own Python loader, for URLs and as a fallback that the user is told of."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import threading
+import traceback
+from typing import Any, Callable
+
+from tensorboard.backend.event_processing import data_ingester
+
+from ..events import values
+from ..logtree.sources import LogSources
+from ..wire import Launch
+from .errors import LaunchError
+from .loader import Status
+
+
+def why_not_our_reader(launch: Launch) -> str | None:
+    if not all(os.path.isabs(path) for path in launch.logdirs):
+        return "the logs are at a URL"
+    if launch.loader == "tensorboard":
+        return "the `loader` option asks for it"
+    try:
+        values.check_compatibility()
+    except Exception:
+        traceback.print_exc()
+        return "the fast reader does not work with this version of TensorBoard"
+    return None
+
+
+def stock_ingester(flags: argparse.Namespace, sources: LogSources, reason: str) -> Any:
+    if sources.allowed_roots and any(os.path.isabs(path) for path in sources.patterns):
+        raise LaunchError(
+            f"This board needs TensorBoard's own loader, because {reason}, but that loader cannot "
+            "keep to the site's `allowed_roots`. Choose another environment, or ask your admin."
+        )
+    found = sources.expand()
+    if len(found) == 1 and not found[0][0]:
+        flags.logdir = found[0][1]
+    elif any("," in name + path or ":" in name for name, path in found):
+        raise LaunchError(
+            "TensorBoard's own loader cannot compare directories with a comma or colon in their "
+            "names. Open them one at a time."
+        )
+    else:
+        flags.logdir, flags.logdir_spec = "", ",".join(f"{name}:{path}" for name, path in found)
+    flags.reload_multifile, flags.reload_multifile_inactive_secs = True, -1
+    flags.reload_task = "thread"
+    return data_ingester.LocalDataIngester(flags)
+
+
+def start_stock_loader(
+    ingester: Any, reason: str, warnings: list[str], report: Callable[[Status], None]
+) -> None:
+    def warn(text: str) -> None:
+        warnings.append(text)
+        report({"loader": "tensorboard", "warnings": warnings})
+
+    def on_thread_error(crash: Any) -> None:
+        """Its thread dies at the first error, and would leave an empty board with no reason."""
+        traceback.print_exception(crash.exc_type, crash.exc_value, crash.exc_traceback)
+        warn(
+            f"Reading has stopped: {crash.exc_value}. A URL needs its client in the board's "
+            "environment (boto3 for s3, or an fsspec package), and credentials. Then restart."
+        )
+
+    warn(f"TensorBoard's own Python loader reads this board, because {reason}. It is slower.")
+    threading.excepthook = on_thread_error
+    ingester.start()

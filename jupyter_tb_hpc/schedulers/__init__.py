@@ -1,0 +1,1 @@
+"""What we ask of a batch scheduler, and Slurm's answers."""
