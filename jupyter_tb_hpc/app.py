@@ -19,6 +19,8 @@ SECTION = "TensorBoardHPC"
 
 
 class TensorBoardHPC(ExtensionApp, Options):
+    """The extension. No bad option or socket directory keeps Jupyter from starting."""
+
     name = "jupyter_tb_hpc"
     description = "Private, per-user TensorBoards behind Jupyter's login."
 

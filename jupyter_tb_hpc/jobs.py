@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import time
+from collections.abc import Callable
 from typing import Any
 
 from .blocking import in_background, run_command
@@ -11,7 +12,7 @@ from .errors import RefusedError
 from .logdirs.grouping import group
 from .logdirs.resolve import RootPolicy
 from .logdirs.search import LogdirSearch
-from .schedulers.slurm import JOB_PLACEHOLDER, Job, Slurm
+from .schedulers.base import JOB_PLACEHOLDER, Job, Scheduler
 
 Found = list[dict[str, Any]]
 
@@ -25,8 +26,17 @@ PATIENCE = 2.0
 
 
 class JobList:
-    def __init__(self, slurm: Slurm, scratch_pattern: str, policy: RootPolicy) -> None:
-        self._slurm, self._pattern, self._policy = slurm, scratch_pattern, policy
+    """Remembers the jobs and their logs, so that the scheduler is asked rarely, on demand."""
+
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        scratch_pattern: str,
+        policy: RootPolicy,
+        variables: Callable[[], dict[str, str]],
+    ) -> None:
+        self._scheduler, self._pattern, self._policy = scheduler, scratch_pattern, policy
+        self._variables = variables  # for the steps that look into a job
         self._jobs: list[Job] = []
         self._error: str | None = None
         self._in_workdir: dict[str, Found] = {}
@@ -42,7 +52,7 @@ class JobList:
         await asyncio.shield(self._asking)
         if self._searching:
             await asyncio.wait([self._searching], timeout=PATIENCE)
-        available = await self._slurm.is_present()
+        available = await self._scheduler.is_present()
         return {
             "jobs": [self._describe(job) for job in self._jobs],
             "available": available,
@@ -71,7 +81,7 @@ class JobList:
 
     async def _ask(self) -> None:
         try:
-            jobs, self._error = await self._slurm.my_jobs(), None
+            jobs, self._error = await self._scheduler.my_jobs(), None
         except RefusedError as error:
             self._error = str(error)
             return
@@ -95,7 +105,7 @@ class JobList:
         find = ["timeout", "5", "find", "-H", scratch, "-maxdepth", "6", "-type", "f"]
         find += ["-name", "*tfevents*", "-printf", r"\0%T@ %h\0"]
         with contextlib.suppress(asyncio.TimeoutError):
-            step = self._slurm.step(job, job.nodes[0], find, self._slurm.variables())
+            step = self._scheduler.step(job, job.nodes[0], find, self._variables())
             folders: dict[str, tuple[int, float]] = {}
             # Odd pieces are ours; what login scripts print falls between them.
             for piece in (await run_command(*step, timeout=15)).stdout.split("\0")[1::2]:

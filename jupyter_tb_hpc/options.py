@@ -13,6 +13,8 @@ from .flags import clean_flags
 
 
 class Options(Configurable):
+    """Every option, with its default and its checks."""
+
     max_boards = Int(
         8, min=1, config=True, help="Boards running at once. The least recently viewed one sleeps."
     )
@@ -48,7 +50,7 @@ class Options(Configurable):
     route_magic = Bool(True, config=True, help="Send %tensorboard through the extension.")
     prewarm = Bool(True, config=True, help="Keep one spare worker while the panel is open.")
     count_as_activity = Bool(
-        False, config=True, help="Whether background polling keeps Jupyter from being culled."
+        False, config=True, help="Whether background polling counts in Jupyter's last_activity."
     )
     loader = Enum(
         ["fast", "tensorboard"],

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 from jupyter_core.paths import jupyter_data_dir
@@ -22,6 +23,8 @@ from .schedulers.slurm import Slurm
 
 
 class Service:
+    """Builds one server's parts, and closes them. It decides nothing itself."""
+
     def __init__(
         self,
         options: Options,
@@ -32,6 +35,7 @@ class Service:
         secret: str,
         complaints: dict[str, str],
         on_change: Callable[[Board, str], None],
+        records: str | None = None,
     ) -> None:
         self.options, self.root, self.base_url = options, root, base_url
         self.browser_origin: str | None = None  # where users reach us, once one has
@@ -42,20 +46,21 @@ class Service:
         )
         if problem := self.environments.default_problem:
             complaints["default_environment"] = problem
-        self.slurm = Slurm(options.slurm, self.environments.base_variables)
+        variables = self.environments.base_variables
+        scheduler = Slurm(options.slurm, variables)
         self.finder = LogdirFinder(options.search_roots, self.policy)
-        self.jobs = JobList(self.slurm, options.job_scratch, self.policy)
-        self.requests = RequestReader(self.policy, self.environments, self.slurm)
-        self.launcher = WorkerLauncher(self.environments, self.slurm)
-        store = self.store = RecordStore(os.path.join(jupyter_data_dir(), "tb-hpc", "boards"))
-        self.life = Supervisor(options, self.launcher, self.runtime, self.policy, self.slurm, store)
-        self.boards = BoardManager(options, self.life, store, on_change)
+        self.jobs = JobList(scheduler, options.job_scratch, self.policy, variables)
+        self.requests = RequestReader(self.policy, self.environments, scheduler)
+        self.launcher = WorkerLauncher(self.environments, scheduler)
+        self.store = RecordStore(records or os.path.join(jupyter_data_dir(), "tb-hpc", "boards"))
+        supervisor = Supervisor(options, self.launcher, self.runtime, self.policy, scheduler)
+        self.boards = BoardManager(options, supervisor, self.store, on_change)
 
     def url_of(self, board: Board) -> str:
         return f"{self.base_url}tensorboard/{board.id}/"
 
     def describe(self, board: Board) -> dict[str, Any]:
-        return {**board.describe(), "url": self.url_of(board)}
+        return asdict(board.describe(self.url_of(board)))
 
     async def close(self) -> None:
         await self.launcher.drop_spare()

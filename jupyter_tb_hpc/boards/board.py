@@ -1,98 +1,121 @@
-"""One board as this server knows it."""
+"""One board at one moment, and what the API says of it."""
 
-import asyncio
-import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Literal
 
-from ..blocking import within
 from ..launch.process import WorkerProcess
+from ..portable.wire import Progress, Status
+from .record import Record
 from .spec import Spec
 
 State = Literal["starting", "running", "asleep", "stopped", "failed"]
 
 
-@dataclass
-class Record:
-    """The part of a board that is saved."""
+@dataclass(frozen=True)
+class Description:
+    """The `Board` of docs/openapi.yaml."""
 
-    spec: Spec
-    opened: float = field(default_factory=time.time)
-    stopped: bool = False
-    mirror: str | None = None
-    job_ending: str | None = None  # kept because Slurm forgets within minutes
+    id: int
+    url: str
+    title: str
+    logdirs: tuple[str, ...]
+    names: tuple[str, ...]
+    args: tuple[str, ...]
+    environment: str | None
+    job: str | None
+    node: str | None
+    state: State
+    pid: int | None
+    error: str | None
+    waiting: str | None
+    warnings: list[str]
+    memory_bytes: int | None
+    cpu_percent: float | None
+    opened: float
+    mirror: str | None
+    job_ending: str | None
+    empty: bool
+    loader: str | None
+    progress: Progress | None
+    runs: int | None
+    last_write: float | None
 
 
+@dataclass(frozen=True)
 class Board:
-    def __init__(self, record: Record, on_change: Callable[["Board", str], None]) -> None:
-        self.record, self.spec, self.id = record, record.spec, record.spec.id
-        self.state: State = "stopped" if record.stopped else "asleep"
-        self.error: str | None = None
-        self.waiting: str | None = None  # why a start may take hours
-        self.warnings: dict[str, list[str]] = {}  # by origin, so that each replaces only its own
-        self.status: dict[str, Any] = {}  # the worker's latest report
-        self.worker: WorkerProcess | None = None  # the latest one, kept for its output
-        self.task: asyncio.Future[None] | None = None
-        self.is_saved = False
-        self.started_at = self.viewed_at = float("-inf")
-        self._on_change = on_change
-        self._changed = asyncio.Event()
+    """A snapshot. Only `BoardManager` makes the next one, so ask it again after an `await`."""
+
+    record: Record
+    state: State
+    error: str | None = None
+    waiting: str | None = None  # why a start may take hours
+    worker: WorkerProcess | None = None  # the latest one, kept for its output
+    status: Status | None = None  # that worker's latest report
+    # Warnings by origin, so that each replaces only its own.
+    log_warnings: tuple[str, ...] = ()
+    request_warnings: tuple[str, ...] = ()
+    store_warning: str | None = None
+    mirror_warning: str | None = None
+
+    @property
+    def spec(self) -> Spec:
+        return self.record.spec
+
+    @property
+    def id(self) -> int:
+        return self.record.spec.id
 
     @property
     def is_active(self) -> bool:
         return self.state in ("starting", "running")
 
     @property
-    def is_mirroring(self) -> bool:
-        return bool(self.record.mirror) and not self.record.job_ending
+    def is_settled(self) -> bool:
+        """Whether a request can be answered now, if only with the reason why not."""
+        return self.state != "starting" or self.waiting is not None
 
     @property
-    def used_at(self) -> float:
-        return max(self.started_at, self.viewed_at)
+    def is_mirroring(self) -> bool:
+        return bool(self.record.mirror) and not self.record.job_ending
 
     @property
     def output(self) -> str:
         return self.worker.output if self.worker else ""
 
-    def become(self, state: State, error: str | None = None, waiting: str | None = None) -> None:
-        is_new = state != self.state
-        self.state, self.error, self.waiting = state, error, waiting
-        self._changed.set()
-        self._changed = asyncio.Event()
-        if is_new:
-            self._on_change(self, state)
+    @property
+    def warnings(self) -> list[str]:
+        ending, copy = self.record.job_ending, self.record.mirror
+        on_copy = ending and copy and f"{ending} This is the copy of its logs in {copy}."
+        others = filter(None, [self.store_warning, self.mirror_warning, on_copy])
+        return [*self.log_warnings, *self.request_warnings, *others]
 
-    async def until(self, condition: Callable[[], object], timeout: float | None = None) -> None:
-        """Wait for a change of state that makes `condition` true, or for the time to run out."""
-        deadline = None if timeout is None else time.monotonic() + timeout
-        while not condition():
-            left = None if deadline is None else deadline - time.monotonic()
-            try:
-                await within(self._changed.wait(), left)
-            except asyncio.TimeoutError:
-                return
-
-    async def settled(self, timeout: float | None = None) -> None:
-        await self.until(lambda: self.state != "starting" or self.waiting, timeout)
-
-    def describe(self) -> dict[str, Any]:
+    def describe(self, url: str) -> Description:
         worker = self.worker if self.is_active and self.worker and self.worker.is_alive else None
-        status = self.status if self.state == "running" else {}
-        return {
-            "id": self.id,
-            "title": self.spec.title,
-            **self.spec.as_json(),
-            "state": self.state,
-            "pid": worker.pid if worker else None,
-            "error": self.error,
-            "waiting": self.waiting,
-            "warnings": [warning for group in self.warnings.values() for warning in group],
-            "memory_bytes": worker.usage.memory_bytes if worker else None,
-            "cpu_percent": worker.usage.cpu_percent if worker else None,
-            "opened": self.record.opened,
-            "mirror": self.record.mirror,
-            "job_ending": self.record.job_ending,
-            "empty": status.get("empty", False),
-            **{key: status.get(key) for key in ("loader", "progress", "runs", "last_write")},
-        }
+        status = self.status if self.state == "running" and self.status else Status()
+        spec = self.spec
+        return Description(
+            id=spec.id,
+            url=url,
+            title=spec.title,
+            logdirs=spec.logdirs,
+            names=spec.names,
+            args=spec.args,
+            environment=spec.environment,
+            job=spec.job,
+            node=spec.node,
+            state=self.state,
+            pid=worker.pid if worker else None,
+            error=self.error,
+            waiting=self.waiting,
+            warnings=self.warnings,
+            memory_bytes=worker.usage.memory_bytes if worker else None,
+            cpu_percent=worker.usage.cpu_percent if worker else None,
+            opened=self.record.opened,
+            mirror=self.record.mirror,
+            job_ending=self.record.job_ending,
+            empty=status.empty,
+            loader=status.loader,
+            progress=status.progress,
+            runs=status.runs,
+            last_write=status.last_write,
+        )

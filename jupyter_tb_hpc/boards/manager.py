@@ -2,159 +2,246 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
 
-from ..blocking import in_background
+from ..blocking import in_background, within
 from ..errors import RefusedError, TooManyError, UnavailableError, UnknownError
 from ..options import Options
-from .board import Board, Record, State
+from ..portable.wire import Failed, MirrorProblem, Ready, Status
+from .board import Board, State
+from .record import Record
 from .requests import Request
 from .store import RecordStore
-from .supervisor import Supervisor
+from .supervisor import JobEnded, News, Starting, Supervisor, WorkerStarted
 
 RECENTLY = 60.0
 
 
+@dataclass
+class Slot:
+    """The manager's own notes on one board."""
+
+    board: Board
+    is_saved: bool = False
+    task: asyncio.Future[None] | None = None  # the latest run, which may be ending
+    turn: int = 0  # rises at each start and halt; news from an earlier turn is dropped
+    started_at: float = -math.inf
+    viewed_at: float = -math.inf
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def used_at(self) -> float:
+        return max(self.started_at, self.viewed_at)
+
+
 class BoardManager:
-    """State changes happen before any `await`, so simultaneous requests agree on one worker."""
+    """The one owner of every board's state.
+
+    State changes happen before any `await`, so simultaneous requests agree on one worker.
+    """
 
     def __init__(
         self,
         options: Options,
-        life: Supervisor,
+        supervisor: Supervisor,
         store: RecordStore,
         on_change: Callable[[Board, str], None],
     ) -> None:
-        self._options, self._life, self._store, self._on_change = options, life, store, on_change
-        self._boards: dict[int, Board] = {}
+        self._options, self._supervisor, self._store = options, supervisor, store
+        self._on_change = on_change
+        self._slots: dict[int, Slot] = {}
 
     async def all(self) -> list[Board]:
         """Most recently opened first, with those that other servers on this home have saved."""
-        dormant = [b for b in self._boards.values() if b.is_saved and not b.is_active]
+        dormant = [s for s in self._slots.values() if s.is_saved and not s.board.is_active]
         with contextlib.suppress(UnavailableError):
             records = await self._store.load_all()
-            for board in dormant:
-                if board.id not in records and board.state in ("asleep", "stopped"):
-                    self._boards.pop(board.id, None)  # forgotten on another server
+            for slot in dormant:
+                if slot.board.id not in records and slot.board.state in ("asleep", "stopped"):
+                    self._slots.pop(slot.board.id, None)  # forgotten on another server
             for record in records.values():
                 self._adopt(record)
-        return sorted(self._boards.values(), key=lambda board: -board.record.opened)
+        boards = [slot.board for slot in self._slots.values()]
+        return sorted(boards, key=lambda board: -board.record.opened)
 
     async def get(self, board_id: int) -> Board:
-        if board_id not in self._boards and (record := await self._store.load(board_id)):
-            self._adopt(record)
-        if board_id not in self._boards:
-            raise UnknownError(
-                self._store.problems.get(board_id)
-                or f"There is no board {board_id}. Open its logs again, or run its cell again."
-            )
-        return self._boards[board_id]
+        return (await self._find(board_id)).board
 
-    def _adopt(self, record: Record) -> None:
-        if record.spec.id not in self._boards:
-            board = self._boards[record.spec.id] = Board(record, self._on_change)
-            board.is_saved = True
+    async def until(
+        self, board_id: int, condition: Callable[[Board], bool], timeout: float | None = None
+    ) -> Board:
+        """The board once a change of state makes `condition` true, or the time has run out."""
+        slot = await self._find(board_id)
+        deadline = None if timeout is None else time.monotonic() + timeout
+        with contextlib.suppress(asyncio.TimeoutError):
+            while not condition(slot.board):
+                left = None if deadline is None else deadline - time.monotonic()
+                await within(slot.changed.wait(), left)
+        return slot.board
+
+    async def settled(self, board_id: int, timeout: float | None = None) -> Board:
+        return await self.until(board_id, lambda board: board.is_settled, timeout)
 
     async def open(self, request: Request, mirror: str | None = None) -> tuple[Board, bool]:
         """The board for a request, started if need be, and whether it is new."""
         with contextlib.suppress(UnknownError, UnavailableError):
-            await self.get(request.spec.id)
-        known = self._boards.get(request.spec.id)
-        if request.refusal_if_new and not (known and known.record.mirror):
+            await self._find(request.spec.id)
+        known = self._slots.get(request.spec.id)
+        if request.refusal_if_new and not (known and known.board.record.mirror):
             raise RefusedError(request.refusal_if_new)
-        board = known or Board(Record(request.spec), self._on_change)
-        if not board.is_active:
+        slot = known or Slot(Board(Record(request.spec), "asleep"))
+        before = slot.board
+        if not before.is_active:
             self._make_room()
-            board.warnings["logs"] = request.first_look
+            slot.board = replace(slot.board, log_warnings=tuple(request.first_look))
+        record = replace(before.record, opened=time.time(), mirror=mirror or before.record.mirror)
         if not request.refusal_if_new:
-            board.record.job_ending = None  # Slurm reuses numbers, and can revive a job
-        if not board.is_active or (mirror and mirror != board.record.mirror):
-            board.record.mirror = mirror or board.record.mirror
-            self._start(board)
-        self._boards[board.id] = board
-        board.warnings["request"] = request.warnings
-        board.record.opened, board.started_at = time.time(), time.monotonic()
-        await self._store.save(board)
-        return board, known is None
+            record = replace(record, job_ending=None)  # Slurm reuses numbers, and can revive a job
+        slot.board = replace(slot.board, record=record, request_warnings=tuple(request.warnings))
+        self._slots[before.id], slot.started_at = slot, time.monotonic()
+        if not before.is_active or record.mirror != before.record.mirror:
+            self._start(slot)
+        await self._save(slot)
+        return slot.board, known is None
 
-    def view(self, board: Board) -> None:
+    async def view(self, board_id: int) -> None:
         """Note a request to the board's URL, which wakes a sleeping board."""
-        if board.state == "asleep":
+        slot = await self._find(board_id)
+        if slot.board.state == "asleep":
             self._make_room()
-            self._start(board)
-        board.viewed_at = time.monotonic()
+            self._start(slot)
+        slot.viewed_at = time.monotonic()
 
-    async def restart(self, board: Board) -> None:
-        if not board.is_active:
+    async def restart(self, board_id: int, mirror: str | None = None) -> Board:
+        """Give the board a new worker, which keeps the logs in `mirror` if that is given."""
+        slot = await self._find(board_id)
+        if not slot.board.is_active:
             self._make_room()
-        self._start(board)
-        await self._store.save(board)
+        if mirror:
+            slot.board = replace(slot.board, record=replace(slot.board.record, mirror=mirror))
+        self._start(slot)
+        await self._save(slot)
+        return slot.board
 
-    async def stop(self, board: Board) -> None:
-        board.record.stopped = True
-        await asyncio.gather(self._halt(board, "stopped"), self._store.save(board))
+    async def stop(self, board_id: int) -> Board:
+        slot = await self._find(board_id)
+        slot.board = replace(slot.board, record=replace(slot.board.record, stopped=True))
+        await asyncio.gather(self._halt(slot, "stopped"), self._save(slot))
+        return slot.board
 
-    async def forget(self, board: Board) -> None:
-        await asyncio.gather(self._halt(board, "stopped"), self._store.delete(board))
-        if not board.is_active:
-            self._boards.pop(board.id, None)
-            self._on_change(board, "forgotten")
+    async def forget(self, board_id: int) -> None:
+        slot = await self._find(board_id)
+        await asyncio.gather(self._halt(slot, "stopped"), self._store.delete(board_id))
+        if not slot.board.is_active:
+            self._slots.pop(board_id, None)
+            self._on_change(slot.board, "forgotten")
 
     async def close(self) -> None:
-        await asyncio.gather(
-            *(self._halt(b, "asleep") for b in self._boards.values() if b.is_active)
-        )
+        await asyncio.gather(*(self._halt(slot, "asleep") for slot in self._active()))
 
-    def _start(self, board: Board) -> None:
-        previous = board.task
-        if previous:
-            previous.cancel()
-        board.record.stopped, board.started_at = False, time.monotonic()
-        if board.worker:
-            board.worker.on_message = lambda _: None
-        board.become("starting")
-        board.task = in_background(self._run(board, previous))
-
-    async def _run(self, board: Board, previous: asyncio.Future[None] | None) -> None:
-        if previous:
-            await asyncio.wait([previous])
-        culler = in_background(self._sleep_when_idle(board))
-        try:
-            await self._life.run(board)
-        except Exception as error:  # a bug of ours must not leave requests waiting for ever
-            board.become(
-                "failed", f"Unexpected {error!r}. Restart the board, and please report it."
+    async def _find(self, board_id: int) -> Slot:
+        if board_id not in self._slots and (record := await self._store.load(board_id)):
+            self._adopt(record)
+        if board_id not in self._slots:
+            raise UnknownError(
+                self._store.problems.get(board_id)
+                or f"There is no board {board_id}. Open its logs again, or run its cell again."
             )
+        return self._slots[board_id]
+
+    def _adopt(self, record: Record) -> None:
+        if record.spec.id not in self._slots:
+            board = Board(record, "stopped" if record.stopped else "asleep")
+            self._slots[board.id] = Slot(board, is_saved=True)
+
+    def _active(self) -> list[Slot]:
+        return [slot for slot in self._slots.values() if slot.board.is_active]
+
+    async def _save(self, slot: Slot) -> None:
+        problem = await self._store.save(slot.board.record)
+        warning = problem and f"This board's link lasts only until Jupyter stops: {problem}"
+        slot.board, slot.is_saved = replace(slot.board, store_warning=warning), problem is None
+
+    def _become(
+        self, slot: Slot, state: State, error: str | None = None, waiting: str | None = None
+    ) -> None:
+        is_new = state != slot.board.state
+        slot.board = replace(slot.board, state=state, error=error, waiting=waiting)
+        slot.changed.set()
+        slot.changed = asyncio.Event()
+        if is_new:
+            self._on_change(slot.board, state)
+
+    def _start(self, slot: Slot) -> None:
+        slot.board = replace(slot.board, record=replace(slot.board.record, stopped=False))
+        slot.started_at = time.monotonic()
+        previous = self._halt(slot, "starting")
+        slot.task = in_background(self._run(slot, slot.turn, previous))
+
+    def _halt(self, slot: Slot, state: State) -> Awaitable[object]:
+        """Ends the run at once. Await the result to know that its worker is gone."""
+        slot.turn += 1
+        self._become(slot, state)
+        tasks = [slot.task] if slot.task else []
+        for task in tasks:
+            task.cancel()
+        # Shielded, or cancelling a waiter would cut the worker's clean-up short.
+        return asyncio.shield(asyncio.gather(*tasks, return_exceptions=True))
+
+    async def _run(self, slot: Slot, turn: int, previous: Awaitable[object]) -> None:
+        def hear(news: News) -> None:
+            if slot.turn == turn:
+                self._apply(slot, news)
+
+        await previous
+        culler = in_background(self._sleep_when_idle(slot))
+        try:
+            while isinstance(end := await self._supervisor.run(slot.board.record, hear), JobEnded):
+                record = replace(slot.board.record, job_ending=end.ending)
+                slot.board = replace(slot.board, record=record)
+                await self._save(slot)
+            hear(end)
+        except Exception as error:  # a bug of ours must not leave requests waiting for ever
+            hear(Failed(f"Unexpected {error!r}. Restart the board, and please report it."))
             raise
         finally:
             culler.cancel()
 
-    def _halt(self, board: Board, state: State) -> Awaitable[object]:
-        """Takes effect at once. Await the result to know that the worker is gone."""
-        board.become(state)
-        tasks = [board.task] if board.task else []
-        for task in tasks:
-            task.cancel()
-        return asyncio.gather(*tasks, return_exceptions=True)
+    def _apply(self, slot: Slot, news: News) -> None:
+        match news:
+            case Starting(waiting):
+                self._become(slot, "starting", waiting=waiting)
+            case WorkerStarted(worker):
+                slot.board = replace(slot.board, worker=worker, status=None, mirror_warning=None)
+            case Ready():
+                self._become(slot, "running")
+            case Status():
+                slot.board = replace(slot.board, status=news, log_warnings=tuple(news.warnings))
+            case MirrorProblem(problem):
+                slot.board = replace(slot.board, mirror_warning=problem)
+            case Failed(cause):
+                self._become(slot, "failed", cause)
 
-    async def _sleep_when_idle(self, board: Board) -> None:
+    async def _sleep_when_idle(self, slot: Slot) -> None:
         while timeout := self._options.cull_inactive_timeout:
-            left = board.used_at + timeout - time.monotonic()
-            if left <= 0 and not board.is_mirroring and (board.state == "running" or board.waiting):
-                self._halt(board, "asleep")
+            left, board = slot.used_at + timeout - time.monotonic(), slot.board
+            if left <= 0 and not board.is_mirroring and board.is_settled:
+                self._halt(slot, "asleep")
                 return
             await asyncio.sleep(left if left > 0 else timeout)
 
     def _make_room(self) -> None:
-        active = [board for board in self._boards.values() if board.is_active]
+        active = self._active()
         if len(active) < self._options.max_boards:
             return
         now = time.monotonic()
-        idle = [b for b in active if now - b.viewed_at > RECENTLY and not b.is_mirroring]
+        idle = [s for s in active if now - s.viewed_at > RECENTLY and not s.board.is_mirroring]
         if not idle:
             raise TooManyError(
                 f"{len(active)} boards are running, which is the limit (max_boards), and all are "
                 "in use. Stop one, or close its tab and wait a minute."
             )
-        self._halt(min(idle, key=lambda board: board.used_at), "asleep")
+        self._halt(min(idle, key=lambda slot: slot.used_at), "asleep")

@@ -10,18 +10,44 @@ from ..blocking import in_thread
 from ..environments.catalog import EnvironmentCatalog
 from ..errors import RefusedError
 from ..flags import clean_flags
-from ..logdirs.resolve import RootPolicy, check_text, is_url, resolve, resolve_elsewhere
-from ..portable.logtree.sources import split_pattern
+from ..logdirs.resolve import RootPolicy, check_text, resolve, resolve_elsewhere
+from ..portable.logtree.sources import is_url, split_pattern
 from ..portable.logtree.tree import missing_warning
-from ..schedulers.slurm import JOB_PLACEHOLDER, JOB_VARIABLES, Job, Slurm
-from .spec import Spec, is_text_list
+from ..schedulers.base import JOB_PLACEHOLDER, JOB_VARIABLES, Job, Scheduler
+from ..validation import TEXT, TEXTS, Schema, check
+from .spec import Spec
 
 MAX_LOGDIRS = 256
-LISTS = ("logdirs", "names", "args")
-TEXTS = ("cwd", "environment", "job", "node", "mirror")
+NO_LOGDIR = "No log directory was given. Put at least one in 'logdirs'."
+REQUEST: Schema = {
+    "type": "object",
+    "title": 'a JSON object, such as {"logdirs": ["logs"]}',
+    "additionalProperties": False,
+    "properties": {
+        "logdirs": {
+            **TEXTS,
+            "minItems": 1,
+            "maxItems": MAX_LOGDIRS,
+            "refusals": {
+                "minItems": NO_LOGDIR,
+                "maxItems": f"{{count}} directories are over the limit of {MAX_LOGDIRS}. "
+                "Use their parent, or a glob.",
+            },
+        },
+        "names": TEXTS,
+        "args": TEXTS,
+        "cwd": TEXT,
+        "environment": TEXT,
+        "job": {**TEXT, "type": ["string", "integer"]},
+        "node": TEXT,
+        "mirror": TEXT,
+    },
+    "required": ["logdirs"],
+    "refusals": {"required": NO_LOGDIR},
+}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Request:
     spec: Spec
     warnings: list[str] = field(default_factory=list)  # about the request itself
@@ -30,37 +56,30 @@ class Request:
 
 
 def checked(body: object) -> dict[str, Any]:
-    if not isinstance(body, dict):
-        raise RefusedError('The request must be a JSON object, such as {"logdirs": ["logs"]}.')
-    if unknown := body.keys() - {*LISTS, *TEXTS}:
-        raise RefusedError(f"Unknown field {min(unknown)!r}. Use {', '.join(LISTS + TEXTS)}.")
-    fields = {key: value for key, value in body.items() if value is not None}
-    if type(fields.get("job")) is int:
+    fields: Any = body
+    if isinstance(body, dict):  # null stands for a field that is left out
+        known = REQUEST["properties"]
+        fields = {k: value for k, value in body.items() if value is not None or k not in known}
+    check(fields, REQUEST, "The request")
+    if "job" in fields:
         fields["job"] = str(fields["job"])
-    for key, value in fields.items():
-        if not (is_text_list(value) if key in LISTS else isinstance(value, str)):
-            raise RefusedError(
-                f"{key!r} must be {'a list of strings' if key in LISTS else 'text'}."
-            )
-        for text in value if key in LISTS else [value]:
+    for value in fields.values():
+        for text in value if isinstance(value, list) else [value]:
             check_text(text)
-    count = len(fields.get("logdirs", []))
-    if count == 0:
-        raise RefusedError("No log directory was given. Put at least one in 'logdirs'.")
-    if count > MAX_LOGDIRS:
-        raise RefusedError(
-            f"{count} directories are over the limit of {MAX_LOGDIRS}. Use their parent, or a glob."
-        )
-    if len(fields.get("names") or fields["logdirs"]) != count:
+    if len(fields.get("names") or fields["logdirs"]) != len(fields["logdirs"]):
         raise RefusedError("'names' must have one entry for each of 'logdirs'.")
     if not fields.get("job") and (fields.get("node") or fields.get("mirror")):
         raise RefusedError("'node' and 'mirror' are for a board inside a job. Give 'job' too.")
-    return fields
+    return dict(fields)
 
 
 class RequestReader:
-    def __init__(self, policy: RootPolicy, environments: EnvironmentCatalog, slurm: Slurm) -> None:
-        self._policy, self._environments, self._slurm = policy, environments, slurm
+    """Holds no state. Equal requests, however they are spelled, give equal specs."""
+
+    def __init__(
+        self, policy: RootPolicy, environments: EnvironmentCatalog, scheduler: Scheduler
+    ) -> None:
+        self._policy, self._environments, self._scheduler = policy, environments, scheduler
 
     async def read(self, body: object, variables: Mapping[str, str] = os.environ) -> Request:
         fields = checked(body)
@@ -72,7 +91,7 @@ class RequestReader:
         job_id = node = refusal = None
         first_look: list[str] = []
         if fields.get("job"):
-            job = await self._slurm.own_job(fields["job"].strip())
+            job = await self._scheduler.own_job(fields["job"].strip())
             job_id, node = job.id, job.chosen_node(fields.get("node"))
             refusal = f"{job.ending} Pick a job from `squeue --me`." if job.has_ended else None
             paths = await self._resolve_in_job(texts, cwd, variables, job)

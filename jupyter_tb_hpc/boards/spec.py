@@ -1,8 +1,9 @@
 """What a board shows, and the id that follows from it."""
 
+import functools
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..logdirs.grouping import is_container
@@ -24,7 +25,7 @@ class Spec:
     job: str | None = None
     node: str | None = None
 
-    @property
+    @functools.cached_property
     def id(self) -> int:
         """Saved notebooks link to ids, so this recipe must never change for existing fields."""
         sources = sorted(zip(self.logdirs, self.names or [""] * len(self.logdirs), strict=True))
@@ -42,25 +43,7 @@ class Spec:
         return printable(f"Job {self.job}: {title}" if self.job else title)
 
     def as_json(self) -> dict[str, Any]:
-        return {k: list(v) if isinstance(v, tuple) else v for k, v in vars(self).items()}
-
-    @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Spec":
-        """Raises `KeyError` or `TypeError` if `saved` has another shape."""
-        lists = [saved[key] for key in ("logdirs", "names", "args")]
-        texts = [saved[key] for key in ("environment", "job", "node")]
-        if not (all(map(is_text_list, lists)) and lists[0]) or len(lists[1]) not in (
-            0,
-            len(lists[0]),
-        ):
-            raise TypeError("expected lists of text")
-        if not all(text is None or isinstance(text, str) for text in texts):
-            raise TypeError("expected text")
-        return cls(tuple(lists[0]), tuple(lists[1]), tuple(lists[2]), *texts)
-
-
-def is_text_list(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+        return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
 
 
 def title_of(path: str) -> str:

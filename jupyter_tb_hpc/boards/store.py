@@ -12,33 +12,33 @@ import os
 import re
 import tempfile
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..blocking import in_thread
-from ..errors import UnavailableError
-from .board import Board, Record
-from .spec import Spec
+from ..errors import RefusedError, UnavailableError
+from .record import VERSION, Record
 
-VERSION = 1
 FILE_NAME = re.compile(r"([0-9]+)\.json")
-EXTRAS = {
-    "opened": (int, float),
-    "stopped": (bool,),
-    "mirror": (str, type(None)),
-    "job_ending": (str, type(None)),
-}
 TIMEOUT = 2.0
 
 
 class UnreadableError(Exception):
-    pass
+    """A file that must be left as it is. The message is for the user."""
+
+
+class SavedFile(NamedTuple):
+    version: tuple[int, ...]  # changes when the file does
+    fields: dict[str, Any]
+    record: Record
 
 
 class RecordStore:
+    """Owns the folder of records. Changes reach it in the order in which they were asked for."""
+
     def __init__(self, directory: str) -> None:
         self.directory = directory
         self.problems: dict[int, str] = {}
-        self._cache: dict[int, tuple[tuple[int, ...], dict[str, Any]]] = {}
+        self._cache: dict[int, SavedFile] = {}
         self._in_order = asyncio.Lock()
 
     async def load(self, board_id: int) -> Record | None:
@@ -57,19 +57,14 @@ class RecordStore:
         async with self._in_order:
             return await in_thread(load, self.directory, TIMEOUT)
 
-    async def save(self, board: Board) -> None:
-        problem = await self._change(lambda: self._write(board.record))
-        board.is_saved = problem is None
-        board.warnings["store"] = []
-        if problem:
-            board.warnings["store"] = [
-                f"This board's link lasts only until Jupyter stops: {problem}"
-            ]
+    async def save(self, record: Record) -> str | None:
+        """Returns why the record could not be saved, or None."""
+        return await self._change(lambda: self._write(record))
 
-    async def delete(self, board: Board) -> None:
+    async def delete(self, board_id: int) -> None:
         def remove() -> None:
-            if self._read(board.id) is not None:
-                os.unlink(self._path(board.id))
+            if self._read(board_id) is not None:
+                os.unlink(self._path(board_id))
 
         await self._change(remove)
 
@@ -93,19 +88,17 @@ class RecordStore:
         except UnreadableError as error:
             self.problems[board_id] = str(error)
             return None
-        if saved is None:
-            return None
-        return Record(Spec.from_json(saved), **{key: saved[key] for key in EXTRAS})
+        return saved.record if saved else None
 
-    def _read(self, board_id: int) -> dict[str, Any] | None:
+    def _read(self, board_id: int) -> SavedFile | None:
         path = self._path(board_id)
         try:
             stat = os.stat(path)
         except OSError:
             return None
         version = (stat.st_ino, stat.st_mtime_ns, stat.st_size)
-        if board_id in self._cache and self._cache[board_id][0] == version:
-            return self._cache[board_id][1]
+        if board_id in self._cache and self._cache[board_id].version == version:
+            return self._cache[board_id]
         try:
             with open(path, "rb") as file:
                 saved: dict[str, Any] = json.load(file, parse_constant=str)  # NaN is no time
@@ -113,24 +106,21 @@ class RecordStore:
                 raise UnreadableError(
                     f"{path} was saved by a newer jupyter-tb-hpc, and is left as it is. Upgrade."
                 )
-            well_typed = all(isinstance(saved[key], types) for key, types in EXTRAS.items())
-            if Spec.from_json(saved).id != board_id or not well_typed:
+            record = Record.from_json(saved)
+            if record.spec.id != board_id:
                 raise ValueError
-        except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+        except (OSError, ValueError, KeyError, TypeError, RecursionError, RefusedError) as error:
             raise UnreadableError(
                 f"{path} is damaged or unreadable, and is left as it is. Delete it to start afresh."
             ) from error
-        self._cache[board_id] = (version, saved)
-        return saved
+        self._cache[board_id] = SavedFile(version, saved, record)
+        return self._cache[board_id]
 
     def _write(self, record: Record) -> None:
         board_id = record.spec.id
-        saved = {
-            **(self._read(board_id) or {}),  # keeps what a later release of this format added
-            "version": VERSION,
-            **record.spec.as_json(),
-            **{key: getattr(record, key) for key in EXTRAS},
-        }
+        before = self._read(board_id)
+        # Keeps what a later release of this format added.
+        saved = {**(before.fields if before else {}), **record.as_json()}
         os.makedirs(self.directory, mode=0o700, exist_ok=True)
         descriptor, draft = tempfile.mkstemp(dir=self.directory, prefix=".draft-")
         try:

@@ -11,6 +11,7 @@ from typing import Any
 from ..blocking import in_thread, run_command
 from ..errors import RefusedError
 from ..portable.wire import FRUGAL_ENVIRONMENT
+from ..validation import TEXT, TEXTS, Schema, check
 from . import shell
 
 OWN_NAME = "jupyter"
@@ -36,6 +37,22 @@ from tensorboard.version import VERSION
 if [int(n) for n in VERSION.split(".")[:2]] < [2, 14]:
     sys.exit("its tensorboard is older than 2.14")
 """
+ENTRY: Schema = {
+    "type": "object",
+    "title": "a dictionary of python, modules, setup, env",
+    "additionalProperties": False,
+    "properties": {
+        "python": TEXT,
+        "modules": TEXTS,
+        "setup": TEXT,
+        "env": {
+            "type": "object",
+            "title": "a dictionary of text",
+            "propertyNames": TEXT,
+            "additionalProperties": TEXT,
+        },
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -51,15 +68,12 @@ class Environment:
 
 def check_entry(name: object, entry: object) -> None:
     """Refuse a malformed entry of the `environments` option."""
-    shapes: dict[str, type] = {"python": str, "modules": list, "setup": str, "env": dict}
-    if not isinstance(name, str) or not name or name.startswith("/") or not isinstance(entry, dict):
-        raise RefusedError(f"{name!r} must be a name with a dictionary of {', '.join(shapes)}.")
-    for key, value in entry.items():
-        if key not in shapes:
-            raise RefusedError(f"{name!r} has the unknown key {key!r}. Use {', '.join(shapes)}.")
-        texts = [*value, *value.values()] if isinstance(value, dict) else value
-        if not isinstance(value, shapes[key]) or not all(isinstance(t, str) for t in texts):
-            raise RefusedError(f"{key!r} of {name!r} must be a {shapes[key].__name__} of text.")
+    if not isinstance(name, str) or not name or name.startswith("/"):
+        raise RefusedError(f"{name!r} is no name for an environment. Use a word, such as pytorch.")
+    try:
+        check(entry, ENTRY, "It")
+    except RefusedError as error:
+        raise RefusedError(f"The environment {name!r}: {error}") from None
 
 
 def identity_of(python: str) -> tuple[str, str]:
@@ -75,6 +89,8 @@ def plain_name(python: str) -> str:
 
 
 class EnvironmentCatalog:
+    """Jupyter's Python, the site's and the user's kernels. None of them gets Jupyter's secrets."""
+
     def __init__(
         self, site: dict[str, Any], default: str | None, kernel_specs: Any, secret: str
     ) -> None:

@@ -1,4 +1,4 @@
-"""Starts workers: here, from a spare that has done its imports, or inside a Slurm job."""
+"""Starts workers: here, from a spare that has done its imports, or inside a job."""
 
 import asyncio
 import contextlib
@@ -9,7 +9,8 @@ from pathlib import Path
 from ..blocking import in_background, in_thread, within
 from ..environments.catalog import EnvironmentCatalog
 from ..errors import RefusedError
-from ..schedulers.slurm import Job, Slurm
+from ..portable.logtree.sources import is_url
+from ..schedulers.base import Job, Scheduler
 from .process import WorkerProcess
 
 PORTABLE = Path(__file__).parent.parent / "portable"
@@ -30,14 +31,17 @@ def worker_program() -> bytes:
 
 
 class WorkerLauncher:
-    def __init__(self, environments: EnvironmentCatalog, slurm: Slurm) -> None:
-        self._environments, self._slurm = environments, slurm
+    """Starts worker processes, and owns the one spare. A worker that it returns is the caller's."""
+
+    def __init__(self, environments: EnvironmentCatalog, scheduler: Scheduler) -> None:
+        self._environments, self._scheduler = environments, scheduler
         self._spare: WorkerProcess | None = None
         self._spare_wanted_until = 0.0
         self._spare_taken = asyncio.Event()
         self._keeper: asyncio.Future[None] | None = None
 
-    async def start_here(self, environment: str | None, with_tensorflow: bool) -> WorkerProcess:
+    async def start_here(self, environment: str | None, logdirs: list[str]) -> WorkerProcess:
+        with_tensorflow = any(map(is_url, logdirs))  # which brings the clients for some schemes
         if environment is None and not with_tensorflow and self._spare and self._spare.is_alive:
             spare, self._spare = self._spare, None
             self._spare_taken.set()
@@ -53,7 +57,7 @@ class WorkerLauncher:
         # Buffered, but safe: frames follow only once the worker has greeted us.
         reader = f"import sys; exec(sys.stdin.buffer.read({len(program)}))"
         command, env = await self._environments.command(environment, ["-c", reader])
-        worker = await WorkerProcess.start(*self._slurm.step(job, node, command, env))
+        worker = await WorkerProcess.start(*self._scheduler.step(job, node, command, env))
         worker.write(program)
         return worker
 
@@ -67,7 +71,7 @@ class WorkerLauncher:
             while (left := self._spare_wanted_until - time.monotonic()) > 0:
                 if self._spare is None:
                     self._spare_taken.clear()
-                    self._spare = await self.start_here(None, with_tensorflow=False)
+                    self._spare = await self.start_here(None, [])
                 with contextlib.suppress(asyncio.TimeoutError):
                     await within(self._spare_taken.wait(), left)
                     await asyncio.sleep(SPARE_PAUSE)

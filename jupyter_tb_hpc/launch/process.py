@@ -3,14 +3,13 @@
 import asyncio
 import contextlib
 import functools
-import json
 import os
 import signal
 from collections.abc import Callable, Mapping
-from typing import Any, cast
+from typing import cast
 
 from ..blocking import kill_group, within
-from ..portable.wire import GREETING, HEADER, MAX_PAYLOAD, Kind, Launch, message
+from ..portable import wire
 from .transport import FramedReplies, Reply, SocketReply
 from .usage import UsageMeter
 
@@ -31,11 +30,12 @@ def lifeline() -> int:
 
 
 class WorkerProcess(asyncio.SubprocessProtocol):
-    def __init__(self, is_srun: bool) -> None:
-        self._is_srun = is_srun
+    """Owns one process and its pipes. Its process group ends with it, and it ends with Jupyter."""
+
+    def __init__(self) -> None:
         self.pid = 0
-        self.socket: str | None = None  # None inside a job
-        self.on_message: Callable[[dict[str, Any]], None] = lambda _: None
+        self.on_message: Callable[[wire.Message], None] = lambda _: None
+        self._place: wire.Here | wire.InJob | None = None  # None until launched
         self.usage = UsageMeter()
         self.ended = asyncio.Event()
         self._transport: asyncio.SubprocessTransport | None = None
@@ -48,7 +48,7 @@ class WorkerProcess(asyncio.SubprocessProtocol):
     @classmethod
     async def start(cls, command: list[str], env: Mapping[str, str]) -> "WorkerProcess":
         _, process = await asyncio.get_running_loop().subprocess_exec(
-            lambda: cls(is_srun=command[0] == "srun"),
+            cls,
             *["/bin/sh", "-c", GUARD.format(lifeline()), "sh", *command],
             env=env,
             cwd="/",
@@ -60,6 +60,10 @@ class WorkerProcess(asyncio.SubprocessProtocol):
     @property
     def is_alive(self) -> bool:
         return not self.ended.is_set()
+
+    @property
+    def is_in_job(self) -> bool:
+        return isinstance(self._place, wire.InJob)
 
     @property
     def output(self) -> str:
@@ -80,18 +84,23 @@ class WorkerProcess(asyncio.SubprocessProtocol):
         if stdin and not stdin.is_closing():
             stdin.write(data)
 
-    def launch(self, launch: Launch) -> None:
+    def launch(self, launch: wire.Launch) -> None:
         """Held back until the greeting, so that nothing before the worker can swallow it."""
-        self._after_greeting = message(vars(launch))
+        self._place, self._after_greeting = launch.place, wire.framed(launch)
         if self._greeted:
             self.write(self._after_greeting)
 
     async def request(self, request: bytes) -> Reply:
         if not self.is_alive:
             raise ConnectionResetError
-        if self.socket is None:
-            return self._replies.open(request)
-        return await SocketReply.open(self.socket, request)
+        if isinstance(self._place, wire.Here):
+            return await SocketReply.open(self._place.socket, request)
+        return self._replies.open(request)
+
+    def measure(self) -> None:
+        """Bring `usage` up to date. We cannot see into a job, so a worker there reports its own."""
+        if not self.is_in_job:
+            self.usage.measure(self.pid)
 
     async def stop(self, grace: float = 0) -> None:
         """End the worker and its children. Returns soon even if a hung mount holds them."""
@@ -126,7 +135,7 @@ class WorkerProcess(asyncio.SubprocessProtocol):
             return
         self._unparsed += data
         if not self._greeted:
-            noise, greeting, rest = self._unparsed.partition(GREETING)
+            noise, greeting, rest = self._unparsed.partition(wire.GREETING)
             if not greeting:
                 del self._unparsed[:-KEPT_OUTPUT]
                 return
@@ -136,24 +145,16 @@ class WorkerProcess(asyncio.SubprocessProtocol):
         self._parse_frames()
 
     def _parse_frames(self) -> None:
-        while len(self._unparsed) >= HEADER.size:
-            kind, stream, size = HEADER.unpack_from(self._unparsed)
-            if kind not in (Kind.MESSAGE, Kind.DATA, Kind.CLOSE) or size > MAX_PAYLOAD:
-                self._log(
-                    self._unparsed + b"\nError: something else wrote to the worker's stdout\n"
-                )
-                self._unparsed.clear()
-                self._kill()
-                return
-            end = HEADER.size + size
-            if len(self._unparsed) < end:
-                return
-            payload = bytes(self._unparsed[HEADER.size : end])
-            del self._unparsed[:end]
-            if kind == Kind.MESSAGE:
-                self.on_message(json.loads(payload))
-            else:
-                self._replies.receive(stream, payload)
+        try:
+            while frame := wire.take_frame(self._unparsed):
+                if frame.kind == wire.Kind.MESSAGE:
+                    self.on_message(wire.decode(frame.payload))
+                else:
+                    self._replies.receive(frame.stream, frame.payload)
+        except wire.FramingError:
+            self._log(self._unparsed + b"\nError: something else wrote to the worker's stdout\n")
+            self._unparsed.clear()
+            self._kill()
 
     def _log(self, data: bytes | bytearray) -> None:
         self._output += data
@@ -161,7 +162,7 @@ class WorkerProcess(asyncio.SubprocessProtocol):
 
     def process_exited(self) -> None:
         loop = asyncio.get_running_loop()
-        loop.call_later(SRUN_CLEANUP if self._is_srun else 0, kill_group, self.pid)
+        loop.call_later(SRUN_CLEANUP if self.is_in_job else 0, kill_group, self.pid)
         # Its last output may still be in the pipes; but a stray daemon could hold them for ever.
         loop.call_later(0.5, self.connection_lost, None)
 

@@ -9,7 +9,10 @@ import re
 import shutil
 import tempfile
 
+import psutil
+
 from ..magic.connection import directory_prefix, runtime_directories, runtime_parents
+from ..portable.logtree.sources import is_within
 
 LONGEST_PARENT = 55  # a socket's whole path must fit in about 104 bytes
 SHARED_FILE_SYSTEMS = re.compile(r"nfs|lustre|gpfs|beegfs|ceph|cifs|smb|panfs|wekafs|afs|fuse\.")
@@ -17,22 +20,15 @@ SHARED_FILE_SYSTEMS = re.compile(r"nfs|lustre|gpfs|beegfs|ceph|cifs|smb|panfs|we
 
 def mount_of(path: str) -> tuple[str, list[str]]:
     """The type and options of the file system under `path`, without touching that path."""
-    best: tuple[str, str, str] = ("", "", "")
-    with contextlib.suppress(OSError), open("/proc/self/mounts", errors="replace") as mounts:
-        for line in mounts:
-            _, point, kind, options = line.split()[:4]
-            if (path + "/").startswith(point.rstrip("/") + "/") and len(point) >= len(best[0]):
-                best = (point, kind, options)
-    return best[1], best[2].split(",")
+    above = [m for m in psutil.disk_partitions(all=True) if is_within(path, [m.mountpoint])]
+    above.sort(key=lambda mount: len(mount.mountpoint))  # of equals, the last mounted counts
+    return (above[-1].fstype, above[-1].opts.split(",")) if above else ("", [])
 
 
 def usable_parents() -> list[str]:
     """Those that can run the magic's stand-in come first."""
-    mounts = {
-        path: mount_of(path)
-        for path in runtime_parents()
-        if len(os.fsencode(path)) <= LONGEST_PARENT
-    }
+    short = [path for path in runtime_parents() if len(os.fsencode(path)) <= LONGEST_PARENT]
+    mounts = {path: mount_of(path) for path in short}
     local = [path for path, (kind, _) in mounts.items() if not SHARED_FILE_SYSTEMS.match(kind)]
     return sorted(local, key=lambda path: "noexec" in mounts[path][1])
 

@@ -11,6 +11,8 @@ PIECE = 256 * 1024
 
 
 class Reply(Protocol):
+    """The bytes of one HTTP reply, however they travel."""
+
     async def read(self) -> bytes:
         """The next bytes of the reply; none at its end."""
 
@@ -18,6 +20,8 @@ class Reply(Protocol):
 
 
 class SocketReply:
+    """One reply on a connection of its own to a worker on this node."""
+
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer
 
@@ -58,6 +62,8 @@ class FramedReplies:
 
 
 class FramedReply:
+    """One reply from a worker inside a job. Reading it lets the worker send as much again."""
+
     def __init__(self, replies: FramedReplies, stream: int) -> None:
         self._replies, self._stream = replies, stream
         self._inbox = replies.inboxes[stream]

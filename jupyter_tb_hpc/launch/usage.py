@@ -4,8 +4,12 @@ import contextlib
 import os
 import time
 
+import psutil
+
 
 class UsageMeter:
+    """One worker's latest memory, and its share of a CPU since the reading before."""
+
     def __init__(self) -> None:
         self.memory_bytes = 0
         self.cpu_percent = 0.0
@@ -20,8 +24,6 @@ class UsageMeter:
 
     def measure(self, pid: int) -> None:
         """Add up a local process and its children, such as a profiler plugin's parsers."""
-        import psutil  # not at start-up, which it would slow for people who open no board
-
         memory, seconds = 0, 0.0
         for member in [pid, *descendants(pid)]:
             with contextlib.suppress(psutil.Error):

@@ -6,7 +6,8 @@ from typing import Any
 
 from ..blocking import in_thread
 from ..errors import RefusedError
-from .resolve import PADDING, RootPolicy, check_text, expanded, is_url, leads_to_allowed
+from ..portable.logtree.sources import is_url
+from .resolve import PADDING, RootPolicy, check_text, expanded, leads_to_allowed
 from .search import LogdirSearch
 
 PATIENCE = 1.5
@@ -15,6 +16,8 @@ MAX_ENTRIES = 20_000
 
 
 class LogdirFinder:
+    """Owns the search under way, which all panels share, and offers nothing outside the policy."""
+
     def __init__(self, search_roots: list[str], policy: RootPolicy) -> None:
         self._search_roots, self._policy = search_roots, policy
         self._search: LogdirSearch | None = None

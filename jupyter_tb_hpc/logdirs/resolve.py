@@ -7,19 +7,14 @@ from collections.abc import Mapping
 from urllib.parse import unquote_to_bytes
 
 from ..errors import NotAllowedError, RefusedError
-from ..portable.logtree.sources import is_within
+from ..portable.logtree.sources import is_url, is_within
 from ..portable.logtree.tree import is_event_file
 
-URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 FILE_URL = re.compile(r"file://(?:localhost)?(/.*)", re.DOTALL | re.IGNORECASE)
 VARIABLE = re.compile(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})", re.ASCII)
 # What editors, chat programs and web pages leave around a copied path.
 PADDING = " \t\r\n\u00a0\u200b\u200e\u200f\u202a\u202c\u3000\ufeff"
 QUOTES = {'""', "''", "``", "\u201c\u201d", "\u2018\u2019"}
-
-
-def is_url(text: str) -> bool:
-    return bool(URL.match(text))
 
 
 def check_text(text: str) -> None:

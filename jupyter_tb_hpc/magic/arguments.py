@@ -4,7 +4,7 @@ from typing import Any
 
 from ..errors import RefusedError
 from ..flags import ONE_OFF, parse_flags, spelled
-from ..logdirs.resolve import is_url
+from ..portable.logtree.sources import is_url
 
 
 def request_from(arguments: list[str], cwd: str) -> dict[str, Any] | None:

@@ -50,6 +50,8 @@ def runtime_directories(parents: list[str]) -> list[str]:
 
 
 class Connection(http.client.HTTPConnection):
+    """HTTP to one server's private socket. It never talks to another user's."""
+
     def __init__(self, path: str, timeout: float | None = 150) -> None:
         super().__init__("localhost", timeout=timeout)
         self._path = path

@@ -9,6 +9,8 @@ import signal
 import tempfile
 from typing import Any
 
+import psutil
+
 from ..errors import RefusedError, UnknownError
 from .arguments import request_from
 
@@ -17,8 +19,6 @@ PROGRAMS = {"tensorboard", "tensorboard.main"}
 
 def find_stock() -> list[dict[str, Any]]:
     """This user's stock TensorBoards that listen on TCP, each with a request for the same logs."""
-    import psutil
-
     found = []
     for process in psutil.process_iter(["uids"]):
         with contextlib.suppress(psutil.Error):

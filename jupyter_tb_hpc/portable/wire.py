@@ -9,9 +9,9 @@ from __future__ import annotations
 
 import json
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple, Union
 
 GREETING = b"\x00tb-hpc-worker\x00"
 HEADER = struct.Struct("!BII")  # kind, stream, payload size
@@ -35,11 +35,30 @@ FRUGAL_ENVIRONMENT = {
 
 
 class Kind(IntEnum):
-    MESSAGE = 1  # JSON: a `Launch` to the worker, status from it
+    MESSAGE = 1  # a `Message`, as JSON
     REQUEST = 2  # a whole HTTP request; opens the stream
     DATA = 3  # part of the reply
     CREDIT = 4  # the server has passed on this many bytes, in decimal
     CLOSE = 5  # the reply is whole, or nobody wants it any more
+
+
+@dataclass(frozen=True)
+class Here:
+    """The worker runs on Jupyter's node, and serves HTTP on a socket."""
+
+    directory: str  # private, for the socket and scratch files
+
+    @property
+    def socket(self) -> str:
+        return f"{self.directory}/socket"
+
+
+@dataclass(frozen=True)
+class InJob:
+    """The worker is a step of a job. It serves HTTP in frames, and measures itself."""
+
+    number: str
+    mirror: str | None = None  # where it keeps a copy of the logs
 
 
 @dataclass(frozen=True)
@@ -51,14 +70,110 @@ class Launch:
     args: list[str]
     allowed_roots: list[str]
     loader: str
-    directory: str | None = None  # private, for the socket and scratch files; None in a job
-    mirror: str | None = None
+    place: Here | InJob
     memory_limit: int = 0
+
+
+@dataclass(frozen=True)
+class Progress:
+    entries: int = 0  # files and folders looked at
+    bytes: int = 0  # to read; 0 until known
+    bytes_read: int = 0
+
+
+@dataclass(frozen=True)
+class Status:
+    """What a worker has read. None stands for what its loader does not know."""
+
+    loader: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    progress: Progress | None = None  # None between refreshes
+    runs: int | None = None
+    empty: bool = False
+    last_write: float | None = None
+    revision: int | None = None  # changes whenever the data does
+    unchanged_for: float = 0
+
+
+@dataclass(frozen=True)
+class Ready:
+    """The worker now answers requests."""
+
+
+@dataclass(frozen=True)
+class Failed:
+    cause: str  # for the user, with a remedy
+
+
+@dataclass(frozen=True)
+class Usage:
+    memory_bytes: int
+    cpu_seconds: float
+
+
+@dataclass(frozen=True)
+class OverMemory:
+    """The last words of a worker that ends itself."""
+
+    memory_bytes: int
+
+
+@dataclass(frozen=True)
+class MirrorProblem:
+    problem: str | None  # None once it is over
+
+
+Message = Union[Launch, Status, Ready, Failed, Usage, OverMemory, MirrorProblem]
+RECORDS = {name: kind for name, kind in dict(globals()).items() if is_dataclass(kind)}
+
+
+def encode(message: Message) -> bytes:
+    """Both ends always come from one installation, so messages carry no version."""
+
+    def tagged(record: Any) -> dict[str, Any]:
+        content = {entry.name: getattr(record, entry.name) for entry in fields(record)}
+        return {"record": type(record).__name__, **content}
+
+    return json.dumps(message, default=tagged).encode()
+
+
+def decode(payload: bytes) -> Message:
+    def untagged(content: dict[str, Any]) -> Any:
+        kind: Any = RECORDS[content.pop("record")]
+        return kind(**content)
+
+    message: Message = json.loads(payload, object_hook=untagged)
+    return message
 
 
 def frame(kind: Kind, stream: int, payload: bytes = b"") -> bytes:
     return HEADER.pack(kind, stream, len(payload)) + payload
 
 
-def message(content: dict[str, Any]) -> bytes:
-    return frame(Kind.MESSAGE, 0, json.dumps(content).encode())
+def framed(message: Message) -> bytes:
+    return frame(Kind.MESSAGE, 0, encode(message))
+
+
+class Frame(NamedTuple):
+    kind: int
+    stream: int
+    payload: bytes
+
+
+class FramingError(Exception):
+    """Something that is not a worker wrote among its frames."""
+
+
+def take_frame(unparsed: bytearray) -> Frame | None:
+    """Remove a worker's next frame from the front of `unparsed`, if all of it has arrived."""
+    if len(unparsed) < HEADER.size:
+        return None
+    kind, stream, size = HEADER.unpack_from(unparsed)
+    if kind not in (Kind.MESSAGE, Kind.DATA, Kind.CLOSE) or size > MAX_PAYLOAD:
+        raise FramingError
+    end = HEADER.size + size
+    if len(unparsed) < end:
+        return None
+    payload = bytes(unparsed[HEADER.size : end])
+    del unparsed[:end]
+    return Frame(kind, stream, payload)

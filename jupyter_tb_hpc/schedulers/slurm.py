@@ -6,72 +6,19 @@ import os
 import re
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from ..blocking import in_thread, run_command
-from ..errors import NotAllowedError, RefusedError, UnavailableError
+from ..errors import RefusedError, UnavailableError
+from .base import ENDINGS, Job, Scheduler
 
-JOB_VARIABLES = ("SLURM_JOB_ID", "SLURM_JOBID")
-JOB_PLACEHOLDER = "$SLURM_JOB_ID"  # stays in a path until the job has a number
-JOB_ID = re.compile(r"[0-9]{1,10}([_+][0-9]{1,10})?")
 # Names and paths may hold any printable character, so fields are set apart by control codes.
 FIELD, ROW = "\x1f", "\x1e"
 FORMAT = FIELD.join(["%i", "%A", "%U", "%T", "%N", "%L", "%S", "%r", "%j", "%Z"]) + ROW
 # Left in, the variables of a job that Jupyter itself runs in would steer our steps.
 INHERITED = re.compile(r"(SLURM|SRUN|SBATCH|SALLOC|SQUEUE|PMI)(?!_CONF)")
-ENDINGS = {
-    "BOOT_FAIL": "its node did not boot",
-    "CANCELLED": "it was cancelled",
-    "COMPLETED": "it completed",
-    "DEADLINE": "it missed its deadline",
-    "FAILED": "it failed",
-    "NODE_FAIL": "its node failed",
-    "OUT_OF_MEMORY": "it ran out of memory",
-    "PREEMPTED": "it was preempted",
-    "TIMEOUT": "it reached its time limit",
-}
 TIMEOUT = 8.0
 UNCONFIGURED = "Could not establish a configuration source"  # the commands, but no cluster
 ABSENT = "Slurm is not installed here, or is switched off. Leave out the job."
-
-
-@dataclass(frozen=True)
-class Job:
-    id: str  # as users know it: 12, or 12_3 for an array task
-    number: str | None  # as srun wants it; an array task gets one when it starts
-    state: str
-    uid: int = -1
-    nodes: tuple[str, ...] = ()
-    time_left: str = ""
-    started: str = ""
-    reason: str = ""
-    name: str = ""
-    workdir: str = ""
-
-    @property
-    def is_running(self) -> bool:
-        return self.state == "RUNNING" and bool(self.nodes)
-
-    @property
-    def has_ended(self) -> bool:
-        return self.state in ENDINGS or self.state == "UNKNOWN"
-
-    @property
-    def ending(self) -> str:
-        if self.state == "UNKNOWN":
-            return f"Slurm does not know job {self.id}: it ended a while ago, or never existed."
-        return f"Job {self.id} ended: {ENDINGS[self.state]} ({self.state})."
-
-    @property
-    def waiting(self) -> str:
-        reason = f" ({self.reason})" if self.reason not in ("", "None") else ""
-        return f"Job {self.id} is {self.state.lower()}{reason}. The board opens when it runs."
-
-    def chosen_node(self, node: str | None) -> str | None:
-        """None stands for the first node, however it was asked for."""
-        if node and self.is_running and node not in self.nodes:
-            raise RefusedError(f"Job {self.id} is not on {node}. Use {', '.join(self.nodes[:8])}.")
-        return node if node and (node,) != self.nodes[:1] else None
 
 
 def expand_hosts(hosts: str) -> list[str]:
@@ -108,9 +55,11 @@ def without_inherited(env: dict[str, str]) -> dict[str, str]:
     return {name: value for name, value in env.items() if not INHERITED.match(name)}
 
 
-class Slurm:
+class Slurm(Scheduler):
+    """Asks `squeue` and `sacct`, each with a time limit, and starts steps with `srun`."""
+
     def __init__(self, enabled: bool, variables: Callable[[], dict[str, str]]) -> None:
-        self.variables = variables
+        self._variables = variables
         self._present: bool | None = None if enabled else False
 
     async def is_present(self) -> bool:
@@ -124,7 +73,7 @@ class Slurm:
         if not await self.is_present():
             raise RefusedError(ABSENT)
         try:
-            result = await run_command(command, without_inherited(self.variables()), TIMEOUT)
+            result = await run_command(command, without_inherited(self._variables()), TIMEOUT)
         except asyncio.TimeoutError:
             cause = f"no reply in {TIMEOUT:g} seconds"
         else:
@@ -144,7 +93,6 @@ class Slurm:
         return await self._squeue(f"--user={os.getuid()}")
 
     async def find(self, job_id: str) -> Job:
-        """The job, with the state UNKNOWN if Slurm has never heard of it or has forgotten."""
         jobs = await self._squeue("--states=all", f"--jobs={job_id}")
         for job in jobs:
             if job_id in (job.id, job.number):
@@ -156,23 +104,6 @@ class Slurm:
         except UnavailableError:
             words = []  # many sites keep no accounts
         return Job(job_id, job_id, words[0] if words and words[0] in ENDINGS else "UNKNOWN")
-
-    async def own_job(self, job_id: str) -> Job:
-        if not JOB_ID.fullmatch(job_id) or not int(job_id.replace("_", "").replace("+", "")):
-            raise RefusedError(f"{job_id!r} is not a job id. Use one from `squeue --me`.")
-        job = await self.find(job_id)
-        if job.uid not in (-1, os.getuid()):
-            raise NotAllowedError(f"Job {job_id} is another user's. Use one from `squeue --me`.")
-        return job
-
-    async def still_runs(self, job: Job) -> bool:
-        """Whether `job` outlives a step that just ended. Slurm may end the step first."""
-        for pause in (0, 1):
-            await asyncio.sleep(pause)
-            now = await self.find(job.id)
-            if not now.is_running or now.started != job.started:
-                return False
-        return True
 
     def step(
         self, job: Job, node: str, command: list[str], env: dict[str, str]

@@ -16,6 +16,7 @@ from ..boards.spec import Spec
 from ..logdirs.resolve import check_text
 from ..magic import stock
 from ..service import Service
+from ..validation import TEXT, Schema, check
 
 MAX_BODY = 2**20
 STATUS = {
@@ -25,6 +26,12 @@ STATUS = {
     errors.UnavailableError: 424,
     errors.TooManyError: 429,
 }
+MIRROR_REQUEST: Schema = {
+    "type": "object",
+    "title": 'a JSON object that says where to keep the logs, as in {"directory": "~/logs"}',
+    "required": ["directory"],
+    "properties": {"directory": TEXT},
+}
 
 
 def status_of(error: errors.RefusedError) -> int:
@@ -33,6 +40,8 @@ def status_of(error: errors.RefusedError) -> int:
 
 @dataclass
 class Call:
+    """One request to a route, from the browser or from the private socket."""
+
     service: Service
     handler: RequestHandler
     id: int
@@ -95,9 +104,7 @@ async def respond(entry: Route, call: Call) -> tuple[str | None, str]:
     return json.dumps(content), "application/json"
 
 
-async def mirror_for(service: Service, spec: Spec, text: object, cwd: str = "") -> str:
-    if not isinstance(text, str):
-        raise errors.RefusedError('Say where to keep the logs, as in {"directory": "~/logs"}.')
+async def mirror_for(service: Service, spec: Spec, text: str, cwd: str = "") -> str:
     check_text(text)
     base = os.path.join(service.root, cwd)
     return await in_thread(lambda: prepare_mirror(spec, text, base, service.policy), text)
@@ -128,19 +135,17 @@ async def get_board(call: Call) -> Any:
 
 @route("DELETE", "boards/{id}", "execute")
 async def forget_board(call: Call) -> None:
-    await call.service.boards.forget(await call.board())
+    await call.service.boards.forget(call.id)
 
 
 @route("POST", "boards/{id}/stop", "execute")
 async def stop_board(call: Call) -> Any:
-    await call.service.boards.stop(board := await call.board())
-    return call.service.describe(board)
+    return call.service.describe(await call.service.boards.stop(call.id))
 
 
 @route("POST", "boards/{id}/restart", "execute")
 async def restart_board(call: Call) -> Any:
-    await call.service.boards.restart(board := await call.board())
-    return call.service.describe(board)
+    return call.service.describe(await call.service.boards.restart(call.id))
 
 
 @route("POST", "boards/{id}/mirror", "execute")
@@ -148,10 +153,9 @@ async def mirror_board(call: Call) -> Any:
     board, body = await call.board(), call.body()
     if board.record.job_ending:
         raise errors.RefusedError(f"{board.record.job_ending} It is too late to copy its logs.")
-    directory = body.get("directory") if isinstance(body, dict) else None
-    board.record.mirror = await mirror_for(call.service, board.spec, directory)
-    await call.service.boards.restart(board)
-    return call.service.describe(board)
+    check(body, MIRROR_REQUEST, "The request")
+    mirror = await mirror_for(call.service, board.spec, body["directory"])
+    return call.service.describe(await call.service.boards.restart(call.id, mirror))
 
 
 @route("GET", "boards/{id}/log", "read")

@@ -24,6 +24,8 @@ async def authorize(handler: JupyterHandler, permission: str) -> None:
 
 
 class ApiHandler(APIHandler):
+    """Lets a request reach its route only with Jupyter's login and the route's permission."""
+
     def initialize(self, service: Service, routes: dict[str, api.Route]) -> None:
         self._service, self._routes = service, routes
         # The panel polls, and must not keep an unattended server from being culled.

@@ -27,6 +27,8 @@ MAGIC_PATIENCE = 15.0  # after this the frame shows the progress; the magic give
 
 
 class PrivateHandler(web.RequestHandler):
+    """Serves the same routes with no login, to whoever can open the socket."""
+
     def initialize(self, service: Service, routes: dict[str, api.Route]) -> None:
         self._service, self._routes = service, routes
         self.client_left = asyncio.Event()
@@ -57,9 +59,7 @@ async def describe_server(call: api.Call) -> Any:
 
 
 async def settled_board(call: api.Call) -> Any:
-    board = await call.board()
-    await board.settled()
-    return call.service.describe(board)
+    return call.service.describe(await call.service.boards.settled(call.id))
 
 
 async def open_for_magic(call: api.Call) -> Any:
@@ -75,9 +75,9 @@ async def open_for_magic(call: api.Call) -> Any:
             asked["python"], asked["binary"]
         )
     request = await service.requests.read(body, asked["variables"])
-    request.warnings += filter(None, [note])
+    request.warnings.extend(filter(None, [note]))
     board, _ = await service.boards.open(request)
-    await board.settled(MAGIC_PATIENCE)
+    board = await service.boards.settled(board.id, MAGIC_PATIENCE)
     return {"board": service.describe(board)}
 
 
@@ -88,7 +88,7 @@ async def hold_for_magic(call: api.Call) -> None:
     reminder = os.path.join(call.service.runtime.path, os.path.basename(info))
     os.symlink(info, reminder)  # for the next server, should this one and the stand-in be killed
     waits = [
-        asyncio.ensure_future(board.until(lambda: not board.is_active)),
+        asyncio.ensure_future(call.service.boards.until(board.id, lambda now: not now.is_active)),
         asyncio.ensure_future(call.handler.client_left.wait()),
     ]
     await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)

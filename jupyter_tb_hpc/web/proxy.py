@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 import re
 from datetime import datetime, timezone
 from http.client import responses
@@ -18,6 +17,7 @@ from ..boards.spec import FIRST_ID
 from ..errors import RefusedError, TooLargeError, UnknownError
 from ..launch.transport import Reply
 from ..magic.stock import request_behind_port
+from ..portable import wire
 from ..service import Service
 from . import origin, pages, upstream
 from .api import status_of
@@ -116,12 +116,13 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
             self.set_header("Content-Type", "text/javascript; charset=utf-8")
             self.finish(pages.script(self._path))
             return
-        board = await self._service.boards.get(self._id)
         if self._path == "_hpc/status":
-            await self._report(board)
+            await self._report()
             return
-        self._service.boards.view(board)
-        await board.settled(QUICK_START if origin.is_page_load(self.request) else None)
+        boards = self._service.boards
+        await boards.view(self._id)
+        patience = QUICK_START if origin.is_page_load(self.request) else None
+        board = await boards.settled(self._id, patience)
         if board.state == "running":
             try:
                 await self._relay(board)
@@ -130,7 +131,7 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
                 if self._headers_written:
                     self.request.connection.close()  # so the browser knows that it is cut short
                     return
-                await board.until(lambda: board.state != "running", 2)
+                board = await boards.until(self._id, lambda now: now.state != "running", 2)
                 self.clear()
         if origin.is_page_load(self.request):
             self._send_page(STATUS_OF_STATE.get(board.state, 502), pages.for_board(board))
@@ -140,19 +141,19 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
                 {"message": cause}, 409 if board.waiting else STATUS_OF_STATE.get(board.state, 502)
             )
 
-    async def _report(self, board: Board) -> None:
+    async def _report(self) -> None:
         """For our scripts. Their polling refreshes the data, but only a person wakes a board."""
+        boards = self._service.boards
         if "active" in self.request.query_arguments:
-            self._service.boards.view(board)
-        await board.settled(QUICK_START)
-        status: dict[str, Any] = {}
+            await boards.view(self._id)
+        board, status = await boards.settled(self._id, QUICK_START), None
         if board.state == "running" and board.worker:
             with contextlib.suppress(OSError, ValueError):
-                status = json.loads(await upstream.fetch(board.worker, "/_hpc/refresh"))
-        described = self._service.describe(board)
-        if status:
-            described["revision"] = f"{described['pid']}:{status['revision']}"
-            described["unchanged_for"] = status["unchanged_for"]
+                status = wire.decode(await upstream.fetch(board.worker, "/_hpc/refresh"))
+        described = self._service.describe(await boards.get(self._id))
+        if isinstance(status, wire.Status) and status.revision is not None:
+            described["revision"] = f"{described['pid']}:{status.revision}"
+            described["unchanged_for"] = status.unchanged_for
         self._send_json(described)
 
     async def _start(self) -> None:
@@ -160,7 +161,7 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         if body := await self._stock_request():
             board, _ = await service.boards.open(await service.requests.read(body))
         else:
-            await service.boards.restart(board := await service.boards.get(self._id))
+            board = await service.boards.restart(self._id)
         self._send_json(service.describe(board))
 
     async def _stock_request(self) -> dict[str, Any] | None:

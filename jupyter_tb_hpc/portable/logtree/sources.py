@@ -8,8 +8,13 @@ import os
 import re
 from collections import Counter
 
+URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 WILDCARD = re.compile(r"[*?]|\[.+\]")
 DEEPEST_DOUBLE_STAR = 8
+
+
+def is_url(text: str) -> bool:
+    return bool(URL.match(text))
 
 
 def is_within(path: str, roots: list[str]) -> bool:

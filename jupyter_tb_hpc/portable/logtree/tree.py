@@ -57,6 +57,8 @@ def feature_of(name: str) -> Feature | None:
 
 @dataclass
 class Folder:
+    """One listing, and what tells whether it still holds."""
+
     identity: tuple[int, int]
     version: tuple[int, ...]
     modified: float
@@ -73,6 +75,8 @@ class Folder:
 
 
 class LogTree:
+    """Remembers each folder as it was last listed, so that a scan lists only what changed."""
+
     def __init__(
         self, sources: LogSources, on_entries: Callable[[int], None] | None = None
     ) -> None:

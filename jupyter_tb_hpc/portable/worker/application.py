@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import contextlib
 import io
-import json
 import mimetypes
 import sys
 from collections.abc import Iterable
@@ -17,11 +16,11 @@ from tensorboard.plugins import base_plugin
 
 from ..events.series import EXACT_POINTS
 from ..logtree.sources import LogSources
-from ..wire import Launch
+from ..wire import Here, Launch, Status, encode
 from . import plugins
 from .assets import Assets
 from .errors import LaunchError
-from .loader import RunLoader, Status
+from .loader import RunLoader
 from .provider import Provider
 from .server import App
 from .stock_loader import start_stock_loader, stock_ingester, why_not_our_reader
@@ -41,7 +40,8 @@ class AppBuilder:
     def build(self, launch: Launch, report: Callable[[Status], None]) -> App:
         tensorboard = program.TensorBoard(self._specs, self._assets.index_only)
         flags = parse_flags(tensorboard, launch.args)
-        sources = LogSources(launch.logdirs, launch.names, launch.allowed_roots, launch.directory)
+        scratch = launch.place.directory if isinstance(launch.place, Here) else None
+        sources = LogSources(launch.logdirs, launch.names, launch.allowed_roots, scratch)
         flags.logdir, flags.logdir_spec = sources.plugin_logdir, ""
         reason = why_not_our_reader(launch)
         loader, multiplexer, loaders = None, None, tensorboard.plugin_loaders
@@ -96,6 +96,6 @@ def refreshing(app: App, loader: RunLoader | None) -> App:
         if path != "/_hpc/refresh":
             return app(environ, start_response)
         start_response("200 OK", [("Content-Type", "application/json")])
-        return [json.dumps(loader.status() if loader else {}).encode()]
+        return [encode(loader.status() if loader else Status())]
 
     return serve

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import io
-import json
 import os
 import queue
 import threading
 from typing import Any, Callable
 
-from ..wire import GREETING, HEADER, WINDOW, Kind, Launch, frame, message
+from ..wire import GREETING, HEADER, WINDOW, Kind, Launch, Message, decode, frame, framed
 
 PIECE = 16 * 1024
 
@@ -33,8 +32,8 @@ class Channel:
     def wait_for_launch(self) -> Launch:
         return self._launches.get()
 
-    def send(self, **content: Any) -> None:
-        self.write(message(content))
+    def send(self, message: Message) -> None:
+        self.write(framed(message))
 
     def write(self, data: bytes) -> None:
         with self._write_lock:
@@ -63,8 +62,8 @@ class Channel:
             self._on_hangup()
 
     def _receive(self, kind: int, stream: int, payload: bytes) -> None:
-        if kind == Kind.MESSAGE:
-            self._launches.put(Launch(**json.loads(payload)))
+        if kind == Kind.MESSAGE and isinstance(launch := decode(payload), Launch):
+            self._launches.put(launch)
         elif kind == Kind.REQUEST:
             self._replies[stream] = Reply(self, stream)
             self.requests.put((payload, self._replies[stream]))

@@ -8,6 +8,8 @@ import types
 
 
 class SourceImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Imports the modules that it was given as text, and no others."""
+
     def __init__(self, sources: "dict[str, str]") -> None:
         self._sources = sources
 

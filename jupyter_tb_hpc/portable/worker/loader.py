@@ -8,14 +8,13 @@ import stat
 import threading
 import time
 import traceback
-from typing import Any, Callable
+from typing import Callable
 
 from ..events.run import Run
 from ..events.scalars import ScalarDecoder
 from ..logtree.sources import LogSources
 from ..logtree.tree import LogTree
-
-Status = dict[str, Any]
+from ..wire import Progress, Status
 
 PATIENCE = 2.0  # seconds into a refresh after which requests get what there is
 REPORT_INTERVAL = 0.25
@@ -23,6 +22,8 @@ MAX_WARNINGS = 20
 
 
 class RunLoader:
+    """Owns the board's runs. Only its thread changes them, and only when a request asks."""
+
     def __init__(
         self,
         sources: LogSources,
@@ -63,16 +64,16 @@ class RunLoader:
 
     def status(self) -> Status:
         progress = self._progress
-        return {
-            "loader": "fast",
-            "progress": None if progress is None else dict(progress),
-            "runs": len(self.runs),
-            "empty": progress is None and not self.runs and not self.features,
-            "last_write": self._last_write,
-            "revision": self._revision,
-            "unchanged_for": time.monotonic() - self._revised,
-            "warnings": [*self.notes, *self._warnings],
-        }
+        return Status(
+            loader="fast",
+            warnings=[*self.notes, *self._warnings],
+            progress=None if progress is None else Progress(**progress),
+            runs=len(self.runs),
+            empty=progress is None and not self.runs and not self.features,
+            last_write=self._last_write,
+            revision=self._revision,
+            unchanged_for=time.monotonic() - self._revised,
+        )
 
     def _serve(self) -> None:
         while True:

@@ -15,7 +15,7 @@ import time
 import types
 from typing import Callable, NoReturn
 
-from ..wire import FRUGAL_ENVIRONMENT
+from .. import wire
 from . import server
 from .channel import Channel
 from .errors import LaunchError
@@ -42,10 +42,10 @@ def guard_job_memory(channel: Channel, limit: int) -> None:
     with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
         score.write("1000")  # if the job runs out of memory, the kernel ends us, not the training
     while True:
-        channel.send(usage=[peak_memory(), time.process_time()])
+        channel.send(wire.Usage(peak_memory(), time.process_time()))
         for _ in range(20):
             if limit and peak_memory() > limit:
-                channel.send(over_memory=peak_memory())
+                channel.send(wire.OverMemory(peak_memory()))
                 leave(1)
             time.sleep(0.1)
 
@@ -53,7 +53,7 @@ def guard_job_memory(channel: Channel, limit: int) -> None:
 def main() -> None:
     channel = Channel(on_hangup=leave)
     signal.signal(signal.SIGTERM, lambda number, _: leave(128 + number))
-    os.environ.update(FRUGAL_ENVIRONMENT)  # again, since modules and Slurm set these too
+    os.environ.update(wire.FRUGAL_ENVIRONMENT)  # again, since modules and Slurm set these too
     with contextlib.suppress(OSError):
         os.nice(NICENESS)
         # Where Linux groups processes by session, only the group's niceness counts against others.
@@ -71,27 +71,27 @@ def main() -> None:
     gc.enable()
 
     launch = channel.wait_for_launch()
-    listener = None
-    if launch.directory is None:
+    place, listener = launch.place, None
+    if isinstance(place, wire.InJob):
         guard = (channel, launch.memory_limit)
         threading.Thread(target=guard_job_memory, args=guard, daemon=True).start()
     else:
-        directory = launch.directory
+        directory = place.directory
         last_words.append(lambda: shutil.rmtree(directory))
         tempfile.tempdir = os.environ["TMPDIR"] = directory  # plugins' caches go with the board
-        listener = server.listen(os.path.join(directory, "socket"))
+        listener = server.listen(place.socket)
     try:
-        app = builder.build(launch, lambda status: channel.send(status=status))
-        if launch.mirror:
+        app = builder.build(launch, channel.send)
+        if isinstance(place, wire.InJob) and place.mirror:
             from .mirror import Mirror
 
-            mirror = Mirror(launch, lambda problem: channel.send(mirror_problem=problem))
+            mirror = Mirror(launch, place.mirror, channel.send)
             last_words.append(mirror.copy)
             mirror.start()
     except LaunchError as error:
-        channel.send(failed=str(error))
+        channel.send(wire.Failed(str(error)))
         leave(1)
-    channel.send(ready=True)
+    channel.send(wire.Ready())
     if listener is None:
         server.serve_channel(app, channel)
     server.serve_socket(app, listener)

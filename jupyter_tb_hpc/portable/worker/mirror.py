@@ -10,7 +10,7 @@ from typing import BinaryIO, Callable
 
 from ..logtree.sources import LogSources
 from ..logtree.tree import LogTree
-from ..wire import Launch
+from ..wire import Launch, MirrorProblem
 
 INTERVAL = 2.0
 PIECE = 2**20
@@ -20,8 +20,10 @@ OVERLAP = 4096
 class Mirror:
     """Only ever appends. A file that was rewritten gets a second copy beside the first."""
 
-    def __init__(self, launch: Launch, report: Callable[[str | None], None]) -> None:
-        self._target = str(launch.mirror)
+    def __init__(
+        self, launch: Launch, target: str, report: Callable[[MirrorProblem], None]
+    ) -> None:
+        self._target = target
         self._tree = LogTree(LogSources(launch.logdirs, launch.names, launch.allowed_roots))
         self._report = report
         self._copied: dict[str, tuple[int, int]] = {}
@@ -42,7 +44,7 @@ class Mirror:
                     "space there, or pick a directory that the job's node can write to."
                 )
             if problem != reported:
-                self._report(reported := problem)
+                self._report(MirrorProblem(reported := problem))
             time.sleep(INTERVAL)
 
     def copy(self) -> None:

@@ -49,6 +49,8 @@ def made_gentle(loaders: list[Any], features: set[Feature]) -> list[Any]:
 
 
 class GentleLoader(base_plugin.TBLoader):
+    """Loads a plugin so that it is active only once the files that it needs have been seen."""
+
     def __init__(self, loader: Any, features: set[Feature]) -> None:
         self._loader, self._features = loader, features
 
@@ -90,6 +92,8 @@ def adapt_projector(plugin: Any, features: set[Feature]) -> None:
 
 
 class TorchProfilerLoader(base_plugin.TBLoader):
+    """Loads the stand-in for torch-tb-profiler, without importing that package."""
+
     def __init__(self, entry: metadata.EntryPoint) -> None:
         self._entry = entry
 

@@ -1,4 +1,4 @@
-"""The loader, behind TensorBoard's `DataProvider` interface."""
+"""The loader's runs, behind TensorBoard's `DataProvider` interface."""
 
 from __future__ import annotations
 
@@ -51,6 +51,8 @@ def described(series: Series) -> dict[str, Any]:
 
 
 class Provider(provider.DataProvider):
+    """Answers plugins from what has been read. It starts no refresh."""
+
     def __init__(self, loader: RunLoader, location: str) -> None:
         self._loader, self._location = loader, location
         # A dashboard that refreshes asks for the same histograms again and again.

@@ -22,6 +22,8 @@ THREADS = 8
 
 
 class Handler(SimpleHandler):
+    """The standard library's WSGI handler, less the process's variables in each request."""
+
     os_environ: dict[str, str] = {}  # noqa: RUF012
 
 

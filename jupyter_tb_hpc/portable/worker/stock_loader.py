@@ -12,9 +12,8 @@ from tensorboard.backend.event_processing import data_ingester
 
 from ..events import values
 from ..logtree.sources import LogSources
-from ..wire import Launch
+from ..wire import Launch, Status
 from .errors import LaunchError
-from .loader import Status
 
 
 def why_not_our_reader(launch: Launch) -> str | None:
@@ -56,7 +55,7 @@ def start_stock_loader(
 ) -> None:
     def warn(text: str) -> None:
         warnings.append(text)
-        report({"loader": "tensorboard", "warnings": warnings})
+        report(Status("tensorboard", warnings))
 
     def on_thread_error(crash: Any) -> None:
         """Its thread dies at the first error, and would leave an empty board with no reason."""

@@ -1,0 +1,54 @@
+"""The part of a board that is saved, and its form in a file."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..errors import RefusedError
+from ..validation import TEXT_OR_NULL, TEXTS, Schema, check
+from .spec import Spec
+
+VERSION = 1
+FIELDS: dict[str, Schema] = {
+    "logdirs": {**TEXTS, "minItems": 1},
+    "names": TEXTS,
+    "args": TEXTS,
+    "environment": TEXT_OR_NULL,
+    "job": TEXT_OR_NULL,
+    "node": TEXT_OR_NULL,
+    "opened": {"type": "number", "title": "a time"},
+    "stopped": {"type": "boolean", "title": "true or false"},
+    "mirror": TEXT_OR_NULL,
+    "job_ending": TEXT_OR_NULL,
+}
+SAVED: Schema = {
+    "type": "object",
+    "title": "a whole record",
+    "required": list(FIELDS),
+    "properties": FIELDS,
+}
+
+
+@dataclass(frozen=True)
+class Record:
+    """What a board shows, and what must be known of it after Jupyter restarts."""
+
+    spec: Spec
+    opened: float = field(default_factory=time.time)
+    stopped: bool = False
+    mirror: str | None = None
+    job_ending: str | None = None  # kept because Slurm forgets within minutes
+
+    def as_json(self) -> dict[str, Any]:
+        rest = {key: value for key, value in vars(self).items() if key != "spec"}
+        return {"version": VERSION, **self.spec.as_json(), **rest}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Record":
+        """Raises `RefusedError` if `saved` has another shape."""
+        check(saved, SAVED, "It")
+        logdirs, names, args = (tuple(saved[key]) for key in ("logdirs", "names", "args"))
+        if len(names) not in (0, len(logdirs)):
+            raise RefusedError("'names' must have one entry for each of 'logdirs'.")
+        spec = Spec(logdirs, names, args, saved["environment"], saved["job"], saved["node"])
+        return cls(spec, saved["opened"], saved["stopped"], saved["mirror"], saved["job_ending"])

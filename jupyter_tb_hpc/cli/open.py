@@ -1,0 +1,30 @@
+"""Open a board and print its link."""
+
+import argparse
+import os
+
+from ..magic.connection import BOARDS, ClientError
+from .servers import add_server_option, find_server, say
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_server_option(parser)
+    parser.epilog = "TensorBoard flags follow `--`."
+    parser.add_argument("logdirs", nargs="+", metavar="DIR")
+    parser.add_argument("--environment", help="a listed name, or the path of a Python")
+    parser.add_argument("--job", metavar="ID", help="run the board inside this Slurm job")
+    parser.add_argument("--node", help="which of the job's nodes; by default the first")
+    parser.add_argument("--mirror", metavar="DIR", help="keep a copy of the job's logs there")
+
+
+def run(args: argparse.Namespace) -> int:
+    jupyter, server = find_server(args.server)
+    request = {key: vars(args)[key] for key in ("logdirs", "environment", "job", "node", "mirror")}
+    board = jupyter.call("POST", BOARDS, {**request, "args": args.after_dashes, "cwd": os.getcwd()})
+    board = jupyter.call("GET", f"/settled/{board['id']}")
+    if board["state"] == "failed":
+        raise ClientError(board["error"])
+    for note in filter(None, [board["waiting"], *board["warnings"]]):
+        say(note)
+    print(server["origin"] + board["url"])
+    return 0
