@@ -1,0 +1,90 @@
+"""A real manager, supervisor and store, over workers that are not processes."""
+
+import asyncio
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from jupyter_tb_hpc.boards import supervisor
+from jupyter_tb_hpc.boards.manager import BoardManager
+from jupyter_tb_hpc.boards.requests import Request
+from jupyter_tb_hpc.boards.spec import Spec
+from jupyter_tb_hpc.boards.store import RecordStore
+from jupyter_tb_hpc.launch.process import WorkerProcess
+from jupyter_tb_hpc.logdirs.resolve import RootPolicy
+from jupyter_tb_hpc.options import Options
+from jupyter_tb_hpc.portable import wire
+from jupyter_tb_hpc.schedulers import base
+
+from ..support.scheduler import InProcessScheduler
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+class IdleWorker(WorkerProcess):
+    """Is ready once launched, and lives until it is stopped."""
+
+    def launch(self, launch):
+        super().launch(launch)
+        self.launched = launch
+        self.on_message(wire.Ready())
+
+    def measure(self):
+        pass
+
+    async def stop(self, grace=0):
+        self.ended.set()
+
+
+class Server:
+    def __init__(self, folder: Path, **options):
+        self.scheduler, self.workers, self.events = InProcessScheduler(), [], []
+        self.store, options = RecordStore(str(folder / "records")), Options(**options)
+        launcher = SimpleNamespace(start_here=self._start, start_in_job=self._start)
+        runtime = SimpleNamespace(new_subdirectory=lambda: str(folder / "runtime"))
+        policy = RootPolicy(str(folder), options.allowed_roots)
+        runner = supervisor.Supervisor(options, launcher, runtime, policy, self.scheduler)
+        self.boards = BoardManager(
+            options, runner, self.store, lambda _, action: self.events.append(action)
+        )
+
+    async def _start(self, *_):
+        self.workers.append(IdleWorker())
+        return self.workers[-1]
+
+    @property
+    def alive(self):
+        return [worker for worker in self.workers if worker.is_alive]
+
+    async def open(self, path="/logs", mirror=None, **more):
+        board, _ = await self.boards.open(Request(Spec((path,), **more)), mirror)
+        return await self.boards.settled(board.id, 5)
+
+    async def until(self, board, condition):
+        deadline = time.monotonic() + 5
+        while not condition(board := await self.boards.get(board.id)):
+            assert time.monotonic() < deadline, board
+            await asyncio.sleep(0.001)
+        return board
+
+
+@pytest.fixture
+async def serve(tmp_path, monkeypatch):
+    """Starts servers that share one folder of records."""
+    monkeypatch.setattr(supervisor, "FIRST_JOB_POLL", 0.001)
+    monkeypatch.setattr(base, "SETTLING", 0)
+    servers = []
+
+    def start(**options):
+        servers.append(Server(tmp_path, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        await server.boards.close()
+        assert server.alive == []

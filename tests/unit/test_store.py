@@ -1,0 +1,51 @@
+"""Saved records."""
+
+import json
+import os
+
+import pytest
+
+from jupyter_tb_hpc.boards.record import Record
+from jupyter_tb_hpc.boards.spec import Spec
+from jupyter_tb_hpc.boards.store import RecordStore
+
+pytestmark = pytest.mark.anyio
+SPEC = Spec(("/a", os.fsdecode(b"/caf\xe9")), ("x", ""), ("--tag=t",), "torch", "7", "cn2")
+RECORD = Record(SPEC, 1.5, True, "/kept", "It ended.")
+
+
+async def test_a_record_comes_back_whole_in_another_server(tmp_path):
+    assert await RecordStore(str(tmp_path)).save(RECORD) is None
+    store = RecordStore(str(tmp_path))
+    assert await store.load_all() == {SPEC.id: RECORD}
+    await store.delete(SPEC.id)
+    assert await store.load(SPEC.id) is None and os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"logdirs": []},
+        {"logdirs": ["/other", "/id"]},
+        {"names": ["x"]},
+        {"args": [1]},
+        {"job": 7},
+        {"opened": float("nan")},
+        {"stopped": "no"},
+        {"mirror": 5},
+        {"version": "1"},
+    ],
+    ids=str,
+)
+async def test_a_record_of_another_shape_is_reported_and_never_touched(tmp_path, change):
+    path, store = tmp_path / f"{SPEC.id}.json", RecordStore(str(tmp_path))
+    path.write_text(text := json.dumps(RECORD.as_json() | change))
+    assert await store.load_all() == {} and "damaged" in store.problems[SPEC.id]
+    assert "damaged" in await store.save(RECORD)
+    await store.delete(SPEC.id)
+    assert path.read_text() == text
+
+
+async def test_a_folder_that_cannot_be_made_gives_a_reason(tmp_path):
+    (tmp_path / "file").touch()
+    assert "Not a directory" in await RecordStore(str(tmp_path / "file/boards")).save(RECORD)
