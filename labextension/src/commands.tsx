@@ -76,7 +76,7 @@ export function addBoardCommands(context: IContext, views: Views): void {
   async function keepLogs(id: number): Promise<void> {
     const { value } = await InputDialog.getText({
       title: trans.__('Keep the logs after the job ends'),
-      label: trans.__("Copy the event files, as they grow, into a new folder in:"),
+      label: trans.__('Copy the event files, as they grow, into a new folder in:'),
       text: '~/tensorboard-logs',
       okLabel: trans.__('Keep logs')
     });

@@ -45,7 +45,12 @@ export class BoardTab extends WatchingWidget {
     return (
       <BoardView context={this._context} id={this.boardId} isShown={this.isShown}>
         {this._source && (
-          <iframe ref={this._frame} className="tbhpc-frame" title="TensorBoard" src={this._source} />
+          <iframe
+            ref={this._frame}
+            className="tbhpc-frame"
+            title="TensorBoard"
+            src={this._source}
+          />
         )}
       </BoardView>
     );
@@ -191,7 +196,9 @@ function Empty({ context, board }: { context: IContext; board: IBoard }) {
                   <RowButton
                     name={nameOf(logdir.path)}
                     path={logdir.path}
-                    onClick={() => void commands.execute(CommandIDs.open, { logdirs: [logdir.path] })}
+                    onClick={() =>
+                      void commands.execute(CommandIDs.open, { logdirs: [logdir.path] })
+                    }
                   />
                   <LogdirFacts logdir={logdir} trans={trans} />
                 </li>

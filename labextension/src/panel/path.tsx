@@ -87,7 +87,12 @@ export function PathField(
           onBlur={() => setIsTyping(false)}
         />
         {props.children}
-        <ul id="tbhpc-offers" role="listbox" aria-label={trans.__('Folders')} hidden={!shown.length}>
+        <ul
+          id="tbhpc-offers"
+          role="listbox"
+          aria-label={trans.__('Folders')}
+          hidden={!shown.length}
+        >
           {shown.map((offer, index) => (
             <li
               key={offer}
