@@ -16,12 +16,7 @@ paths:
           description: The boards, and a warning for each saved record that cannot be read.
           content:
             application/json:
-              schema:
-                type: object
-                required: [boards, warnings]
-                properties:
-                  boards: {type: array, items: {$ref: "#/components/schemas/Board"}}
-                  warnings: {$ref: "#/components/schemas/Texts"}
+              schema: {$ref: "#/components/schemas/BoardListing"}
         4XX: {$ref: "#/components/responses/Refusal"}
     post:
       summary: Open a board, without waiting for it to start
@@ -89,13 +84,7 @@ paths:
           description: Experiments, newest first.
           content:
             application/json:
-              schema:
-                type: object
-                required: [logdirs, complete, searching]
-                properties:
-                  logdirs: {type: array, items: {$ref: "#/components/schemas/Logdir"}}
-                  complete: {type: boolean}
-                  searching: {type: boolean}
+              schema: {$ref: "#/components/schemas/LogdirSearch"}
         4XX: {$ref: "#/components/responses/Refusal"}
   /api/tensorboard/completions:
     get:
@@ -107,11 +96,7 @@ paths:
           description: Up to 50 paths, spelled as they were begun.
           content:
             application/json:
-              schema:
-                type: object
-                required: [completions]
-                properties:
-                  completions: {$ref: "#/components/schemas/Texts"}
+              schema: {$ref: "#/components/schemas/Completions"}
         4XX: {$ref: "#/components/responses/Refusal"}
   /api/tensorboard/environments:
     get:
@@ -121,21 +106,7 @@ paths:
           description: The default first.
           content:
             application/json:
-              schema:
-                type: object
-                required: [environments]
-                properties:
-                  environments:
-                    type: array
-                    items:
-                      type: object
-                      required: [name, label, kind, python, default]
-                      properties:
-                        name: {type: string}
-                        label: {type: string}
-                        kind: {enum: [jupyter, site, kernel]}
-                        python: {type: [string, "null"]}
-                        default: {type: boolean}
+              schema: {$ref: "#/components/schemas/EnvironmentListing"}
         4XX: {$ref: "#/components/responses/Refusal"}
   /api/tensorboard/jobs:
     get:
@@ -145,14 +116,7 @@ paths:
           description: No jobs, and `available` false, without Slurm.
           content:
             application/json:
-              schema:
-                type: object
-                required: [jobs, available, error, searching]
-                properties:
-                  jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
-                  available: {type: boolean}
-                  error: {type: [string, "null"], description: Why the list may be out of date.}
-                  searching: {type: boolean, description: More log directories may be found.}
+              schema: {$ref: "#/components/schemas/JobListing"}
         4XX: {$ref: "#/components/responses/Refusal"}
   /api/tensorboard/stock:
     get:
@@ -162,19 +126,7 @@ paths:
           description: Each with a request that opens the same logs privately.
           content:
             application/json:
-              schema:
-                type: object
-                required: [stock]
-                properties:
-                  stock:
-                    type: array
-                    items:
-                      type: object
-                      required: [pid, port, request]
-                      properties:
-                        pid: {type: integer}
-                        port: {type: integer}
-                        request: {oneOf: [{$ref: "#/components/schemas/Request"}, {type: "null"}]}
+              schema: {$ref: "#/components/schemas/StockListing"}
         4XX: {$ref: "#/components/responses/Refusal"}
   /api/tensorboard/stock/{id}:
     delete:
@@ -198,7 +150,7 @@ components:
         does not answer, 429 too many boards in use.
       content:
         application/json:
-          schema: {type: object, required: [message], properties: {message: {type: string}}}
+          schema: {$ref: "#/components/schemas/Refusal"}
   schemas:
     Texts: {type: array, items: {type: string}}
     Request:
@@ -216,7 +168,9 @@ components:
         mirror: {type: [string, "null"], description: Keep a copy of the job's logs in here.}
     Board:
       type: object
-      required: [id, url, logdirs, args, state, pid, error, warnings, memory_bytes]
+      required: [id, url, title, logdirs, names, args, environment, job, node, mirror, job_ending,
+        state, waiting, error, warnings, pid, memory_bytes, cpu_percent, opened, loader, progress,
+        runs, last_write, empty]
       properties:
         id: {type: integer, minimum: 1, exclusiveMaximum: 9007199254740992}
         url: {type: string, pattern: "^/.*/$"}
@@ -241,6 +195,7 @@ components:
         progress:
           type: [object, "null"]
           description: Null unless a load is under way.
+          required: [entries, bytes, bytes_read]
           properties:
             entries: {type: integer}
             bytes: {type: integer}
@@ -270,3 +225,60 @@ components:
         workdir: {type: string}
         scratch: {type: [string, "null"]}
         logdirs: {type: array, items: {$ref: "#/components/schemas/Logdir"}}
+    Environment:
+      type: object
+      required: [name, label, kind, python, default]
+      properties:
+        name: {type: string}
+        label: {type: string}
+        kind: {enum: [jupyter, site, kernel]}
+        python: {type: [string, "null"]}
+        default: {type: boolean}
+    StockTensorBoard:
+      type: object
+      required: [pid, port, request]
+      properties:
+        pid: {type: integer}
+        port: {type: integer}
+        request: {oneOf: [{$ref: "#/components/schemas/Request"}, {type: "null"}]}
+    BoardListing:
+      type: object
+      required: [boards, warnings]
+      properties:
+        boards: {type: array, items: {$ref: "#/components/schemas/Board"}}
+        warnings: {$ref: "#/components/schemas/Texts"}
+    LogdirSearch:
+      type: object
+      required: [logdirs, complete, searching]
+      properties:
+        logdirs: {type: array, items: {$ref: "#/components/schemas/Logdir"}}
+        complete: {type: boolean}
+        searching: {type: boolean}
+    Completions:
+      type: object
+      required: [completions]
+      properties:
+        completions: {$ref: "#/components/schemas/Texts"}
+    EnvironmentListing:
+      type: object
+      required: [environments]
+      properties:
+        environments: {type: array, items: {$ref: "#/components/schemas/Environment"}}
+    JobListing:
+      type: object
+      required: [jobs, available, error, searching]
+      properties:
+        jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+        available: {type: boolean}
+        error: {type: [string, "null"], description: Why the list may be out of date.}
+        searching: {type: boolean, description: More log directories may be found.}
+    StockListing:
+      type: object
+      required: [stock]
+      properties:
+        stock: {type: array, items: {$ref: "#/components/schemas/StockTensorBoard"}}
+    Refusal:
+      type: object
+      required: [message]
+      properties:
+        message: {type: string}

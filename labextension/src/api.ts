@@ -1,84 +1,21 @@
 import { URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 
-export type State = 'starting' | 'running' | 'asleep' | 'stopped' | 'failed';
+import type { components } from './openapi';
 
-export interface IBoard {
-  id: number;
-  url: string;
-  title: string;
-  logdirs: string[];
-  args: string[];
-  environment: string | null;
-  job: string | null;
-  mirror: string | null;
-  job_ending: string | null;
-  state: State;
-  error: string | null;
-  waiting: string | null;
-  warnings: string[];
-  memory_bytes: number | null;
-  cpu_percent: number | null;
-  progress: { entries?: number; bytes?: number; bytes_read?: number } | null;
-  runs: number | null;
-  empty: boolean;
-}
-
-export type BoardRequest = {
-  logdirs: string[];
-  args?: string[];
-  environment?: string;
-  job?: string;
-  node?: string;
-};
-
-export interface ILogdir {
-  path: string;
-  runs: number;
-  modified: number;
-  live: boolean;
-  members?: ILogdir[];
-}
-
-export interface ISearch {
-  logdirs: ILogdir[];
-  complete: boolean;
-  searching: boolean;
-}
-
-export interface IJob {
-  id: string;
-  name: string;
-  state: string;
-  nodes: string[];
-  time_left: string;
-  scratch: string | null;
-  logdirs: (ILogdir & { in_job: boolean })[];
-}
-
-export interface IJobs {
-  jobs: IJob[];
-  available: boolean;
-  error: string | null;
-  searching: boolean;
-}
-
-export interface IStock {
-  pid: number;
-  port: number;
-  request: BoardRequest | null;
-}
-
-export interface IEnvironment {
-  name: string;
-  label: string;
-  default: boolean;
-}
+type Schemas = components['schemas'];
+export type Board = Schemas['Board'];
+export type BoardListing = Schemas['BoardListing'];
+export type BoardRequest = Schemas['Request'];
+export type Job = Schemas['Job'];
+export type JobListing = Schemas['JobListing'];
+export type Logdir = Schemas['Logdir'];
+export type StockTensorBoard = Schemas['StockTensorBoard'];
 
 /** The server half is not installed, or not enabled. */
 export class ServerMissingError extends Error {}
 
-export const isActive = (board: IBoard): boolean =>
+export const isActive = (board: Board): boolean =>
   board.state === 'starting' || board.state === 'running';
 
 export const messageOf = (error: unknown): string =>
@@ -90,21 +27,21 @@ export class Api {
   boardUrl = (id: number): string =>
     `${URLExt.join(this._settings.baseUrl, 'tensorboard', String(id))}/`;
 
-  boards = () => this._json<{ boards: IBoard[]; warnings: string[] }>('boards');
-  open = (request: BoardRequest) => this._json<IBoard>('boards', 'POST', request);
-  stop = (id: number) => this._json<IBoard>(`boards/${id}/stop`, 'POST');
-  restart = (id: number) => this._json<IBoard>(`boards/${id}/restart`, 'POST');
+  boards = () => this._json<BoardListing>('boards');
+  open = (request: BoardRequest) => this._json<Board>('boards', 'POST', request);
+  stop = (id: number) => this._json<Board>(`boards/${id}/stop`, 'POST');
+  restart = (id: number) => this._json<Board>(`boards/${id}/restart`, 'POST');
   mirror = (id: number, directory: string) =>
-    this._json<IBoard>(`boards/${id}/mirror`, 'POST', { directory });
+    this._json<Board>(`boards/${id}/mirror`, 'POST', { directory });
   forget = (id: number) => this._request(`boards/${id}`, 'DELETE');
   log = async (id: number) => (await this._request(`boards/${id}/log`)).text();
-  logdirs = () => this._json<ISearch>('logdirs?quick=1');
-  near = (path: string) => this._json<ISearch>(`logdirs?${query('near', path)}`);
+  logdirs = () => this._json<Schemas['LogdirSearch']>('logdirs?quick=1');
+  near = (path: string) => this._json<Schemas['LogdirSearch']>(`logdirs?${query('near', path)}`);
   completions = (path: string) =>
-    this._json<{ completions: string[] }>(`completions?${query('path', path)}`);
-  environments = () => this._json<{ environments: IEnvironment[] }>('environments');
-  jobs = () => this._json<IJobs>('jobs');
-  stock = () => this._json<{ stock: IStock[] }>('stock');
+    this._json<Schemas['Completions']>(`completions?${query('path', path)}`);
+  environments = () => this._json<Schemas['EnvironmentListing']>('environments');
+  jobs = () => this._json<JobListing>('jobs');
+  stock = () => this._json<Schemas['StockListing']>('stock');
   endStock = (pid: number) => this._request(`stock/${pid}`, 'DELETE');
   prewarm = () => this._request('prewarm', 'POST');
 

@@ -1,7 +1,7 @@
 import { Clipboard, Dialog, InputDialog, Notification, showDialog } from '@jupyterlab/apputils';
 import * as React from 'react';
 
-import { BoardRequest, IBoard, isActive, messageOf } from './api';
+import { Board, BoardRequest, isActive, messageOf } from './api';
 import { CommandIDs, IContext } from './context';
 import { boardIcon } from './icon';
 import { Views } from './views';
@@ -47,7 +47,7 @@ export function addBoardCommands(context: IContext, views: Views): void {
     label: string,
     caption: string,
     act: (id: number) => unknown,
-    applies: (board: IBoard) => boolean = () => true
+    applies: (board: Board) => boolean = () => true
   ): void {
     commands.addCommand(command, {
       label,

@@ -1,7 +1,7 @@
 import { Poll } from '@lumino/polling';
 import { Signal } from '@lumino/signaling';
 
-import { Api, IBoard, isActive } from './api';
+import { Api, Board, isActive } from './api';
 
 const BUSY_INTERVAL = 700;
 const CALM_INTERVAL = 4000;
@@ -9,14 +9,14 @@ const IDLE_INTERVAL = 15000;
 
 /** The list of boards. It is polled only while something that shows it can be seen. */
 export class Boards {
-  all: IBoard[] = [];
+  all: Board[] = [];
   warnings: string[] = [];
   error: unknown = null;
   readonly changed = new Signal<this, void>(this);
 
   constructor(readonly api: Api) {}
 
-  get(id: number): IBoard | undefined {
+  get(id: number): Board | undefined {
     return this.all.find(board => board.id === id);
   }
 

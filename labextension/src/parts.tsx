@@ -3,15 +3,15 @@ import { TranslationBundle } from '@jupyterlab/translation';
 import { Button } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
-import { IBoard, ILogdir } from './api';
+import { Board, Logdir } from './api';
 import { IContext } from './context';
 
-export function stateText(board: IBoard, trans: TranslationBundle): string {
+export function stateText(board: Board, trans: TranslationBundle): string {
   if (board.waiting) {
     return trans.__('Waiting for the job');
   }
   if (board.progress) {
-    const { bytes, bytes_read = 0 } = board.progress;
+    const { bytes, bytes_read } = board.progress;
     return bytes
       ? trans.__('Loading %1%', Math.min(99, Math.floor((100 * bytes_read) / bytes)))
       : trans.__('Looking for runs');
@@ -25,7 +25,7 @@ export function stateText(board: IBoard, trans: TranslationBundle): string {
   }[board.state];
 }
 
-export function costText(board: IBoard, trans: TranslationBundle): string {
+export function costText(board: Board, trans: TranslationBundle): string {
   if (!board.memory_bytes) {
     return '';
   }
@@ -33,7 +33,7 @@ export function costText(board: IBoard, trans: TranslationBundle): string {
   return trans.__('%1 MB · %2% CPU', megabytes, Math.round(board.cpu_percent ?? 0));
 }
 
-export function StateBadge({ board, trans }: { board: IBoard; trans: TranslationBundle }) {
+export function StateBadge({ board, trans }: { board: Board; trans: TranslationBundle }) {
   return (
     <span className="tbhpc-state" data-state={board.progress ? 'starting' : board.state}>
       {stateText(board, trans)}
@@ -42,7 +42,7 @@ export function StateBadge({ board, trans }: { board: IBoard; trans: Translation
 }
 
 /** A button for a command that acts on one board, absent where the command does not apply. */
-export function BoardButton(props: { context: IContext; command: string; board: IBoard }) {
+export function BoardButton(props: { context: IContext; command: string; board: Board }) {
   const { commands } = props.context;
   const args = { id: props.board.id };
   if (!commands.isEnabled(props.command, args)) {
@@ -83,7 +83,7 @@ export function nameOf(path: string): string {
   return parts.slice(isGeneric ? -2 : -1).join('/') || path;
 }
 
-export function LogdirFacts({ logdir, trans }: { logdir: ILogdir; trans: TranslationBundle }) {
+export function LogdirFacts({ logdir, trans }: { logdir: Logdir; trans: TranslationBundle }) {
   const written = new Date(logdir.modified * 1000);
   return (
     <span className="tbhpc-facts">

@@ -2,7 +2,7 @@ import { IThemeManager } from '@jupyterlab/apputils';
 import type { Message } from '@lumino/messaging';
 import * as React from 'react';
 
-import { IBoard, ILogdir } from './api';
+import { Board, Logdir } from './api';
 import { CommandIDs, IContext } from './context';
 import { useBoards, WatchingWidget } from './hooks';
 import { boardIcon } from './icon';
@@ -120,7 +120,7 @@ function BoardView(
   );
 }
 
-function Toolbar({ context, board }: { context: IContext; board: IBoard }) {
+function Toolbar({ context, board }: { context: IContext; board: Board }) {
   const { trans } = context;
   const [showsWarnings, setShowsWarnings] = React.useState(false);
   const { progress, warnings } = board;
@@ -134,7 +134,7 @@ function Toolbar({ context, board }: { context: IContext; board: IBoard }) {
           <progress
             aria-label={trans.__('Loading')}
             max={progress.bytes}
-            value={progress.bytes ? (progress.bytes_read ?? 0) : undefined}
+            value={progress.bytes ? progress.bytes_read : undefined}
           />
         )}
         <span className="tbhpc-cost">{costText(board, trans)}</span>
@@ -169,9 +169,9 @@ function Toolbar({ context, board }: { context: IContext; board: IBoard }) {
   );
 }
 
-function Empty({ context, board }: { context: IContext; board: IBoard }) {
+function Empty({ context, board }: { context: IContext; board: Board }) {
   const { api, commands, trans } = context;
-  const [nearby, setNearby] = React.useState<ILogdir[]>([]);
+  const [nearby, setNearby] = React.useState<Logdir[]>([]);
   React.useEffect(() => {
     if (!board.job && board.logdirs[0]) {
       api.near(board.logdirs[0]).then(

@@ -1,6 +1,6 @@
 import * as React from 'react';
 
-import { IBoard, isActive } from '../api';
+import { Board, isActive } from '../api';
 import { CommandIDs, IContext } from '../context';
 import { BoardButton, costText, Notice, RowButton, StateBadge } from '../parts';
 import { ShortList } from './section';
@@ -27,7 +27,7 @@ export function BoardList({ context }: { context: IContext }) {
   );
 }
 
-function BoardRow({ context, board }: { context: IContext; board: IBoard }) {
+function BoardRow({ context, board }: { context: IContext; board: Board }) {
   const { commands, trans } = context;
   const options = [...board.args, board.environment].filter(Boolean).join(' ');
 

@@ -1,7 +1,7 @@
 import { Button, caretDownIcon, caretRightIcon } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
-import { ILogdir } from '../api';
+import { Logdir } from '../api';
 import { usePolled } from '../hooks';
 import { LogdirFacts, nameOf, RowButton } from '../parts';
 import { Action, ISectionProps, ShortList } from './section';
@@ -19,7 +19,7 @@ export function FoundLogs(props: ISectionProps) {
   const isSearching = !search || search.searching;
 
   // A repeated search starts from nothing; rows must not vanish while it catches up.
-  const previous = React.useRef<ILogdir[]>([]);
+  const previous = React.useRef<Logdir[]>([]);
   if (search && (!search.searching || search.logdirs.length >= previous.current.length)) {
     previous.current = search.logdirs;
   }
@@ -69,7 +69,7 @@ export function FoundLogs(props: ISectionProps) {
 
 function Row(
   props: ISectionProps & {
-    logdir: ILogdir;
+    logdir: Logdir;
     within?: string;
     ticked: string[];
     tick: (path: string) => void;

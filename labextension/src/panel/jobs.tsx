@@ -1,12 +1,12 @@
 import { HTMLSelect } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
-import { IJob, IJobs } from '../api';
+import { Job, JobListing } from '../api';
 import { usePolled } from '../hooks';
 import { LogdirFacts, nameOf, Notice, RowButton } from '../parts';
 import { Action, ISectionProps, ShortList } from './section';
 
-function interval(answer: IJobs): number {
+function interval(answer: JobListing): number {
   if (!answer.available) {
     return Infinity;
   }
@@ -37,7 +37,7 @@ export function JobList(props: ISectionProps) {
   );
 }
 
-function JobRow({ context: { trans }, job, open }: ISectionProps & { job: IJob }) {
+function JobRow({ context: { trans }, job, open }: ISectionProps & { job: Job }) {
   const [node, setNode] = React.useState<string>();
   const { scratch } = job;
   const openInJob = (path: string) => open({ logdirs: [path], job: job.id, node });

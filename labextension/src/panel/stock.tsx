@@ -1,6 +1,6 @@
 import * as React from 'react';
 
-import { IStock, messageOf } from '../api';
+import { messageOf, StockTensorBoard } from '../api';
 import { usePolled } from '../hooks';
 import { Notice } from '../parts';
 import { Action, ISectionProps } from './section';
@@ -10,7 +10,7 @@ export function StockNotices({ context: { api, trans }, isShown, open }: ISectio
   const [ended, setEnded] = React.useState<number[]>([]);
   const [problem, setProblem] = React.useState('');
 
-  const end = ({ pid }: IStock) =>
+  const end = ({ pid }: StockTensorBoard) =>
     api.endStock(pid).then(
       () => setEnded([...ended, pid]),
       error => {
