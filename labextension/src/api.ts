@@ -13,7 +13,7 @@ export type Logdir = Schemas['Logdir'];
 export type StockTensorBoard = Schemas['StockTensorBoard'];
 
 /** The server half is not installed, or not enabled. */
-export class ServerMissingError extends Error {}
+export class ServerMissingError extends ServerConnection.ResponseError {}
 
 export const isActive = (board: Board): boolean =>
   board.state === 'starting' || board.state === 'running';
@@ -56,12 +56,18 @@ export class Api {
     if (response.ok) {
       return response;
     }
-    const answer = (await response.json().catch(() => ({}))) as { message?: string };
-    if (response.status === 404 && (route === 'boards' || !answer.message)) {
-      throw new ServerMissingError('The jupyter-tb-hpc server extension is not running.');
+    const error = await ServerConnection.ResponseError.create(response);
+    // Our own 404s give a reason, and the list of boards never answers with one.
+    if (response.status === 404 && (route === 'boards' || !givesReason(error))) {
+      throw new ServerMissingError(response, 'The jupyter-tb-hpc server extension is not running.');
     }
-    throw new Error(answer.message ?? `${response.status} ${response.statusText}`);
+    throw error;
   }
+}
+
+/** Whether the message came from the server. JupyterLab makes one up if the answer has none. */
+function givesReason({ message, response }: ServerConnection.ResponseError): boolean {
+  return message !== '' && message !== new ServerConnection.ResponseError(response).message;
 }
 
 /** Unlike `encodeURIComponent`, this does not throw on a name that is not UTF-8. */

@@ -1,4 +1,11 @@
-import { Clipboard, Dialog, InputDialog, Notification, showDialog } from '@jupyterlab/apputils';
+import {
+  Clipboard,
+  Dialog,
+  InputDialog,
+  Notification,
+  showDialog,
+  showErrorMessage
+} from '@jupyterlab/apputils';
 import * as React from 'react';
 
 import { Board, BoardRequest, isActive, messageOf } from './api';
@@ -7,12 +14,11 @@ import { boardIcon } from './icon';
 import { Views } from './views';
 
 /** Run a command's work, and show a refusal where the user will see it. */
-async function reporting(context: IContext, work: () => unknown): Promise<void> {
+async function reporting(work: () => unknown): Promise<void> {
   try {
     await work();
   } catch (error) {
-    const buttons = [Dialog.okButton({ label: context.trans.__('Dismiss') })];
-    void showDialog({ title: 'TensorBoard', body: messageOf(error), buttons });
+    void showErrorMessage('TensorBoard', messageOf(error));
   }
 }
 
@@ -26,7 +32,7 @@ export function addOpeningCommands(context: IContext, views: Views, folder: () =
   });
   commands.addCommand(CommandIDs.open, {
     label: trans.__('Open in TensorBoard'),
-    execute: args => reporting(context, () => views.open(args as BoardRequest))
+    execute: args => reporting(() => views.open(args as BoardRequest))
   });
   commands.addCommand(CommandIDs.openFolder, {
     label: trans.__('Open the Current Folder in TensorBoard'),
@@ -57,7 +63,7 @@ export function addBoardCommands(context: IContext, views: Views): void {
         return board !== undefined && applies(board);
       },
       execute: async args => {
-        await reporting(context, () => act(Number(args.id)));
+        await reporting(() => act(Number(args.id)));
         await boards.refresh();
       }
     });
