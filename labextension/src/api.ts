@@ -21,7 +21,13 @@ export const isActive = (board: Board): boolean =>
 export const messageOf = (error: unknown): string =>
   error instanceof Error ? error.message : String(error);
 
-export class Api {
+/**
+ * Calls the server's REST API, with one member for each route. It keeps no state.
+ *
+ * A refusal rejects with a `ServerConnection.ResponseError` that has the server's message. The
+ * members are bound, so they can be passed as callbacks.
+ */
+export class ApiClient {
   constructor(private _settings: ServerConnection.ISettings) {}
 
   boardUrl = (id: number): string =>

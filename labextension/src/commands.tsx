@@ -11,7 +11,7 @@ import * as React from 'react';
 import { Board, BoardRequest, isActive, messageOf } from './api';
 import { CommandIDs, IContext } from './context';
 import { boardIcon } from './icon';
-import { Views } from './views';
+import { ViewManager } from './views';
 
 /** Run a command's work, and show a refusal where the user will see it. */
 async function reporting(work: () => unknown): Promise<void> {
@@ -22,7 +22,11 @@ async function reporting(work: () => unknown): Promise<void> {
   }
 }
 
-export function addOpeningCommands(context: IContext, views: Views, folder: () => string): void {
+export function addOpeningCommands(
+  context: IContext,
+  views: ViewManager,
+  folder: () => string
+): void {
   const { commands, trans } = context;
   commands.addCommand(CommandIDs.panel, {
     label: args => (args.isPalette ? trans.__('Open the TensorBoard Panel') : 'TensorBoard'),
@@ -45,7 +49,7 @@ export function addOpeningCommands(context: IContext, views: Views, folder: () =
 }
 
 /** The commands that act on the board whose `id` is among their arguments. */
-export function addBoardCommands(context: IContext, views: Views): void {
+export function addBoardCommands(context: IContext, views: ViewManager): void {
   const { api, boards, commands, trans } = context;
 
   function add(

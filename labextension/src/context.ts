@@ -1,8 +1,8 @@
 import { TranslationBundle } from '@jupyterlab/translation';
 import { CommandRegistry } from '@lumino/commands';
 
-import { Api, BoardRequest } from './api';
-import { Boards } from './model';
+import { ApiClient, BoardRequest } from './api';
+import { BoardListModel } from './model';
 
 export const CommandIDs = {
   panel: 'tb-hpc:panel',
@@ -21,8 +21,8 @@ export const CommandIDs = {
 
 /** What every view needs. */
 export interface IContext {
-  api: Api;
-  boards: Boards;
+  api: ApiClient;
+  boards: BoardListModel;
   commands: CommandRegistry;
   trans: TranslationBundle;
   /** Open a board and show it. Rejects with the server's refusal. */

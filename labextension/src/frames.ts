@@ -1,4 +1,4 @@
-import { Api } from './api';
+import { ApiClient } from './api';
 
 /**
  * Points the magic's frames in saved notebooks at this server.
@@ -6,7 +6,7 @@ import { Api } from './api';
  * A saved output holds the base URL of the session that ran its cell. Under Open OnDemand that
  * names a host and a port, which the next session does not have.
  */
-export function repairSavedFrames(api: Api): void {
+export function repairSavedFrames(api: ApiClient): void {
   const repair = (frame: Node): void => {
     if (!(frame instanceof HTMLIFrameElement) || !frame.id.startsWith('tensorboard-frame-')) {
       return;

@@ -3,10 +3,10 @@ import type { Message } from '@lumino/messaging';
 import { Poll } from '@lumino/polling';
 import { useEffect, useReducer, useRef, useState } from 'react';
 
-import { Boards } from './model';
+import { BoardListModel } from './model';
 
-/** A widget that draws itself again when it is shown or hidden, so that its polling can follow. */
-export abstract class WatchingWidget extends ReactWidget {
+/** Owns `isShown`, and draws again whenever that changes, so that polling can follow it. */
+export abstract class VisibilityAwareWidget extends ReactWidget {
   protected isShown = false;
 
   protected onAfterAttach(message: Message): void {
@@ -29,7 +29,7 @@ export abstract class WatchingWidget extends ReactWidget {
 }
 
 /** Draw again whenever the boards change, and keep them current while `isShown`. */
-export function useBoards(boards: Boards, isShown: boolean): void {
+export function useBoards(boards: BoardListModel, isShown: boolean): void {
   const [, redraw] = useReducer((count: number) => count + 1, 0);
   useEffect(() => {
     const onChange = () => redraw();

@@ -11,14 +11,14 @@ import { IMainMenu } from '@jupyterlab/mainmenu';
 import { IRunningSessionManagers } from '@jupyterlab/running';
 import { ITranslator, nullTranslator } from '@jupyterlab/translation';
 
-import { Api } from './api';
+import { ApiClient } from './api';
 import { addBoardCommands, addOpeningCommands } from './commands';
 import { CommandIDs, IContext } from './context';
 import { addToFileBrowser } from './files';
 import { repairSavedFrames } from './frames';
-import { Boards } from './model';
+import { BoardListModel } from './model';
 import { addToRunningSidebar } from './running';
-import { Views } from './views';
+import { ViewManager } from './views';
 
 const BOARD_EVENT = 'https://jupyter-tb-hpc.invalid/events/board';
 
@@ -34,15 +34,15 @@ function activate(
   browsers: IFileBrowserFactory | null,
   running: IRunningSessionManagers | null
 ): void {
-  const api = new Api(app.serviceManager.serverSettings);
+  const api = new ApiClient(app.serviceManager.serverSettings);
   const context: IContext = {
     api,
-    boards: new Boards(api),
+    boards: new BoardListModel(api),
     commands: app.commands,
     trans: (translator ?? nullTranslator).load('jupyter-tb-hpc'),
     open: request => views.open(request)
   };
-  const views = new Views(app, context, themes, labShell !== null);
+  const views = new ViewManager(app, context, themes, labShell !== null);
   addOpeningCommands(context, views, () => browsers?.tracker.currentWidget?.model.path ?? '');
   addBoardCommands(context, views);
   repairSavedFrames(api);

@@ -1,20 +1,25 @@
 import { Poll } from '@lumino/polling';
 import { Signal } from '@lumino/signaling';
 
-import { Api, Board, isActive } from './api';
+import { ApiClient, Board, isActive } from './api';
 
 const BUSY_INTERVAL = 700;
 const CALM_INTERVAL = 4000;
 const IDLE_INTERVAL = 15000;
 
-/** The list of boards. It is polled only while something that shows it can be seen. */
-export class Boards {
+/**
+ * Owns the front end's one copy of the list of boards.
+ *
+ * It polls only while something watches. An older answer never replaces a newer one, and a failed
+ * request sets `error` and keeps the list.
+ */
+export class BoardListModel {
   all: Board[] = [];
   warnings: string[] = [];
   error: unknown = null;
   readonly changed = new Signal<this, void>(this);
 
-  constructor(readonly api: Api) {}
+  constructor(readonly api: ApiClient) {}
 
   get(id: number): Board | undefined {
     return this.all.find(board => board.id === id);

@@ -4,7 +4,7 @@ import * as React from 'react';
 
 import { Board, Logdir } from './api';
 import { CommandIDs, IContext } from './context';
-import { useBoards, WatchingWidget } from './hooks';
+import { useBoards, VisibilityAwareWidget } from './hooks';
 import { boardIcon } from './icon';
 import { BoardButton, costText, LogdirFacts, nameOf, Notice, RowButton, StateBadge } from './parts';
 
@@ -21,8 +21,12 @@ export function isDark(themes: IThemeManager | null): boolean {
   return Boolean(themes?.theme && !themes.isLight(themes.theme));
 }
 
-/** A board in a JupyterLab tab. The page in its frame refreshes by itself while it is seen. */
-export class BoardTab extends WatchingWidget {
+/**
+ * A board in a JupyterLab tab. Owns the frame, whose page refreshes by itself while it is seen.
+ *
+ * The frame loads only once the tab has been shown, and keeps its view when the tab is moved.
+ */
+export class BoardTab extends VisibilityAwareWidget {
   constructor(
     readonly boardId: number,
     private _context: IContext,
@@ -114,7 +118,7 @@ function BoardView(
       {board && <Toolbar context={context} board={board} />}
       <div className="tbhpc-stage">
         {props.children}
-        {board?.empty && <Empty context={context} board={board} />}
+        {board?.empty && <NoLogsYet context={context} board={board} />}
       </div>
     </>
   );
@@ -169,7 +173,7 @@ function Toolbar({ context, board }: { context: IContext; board: Board }) {
   );
 }
 
-function Empty({ context, board }: { context: IContext; board: Board }) {
+function NoLogsYet({ context, board }: { context: IContext; board: Board }) {
   const { api, commands, trans } = context;
   const [nearby, setNearby] = React.useState<Logdir[]>([]);
   React.useEffect(() => {

@@ -7,8 +7,12 @@ import { CommandIDs, IContext } from './context';
 import { PanelWidget } from './panel/panel';
 import { BoardTab, isDark } from './tab';
 
-/** Puts the panel and the boards on screen. Notebook 7 has no main area to put them in. */
-export class Views {
+/**
+ * Owns the widgets on screen: at most one panel, and at most one tab for each board.
+ *
+ * Notebook 7 has no main area, so there the panel goes in the sidebar and boards in browser tabs.
+ */
+export class ViewManager {
   constructor(
     private _app: JupyterFrontEnd,
     private _context: IContext,

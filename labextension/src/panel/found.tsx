@@ -4,7 +4,7 @@ import * as React from 'react';
 import { Logdir } from '../api';
 import { usePolled } from '../hooks';
 import { LogdirFacts, nameOf, RowButton } from '../parts';
-import { Action, ISectionProps, ShortList } from './section';
+import { ActionButton, ISectionProps, ShortList } from './section';
 
 const SEARCH_INTERVAL = 120000;
 
@@ -36,7 +36,7 @@ export function FoundLogs(props: ISectionProps) {
           {isSearching && trans.__('Searching…')}
           {!isSearching && !search.complete && trans.__('Cut short: type a path for the rest.')}
         </span>
-        <Action onClick={searchAgain}>{trans.__('Search again')}</Action>
+        <ActionButton onClick={searchAgain}>{trans.__('Search again')}</ActionButton>
       </header>
       {!logdirs.length && !isSearching && (
         <p className="tbhpc-nothing">
@@ -49,7 +49,7 @@ export function FoundLogs(props: ISectionProps) {
         limit={12}
         trans={trans}
         rows={logdirs.map(logdir => (
-          <Row key={logdir.path} {...props} logdir={logdir} ticked={ticked} tick={tick} />
+          <LogdirRow key={logdir.path} {...props} logdir={logdir} ticked={ticked} tick={tick} />
         ))}
       />
       {ticked.length > 0 && (
@@ -60,14 +60,14 @@ export function FoundLogs(props: ISectionProps) {
           >
             {trans._n('Open %1 selected', 'Compare %1 selected', ticked.length)}
           </Button>
-          <Action onClick={() => setTicked([])}>{trans.__('Clear')}</Action>
+          <ActionButton onClick={() => setTicked([])}>{trans.__('Clear')}</ActionButton>
         </div>
       )}
     </section>
   );
 }
 
-function Row(
+function LogdirRow(
   props: ISectionProps & {
     logdir: Logdir;
     within?: string;
@@ -112,7 +112,7 @@ function Row(
           limit={15}
           trans={trans}
           rows={members.map(member => (
-            <Row key={member.path} {...props} logdir={member} within={logdir.path} />
+            <LogdirRow key={member.path} {...props} logdir={member} within={logdir.path} />
           ))}
         />
       )}

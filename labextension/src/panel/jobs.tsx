@@ -4,7 +4,7 @@ import * as React from 'react';
 import { Job, JobListing } from '../api';
 import { usePolled } from '../hooks';
 import { LogdirFacts, nameOf, Notice, RowButton } from '../parts';
-import { Action, ISectionProps, ShortList } from './section';
+import { ActionButton, ISectionProps, ShortList } from './section';
 
 function interval(answer: JobListing): number {
   if (!answer.available) {
@@ -64,7 +64,9 @@ function JobRow({ context: { trans }, job, open }: ISectionProps & { job: Job })
             {job.state.charAt(0) + job.state.slice(1).toLowerCase()}
           </span>
         </span>
-        {scratch && <Action onClick={() => openInJob(scratch)}>{trans.__('Open scratch')}</Action>}
+        {scratch && (
+          <ActionButton onClick={() => openInJob(scratch)}>{trans.__('Open scratch')}</ActionButton>
+        )}
       </div>
       <ul className="tbhpc-list">
         {job.logdirs.map(logdir => (

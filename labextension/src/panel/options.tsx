@@ -6,7 +6,7 @@ import { BoardRequest } from '../api';
 import { IContext } from '../context';
 import { usePolled } from '../hooks';
 
-export interface IOptions {
+export interface IBoardOptions {
   flags: string;
   environment: string;
 }
@@ -16,7 +16,7 @@ const QUOTED = /"([^"]*)"|'([^']*)'/g;
 /** Add the options to a request. Flags split at spaces outside quotes, as in a shell. */
 export function requestWith(
   request: BoardRequest,
-  { flags, environment }: IOptions,
+  { flags, environment }: IBoardOptions,
   trans: TranslationBundle
 ): BoardRequest {
   if (/["']/.test(flags.replace(QUOTED, ''))) {
@@ -27,10 +27,10 @@ export function requestWith(
   return { ...request, args, environment: environment || undefined };
 }
 
-export function Options(props: {
+export function OptionsForm(props: {
   context: IContext;
-  value: IOptions;
-  onChange: (value: IOptions) => void;
+  value: IBoardOptions;
+  onChange: (value: IBoardOptions) => void;
 }) {
   const { api, trans } = props.context;
   const { value, onChange } = props;

@@ -3,19 +3,24 @@ import * as React from 'react';
 
 import { BoardRequest, messageOf, ServerMissingError } from '../api';
 import { IContext } from '../context';
-import { useBoards, usePolled, WatchingWidget } from '../hooks';
+import { useBoards, usePolled, VisibilityAwareWidget } from '../hooks';
 import { boardIcon } from '../icon';
 import { Notice } from '../parts';
 import { BoardList } from './boards';
 import { FoundLogs } from './found';
 import { JobList } from './jobs';
-import { IOptions, Options, requestWith } from './options';
+import { IBoardOptions, OptionsForm, requestWith } from './options';
 import { PathField } from './path';
 import { StockNotices } from './stock';
 
 const PREWARM_INTERVAL = 60000;
 
-export class PanelWidget extends WatchingWidget {
+/**
+ * The panel for finding logs and opening boards. Owns the folder last suggested for the path field.
+ *
+ * Its lists are polled only while it is shown.
+ */
+export class PanelWidget extends VisibilityAwareWidget {
   constructor(private _context: IContext) {
     super();
     this.addClass('tbhpc-panel');
@@ -44,7 +49,7 @@ function Panel(props: { context: IContext; suggestion: { path: string }; isShown
   const { context, suggestion } = props;
   const { api, boards, trans } = context;
   const [path, setPath] = React.useState(suggestion.path);
-  const [options, setOptions] = React.useState<IOptions>({ flags: '', environment: '' });
+  const [options, setOptions] = React.useState<IBoardOptions>({ flags: '', environment: '' });
   const [refusal, setRefusal] = React.useState('');
   const form = React.useRef<HTMLFormElement>(null);
   const isMissing = boards.error instanceof ServerMissingError;
@@ -88,7 +93,7 @@ function Panel(props: { context: IContext; suggestion: { path: string }; isShown
               </Button>
             </PathField>
             {refusal && <Notice kind="error">{refusal}</Notice>}
-            <Options context={context} value={options} onChange={setOptions} />
+            <OptionsForm context={context} value={options} onChange={setOptions} />
           </form>
           {Boolean(boards.error) && <Notice kind="error">{messageOf(boards.error)}</Notice>}
           <StockNotices context={context} isShown={isShown} open={open} />

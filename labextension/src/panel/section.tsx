@@ -11,7 +11,7 @@ export interface ISectionProps {
   open: (request: BoardRequest) => void;
 }
 
-export function Action(props: React.PropsWithChildren<{ onClick: () => void }>) {
+export function ActionButton(props: React.PropsWithChildren<{ onClick: () => void }>) {
   return (
     <Button minimal type="button" className="tbhpc-action" onClick={props.onClick}>
       {props.children}
@@ -28,9 +28,9 @@ export function ShortList(props: { rows: JSX.Element[]; limit: number; trans: Tr
       {showsAll ? rows : rows.slice(0, limit)}
       {rows.length > limit && (
         <li className="tbhpc-more">
-          <Action onClick={() => setShowsAll(!showsAll)}>
+          <ActionButton onClick={() => setShowsAll(!showsAll)}>
             {showsAll ? trans.__('Show fewer') : trans.__('Show all %1', rows.length)}
-          </Action>
+          </ActionButton>
         </li>
       )}
     </ul>

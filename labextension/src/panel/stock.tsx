@@ -3,7 +3,7 @@ import * as React from 'react';
 import { messageOf, StockTensorBoard } from '../api';
 import { usePolled } from '../hooks';
 import { Notice } from '../parts';
-import { Action, ISectionProps } from './section';
+import { ActionButton, ISectionProps } from './section';
 
 export function StockNotices({ context: { api, trans }, isShown, open }: ISectionProps) {
   const [found, lookAgain] = usePolled(api.stock, () => 60000, isShown);
@@ -36,9 +36,13 @@ export function StockNotices({ context: { api, trans }, isShown, open }: ISectio
                 {request && <code>{request.logdirs.join(', ')}</code>}
               </p>
               {request && (
-                <Action onClick={() => open(request)}>{trans.__('Open a private board')}</Action>
+                <ActionButton onClick={() => open(request)}>
+                  {trans.__('Open a private board')}
+                </ActionButton>
               )}
-              <Action onClick={() => void end(stock)}>{trans.__('End the stock one')}</Action>
+              <ActionButton onClick={() => void end(stock)}>
+                {trans.__('End the stock one')}
+              </ActionButton>
             </Notice>
           );
         })}
