@@ -10,7 +10,12 @@ export default typescript.config(
     rules: { curly: 'error', eqeqeq: 'error' }
   },
   {
-    files: ['**/*.ts', '**/*.tsx'],
+    // Tests are outside tsconfig.json, so the rules that need types cannot run on them.
+    files: ['**/tests/*.ts'],
+    extends: [typescript.configs.recommended]
+  },
+  {
+    files: ['**/src/**/*.{ts,tsx}'],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: {
       parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname }

@@ -11,14 +11,23 @@ export function repairSavedFrames(api: ApiClient): void {
     if (!(frame instanceof HTMLIFrameElement) || !frame.id.startsWith('tensorboard-frame-')) {
       return;
     }
-    const id = /\/tensorboard\/(\d+)\/$/.exec(frame.src)?.[1];
-    const here = id && new URL(api.boardUrl(Number(id)), window.location.href).href;
-    if (here && decodeURIComponent(here) !== decodeURIComponent(frame.src)) {
-      frame.src = here;
+    const source = repairedSource(frame.src, api, window.location.href);
+    if (source) {
+      frame.src = source;
     }
   };
   new MutationObserver(changes => changes.forEach(change => repair(change.target))).observe(
     document.body,
     { subtree: true, attributeFilter: ['src'] }
   );
+}
+
+/** The address of a frame's board on this server, or null if the frame needs no repair. */
+export function repairedSource(source: string, api: ApiClient, pageUrl: string): string | null {
+  const id = /\/tensorboard\/(\d+)\/$/.exec(source)?.[1];
+  if (!id) {
+    return null;
+  }
+  const here = new URL(api.boardUrl(Number(id)), pageUrl).href;
+  return decodeURIComponent(here) === decodeURIComponent(source) ? null : here;
 }

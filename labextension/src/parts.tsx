@@ -5,33 +5,7 @@ import * as React from 'react';
 
 import { Board, Logdir } from './api';
 import { IContext } from './context';
-
-export function stateText(board: Board, trans: TranslationBundle): string {
-  if (board.waiting) {
-    return trans.__('Waiting for the job');
-  }
-  if (board.progress) {
-    const { bytes, bytes_read } = board.progress;
-    return bytes
-      ? trans.__('Loading %1%', Math.min(99, Math.floor((100 * bytes_read) / bytes)))
-      : trans.__('Looking for runs');
-  }
-  return {
-    starting: trans.__('Starting'),
-    running: trans.__('Running'),
-    asleep: trans.__('Asleep'),
-    stopped: trans.__('Stopped'),
-    failed: board.job_ending ? trans.__('Job ended') : trans.__('Failed')
-  }[board.state];
-}
-
-export function costText(board: Board, trans: TranslationBundle): string {
-  if (!board.memory_bytes) {
-    return '';
-  }
-  const megabytes = Math.round(board.memory_bytes / 2 ** 20);
-  return trans.__('%1 MB · %2% CPU', megabytes, Math.round(board.cpu_percent ?? 0));
-}
+import { stateText } from './text';
 
 export function StateBadge({ board, trans }: { board: Board; trans: TranslationBundle }) {
   return (
@@ -75,12 +49,6 @@ export function RowButton(props: { name: string; path?: string; onClick: () => v
       )}
     </button>
   );
-}
-
-export function nameOf(path: string): string {
-  const parts = path.split('/').filter(Boolean);
-  const isGeneric = /(logs?|runs|results|outputs?|tb|tensorboard)$/i.test(path);
-  return parts.slice(isGeneric ? -2 : -1).join('/') || path;
 }
 
 export function LogdirFacts({ logdir, trans }: { logdir: Logdir; trans: TranslationBundle }) {

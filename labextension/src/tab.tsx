@@ -6,7 +6,8 @@ import { Board, Logdir } from './api';
 import { CommandIDs, IContext } from './context';
 import { useBoards, VisibilityAwareWidget } from './hooks';
 import { boardIcon } from './icon';
-import { BoardButton, costText, LogdirFacts, nameOf, Notice, RowButton, StateBadge } from './parts';
+import { BoardButton, LogdirFacts, Notice, RowButton, StateBadge } from './parts';
+import { costText, nameOf } from './text';
 
 const TOOLBAR = [
   CommandIDs.keepLogs,

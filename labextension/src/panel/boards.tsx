@@ -2,7 +2,8 @@ import * as React from 'react';
 
 import { Board, isActive } from '../api';
 import { CommandIDs, IContext } from '../context';
-import { BoardButton, costText, Notice, RowButton, StateBadge } from '../parts';
+import { BoardButton, Notice, RowButton, StateBadge } from '../parts';
+import { costText } from '../text';
 import { ShortList } from './section';
 
 export function BoardList({ context }: { context: IContext }) {

@@ -3,7 +3,8 @@ import * as React from 'react';
 
 import { Logdir } from '../api';
 import { usePolled } from '../hooks';
-import { LogdirFacts, nameOf, RowButton } from '../parts';
+import { LogdirFacts, RowButton } from '../parts';
+import { nameOf } from '../text';
 import { ActionButton, ISectionProps, ShortList } from './section';
 
 const SEARCH_INTERVAL = 120000;

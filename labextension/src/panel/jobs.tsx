@@ -3,7 +3,8 @@ import * as React from 'react';
 
 import { Job, JobListing } from '../api';
 import { usePolled } from '../hooks';
-import { LogdirFacts, nameOf, Notice, RowButton } from '../parts';
+import { LogdirFacts, Notice, RowButton } from '../parts';
+import { nameOf } from '../text';
 import { ActionButton, ISectionProps, ShortList } from './section';
 
 function interval(answer: JobListing): number {

@@ -6,10 +6,11 @@ import { IContext } from '../context';
 import { useBoards, usePolled, VisibilityAwareWidget } from '../hooks';
 import { boardIcon } from '../icon';
 import { Notice } from '../parts';
+import { IBoardOptions, requestWith } from '../request';
 import { BoardList } from './boards';
 import { FoundLogs } from './found';
 import { JobList } from './jobs';
-import { IBoardOptions, OptionsForm, requestWith } from './options';
+import { OptionsForm } from './options';
 import { PathField } from './path';
 import { StockNotices } from './stock';
 

@@ -1,0 +1,43 @@
+import { expect, test } from 'vitest';
+
+import { Board } from '../src/api';
+import { costText, nameOf, stateText } from '../src/text';
+import { boardWith, trans } from './support';
+
+test.each<[Partial<Board>, string]>([
+  [{ state: 'starting' }, 'Starting'],
+  [{ state: 'running' }, 'Running'],
+  [{ state: 'asleep' }, 'Asleep'],
+  [{ state: 'stopped' }, 'Stopped'],
+  [{ state: 'failed' }, 'Failed'],
+  [{ state: 'failed', job_ending: 'Job 7 was cancelled.' }, 'Job ended'],
+  [{ state: 'starting', waiting: 'Job 7 is pending.' }, 'Waiting for the job'],
+  [{ progress: { entries: 5, bytes: 0, bytes_read: 0 } }, 'Looking for runs'],
+  [{ progress: { entries: 5, bytes: 300, bytes_read: 0 } }, 'Loading 0%'],
+  [{ progress: { entries: 5, bytes: 300, bytes_read: 200 } }, 'Loading 66%'],
+  // Files grow while they are read.
+  [{ progress: { entries: 5, bytes: 300, bytes_read: 400 } }, 'Loading 99%']
+])('the state of %j reads %j', (fields, text) => {
+  expect(stateText(boardWith(fields), trans)).toBe(text);
+});
+
+test.each<[Partial<Board>, string]>([
+  [{ memory_bytes: null }, ''],
+  [{ memory_bytes: 80.6 * 2 ** 20, cpu_percent: 12.4 }, '81 MB · 12% CPU'],
+  [{ memory_bytes: 2 ** 30, cpu_percent: null }, '1024 MB · 0% CPU']
+])('the cost of %j reads %j', (fields, text) => {
+  expect(costText(boardWith(fields), trans)).toBe(text);
+});
+
+test.each([
+  ['/data/mnist', 'mnist'],
+  ['/data/mnist/', 'mnist'],
+  ['/data/mnist/logs', 'mnist/logs'],
+  ['/data/mnist/lightning_logs', 'mnist/lightning_logs'],
+  ['/data/mnist/TensorBoard', 'mnist/TensorBoard'],
+  ['/data/runs/first', 'first'],
+  ['/logs', 'logs'],
+  ['/', '/']
+])('%j is named %j', (path, name) => {
+  expect(nameOf(path)).toBe(name);
+});
