@@ -3,6 +3,10 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 FRONT_END := $(wildcard labextension/*.json labextension/src/*.* labextension/src/*/*.* labextension/style/*)
 
+# SITE=1 counts only on the command line: a cluster may have a variable of that name.
+SITE :=
+export TB_HPC_SITE := $(SITE)
+
 .PHONY: demo test lint bench fuzz system-packages
 
 demo: .venv/demo.stamp

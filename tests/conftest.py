@@ -4,9 +4,25 @@ from pathlib import Path
 
 import pytest
 
+from .support import system
 from .support.browser import Lab, chromium
 from .support.jupyter import Jupyter
-from .support.system import need
+from .support.system import SITE, need
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` looks at the marks
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if "running_cluster" in item.fixturenames:
+            item.add_marker("site")
+    if not SITE:
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("site")])
+        items[:] = [item for item in items if not item.get_closest_marker("site")]
+
+
+@pytest.hookimpl(tryfirst=True)  # before any fixture
+def pytest_runtest_setup(item):
+    system.in_unmarked_test = not item.get_closest_marker("site")
 
 
 @pytest.fixture

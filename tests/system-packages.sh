@@ -1,9 +1,12 @@
 #!/bin/sh
 # Installs the Debian packages that the tests drive. Without them, those tests skip.
 set -eu
-packages="chromium fonts-dejavu-core git iproute2 lmod munge nginx-light openssl python3-venv
-  slurm-wlm strace tcsh util-linux"
-if [ "$(id -u)" != 0 ] || ! command -v apt-get >/dev/null; then
+# These bring no daemon and no user. The full `chromium` would bring systemd and D-Bus.
+packages="chromium-headless-shell fonts-dejavu-core git openssl python3-venv strace util-linux"
+if [ "${TB_HPC_SITE:-}" = 1 ]; then
+  packages="$packages iproute2 lmod munge nginx-light slurm-wlm tcsh"
+fi
+if [ "$(id -u)" != 0 ] || ! grep -qsx ID=debian /etc/os-release; then
   echo "Not root on Debian, so no system packages are installed. Tests that lack one will skip."
   exit 0
 fi

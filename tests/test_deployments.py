@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import psutil
+import pytest
 from jupyter_server.auth import passwd
 
 from .support.browser import MAGIC, Lab, expect_chart, write_notebook
@@ -47,6 +48,7 @@ def prepare(folder):
     write_notebook(folder / "n.ipynb", MAGIC.format("logs"))
 
 
+@pytest.mark.site
 def test_jupyterhub_keeps_two_users_in_one_folder_apart(browser):
     with public_directory() as site, unix_user(site) as ann, unix_user(site) as bob:
         prepare(site / "shared")
@@ -105,6 +107,7 @@ def assert_out_of_reach(lab, origin, user, board):
     assert [path.stat().st_mode & 0o077 for path in info] == [0]
 
 
+@pytest.mark.site
 def test_open_ondemand_sessions_on_changing_hosts_and_ports(browser, tmp_path):
     portal = free_port()
     (tmp_path / "nginx.conf").write_text(NGINX.format(folder=tmp_path, port=portal))

@@ -4,6 +4,7 @@ import os
 import sys
 
 import psutil
+import pytest
 
 from jupyter_tb_hpc.logdirs.grouping import group
 
@@ -90,6 +91,7 @@ def test_paths_complete_as_they_were_begun(jupyter):
     assert completions("$UNSET/") == completions("/no/such/") == completions("a\0/") == []
 
 
+@pytest.mark.site
 def test_a_hung_mount_delays_nothing_else(launch, tmp_path):
     need_root()
     need(os.path.exists("/dev/fuse"), "needs /dev/fuse")

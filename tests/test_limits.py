@@ -191,6 +191,7 @@ def test_environments_are_the_sites_and_the_users_kernels(launch):
     )
 
 
+@pytest.mark.site
 @pytest.mark.parametrize("login", ["clean", "tcsh"])
 def test_modules_and_setup_lines(launch, tmp_path, login):
     need(os.path.exists(LMOD) and need_program("tcsh"), "needs Lmod")

@@ -4,11 +4,12 @@ import contextlib
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-from .system import need_program, wait_until
+from .system import need, wait_until
 
 FLAGS = [
     "--disable-background-networking",
@@ -29,8 +30,10 @@ expect.set_options(timeout=40_000)
 
 @contextlib.contextmanager
 def chromium():
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    need(program, "needs chromium-headless-shell or chromium")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=need_program("chromium"), args=FLAGS)
+        browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
         yield browser
         browser.close()
 

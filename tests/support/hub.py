@@ -8,7 +8,7 @@ import requests
 from . import envs
 from .browser import Lab
 from .jupyter import session
-from .system import free_port, started, wait_until
+from .system import free_port, need_site, started, wait_until
 
 CONFIG = """
 c.JupyterHub.bind_url = "http://127.0.0.1:{port}"
@@ -30,6 +30,7 @@ c.Spawner.args = [
 @contextlib.contextmanager
 def jupyterhub(folder, more_config="", prefix=(), env=None, port=None):
     """Yields the port."""
+    need_site()
     port, site = port or free_port(), envs.site()
     ports = {"port": port, "hub_port": free_port(), "proxy_port": free_port()}
     folder.mkdir()

@@ -19,6 +19,11 @@ REPOSITORY = Path(__file__).parents[2]
 IS_ROOT = os.geteuid() == 0
 # Outside the checkout and root's home, so that the tests' other Unix users can read it.
 CACHE = Path(os.environ.get("TB_HPC_TEST_CACHE") or f"/var/tmp/tb-hpc-tests-{os.geteuid()}")
+SITE = os.environ.get("TB_HPC_SITE") == "1"
+# Any other program that a test asks for counts as a site's.
+EVERYDAY_PROGRAMS = {"micromamba", "openssl", "strace"}
+
+in_unmarked_test = False  # conftest.py sets this before each test
 
 
 def need(condition, reason):
@@ -28,11 +33,22 @@ def need(condition, reason):
     return condition
 
 
+def need_site():
+    """The gate before all that could change the machine, for tests and benchmarks alike."""
+    if in_unmarked_test:
+        pytest.fail("this test needs the mark `site`")
+    if not SITE:
+        pytest.skip("needs SITE=1")
+
+
 def need_root():
+    need_site()
     need(IS_ROOT, "needs root, for Unix users, mounts or namespaces")
 
 
 def need_program(name):
+    if name not in EVERYDAY_PROGRAMS:
+        need_site()
     return need(shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin"), f"needs {name}")
 
 
