@@ -54,10 +54,18 @@ def jupyter(shared_server):
     assert "Traceback" not in shared_server.log()[logged:]
 
 
+def folder_in(variable):
+    return Path(need(os.environ.get(variable), f"{variable} is not set")).resolve()
+
+
 @pytest.fixture(scope="session")
 def real_logdirs():
-    path = need(os.environ.get("TB_HPC_REAL_LOGDIRS"), "TB_HPC_REAL_LOGDIRS is not set")
-    return Path(path).resolve()
+    return folder_in("TB_HPC_REAL_LOGDIRS")
+
+
+@pytest.fixture(scope="session")
+def writer_logdirs():
+    return folder_in("TB_HPC_WRITER_LOGDIRS")
 
 
 @pytest.fixture(scope="module")
