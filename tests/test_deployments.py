@@ -12,7 +12,7 @@ from jupyter_server.auth import passwd
 from .support.browser import MAGIC, Lab, expect_chart, write_notebook
 from .support.events import write_run
 from .support.hub import jupyterhub, log_in
-from .support.jupyter import Board, Jupyter
+from .support.jupyter import PASSWORD, Board, Jupyter
 from .support.system import (
     as_user,
     family,
@@ -58,7 +58,7 @@ def test_jupyterhub_keeps_two_users_in_one_folder_apart(browser):
         shutil.copy(site / "shared/n.ipynb", site / "shared/.ipynb_checkpoints/n-checkpoint.ipynb")
         config = f"c.Spawner.notebook_dir = '{site}/shared'\n"
         config += "c.Spawner.args.append('--TensorBoardHPC.slurm=False')"
-        with jupyterhub(site / "hub", config) as port:
+        with jupyterhub(site / "hub", [ann.pw_name, bob.pw_name], config) as port:
             # One on loopback; one on plain HTTP elsewhere, where browsers send no Sec-Fetch-*.
             origins = {ann: f"http://127.0.0.1:{port}", bob: f"http://hub.test:{port}"}
             labs, boards = {}, {}
@@ -112,7 +112,7 @@ def test_open_ondemand_sessions_on_changing_hosts_and_ports(browser, tmp_path):
     portal = free_port()
     (tmp_path / "nginx.conf").write_text(NGINX.format(folder=tmp_path, port=portal))
     config = {"IdentityProvider": {"token": ""}, "ServerApp": {"allow_remote_access": True}}
-    config["PasswordIdentityProvider"] = {"hashed_password": passwd("sesame")}
+    config["PasswordIdentityProvider"] = {"hashed_password": passwd(PASSWORD)}
     prepare(tmp_path / "root")
 
     @contextlib.contextmanager
@@ -123,7 +123,7 @@ def test_open_ondemand_sessions_on_changing_hosts_and_ports(browser, tmp_path):
         ) as jupyter:
             lab = Lab(browser)
             lab.page.goto(f"http://hub.test:{portal}{jupyter.base_url}lab")
-            lab.page.locator("input[type=password]").fill("sesame")
+            lab.page.locator("input[type=password]").fill(PASSWORD)
             lab.page.keyboard.press("Enter")
             yield lab.ready()
             lab.context.close()

@@ -286,7 +286,8 @@ def test_jupyter_from_batchspawner_watches_another_job(cluster, browser):
     config = f"""
 import batchspawner
 c.JupyterHub.spawner_class = "batchspawner.SlurmSpawner"
-c.SlurmSpawner.exec_prefix = "{" ".join(as_user(user))}"
+# sbatch must be able to read the folder it runs in, and the Hub's is private.
+c.SlurmSpawner.exec_prefix = "env --chdir=/ {" ".join(as_user(user))}"
 c.SlurmSpawner.batch_script = '''#!/bin/bash
 #SBATCH --nodelist=login --mem=3000 --chdir={user.pw_dir} --export=ALL
 export PATH={site}/bin:$PATH HOME={user.pw_dir}
@@ -298,7 +299,7 @@ c.Spawner.args.append("--TensorBoardHPC.job_scratch=/lscratch/{job}")
 """
     where = {"prefix": cluster.on("login"), "port": cluster.forwarded_port()}
     env = {"SLURM_CONF": cluster.env["SLURM_CONF"]}
-    with jupyterhub(cluster.folder / "hub", config, env=env, **where) as port:
+    with jupyterhub(cluster.folder / "hub", [user.pw_name], config, env=env, **where) as port:
         lab = log_in(browser, f"http://127.0.0.1:{port}", user)
         lab.open_panel()
         lab.panel.get_by_role("button", name=f"cn2:/lscratch/{job}/logs").click()

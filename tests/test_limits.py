@@ -122,7 +122,8 @@ def test_options_come_from_python_files_drop_ins_and_the_command_line(tmp_path):
     jupyter = Jupyter(tmp_path)
     jupyter.command = [word for word in jupyter.command if not str(word).startswith("--config")]
     jupyter.command += [f"--port={jupyter.port}", f"--ServerApp.base_url={jupyter.base_url}"]
-    jupyter.command += ["--allow-root", f"--IdentityProvider.token={jupyter.token}"]
+    jupyter.command += ["--allow-root"]
+    jupyter.env["JUPYTER_TOKEN"] = jupyter.token  # anybody can read a command line
     jupyter.command += ["--TensorBoardHPC.max_boards=1", "--TensorBoardHPC.prewarm=maybe"]
     drop_in = jupyter.home / ".jupyter/jupyter_server_config.d/site.json"
     drop_in.parent.mkdir(parents=True)

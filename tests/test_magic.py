@@ -12,7 +12,7 @@ from jupyter_server.auth import passwd
 
 from .support import envs
 from .support.events import write_run
-from .support.jupyter import PAGE_LOAD, Jupyter, Kernel
+from .support.jupyter import PAGE_LOAD, PASSWORD, Jupyter, Kernel
 from .support.system import family, is_alive, need_program, run, wait_until
 
 
@@ -117,7 +117,7 @@ def test_password_and_self_signed_tls_beside_another_server(launch, tmp_path):
     run(need_program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject, *files)
     config = {"ServerApp": {"certfile": str(certificate), "keyfile": str(key)}}
     config["IdentityProvider"] = {"token": ""}
-    config["PasswordIdentityProvider"] = {"hashed_password": passwd("sesame")}
+    config["PasswordIdentityProvider"] = {"hashed_password": passwd(PASSWORD)}
     jupyter = Jupyter(tmp_path, config=config)
     jupyter.origin, jupyter.client.verify = f"https://127.0.0.1:{jupyter.port}", str(certificate)
     client = jupyter.client
@@ -126,7 +126,7 @@ def test_password_and_self_signed_tls_beside_another_server(launch, tmp_path):
         other = launch()
         client.get(jupyter.url + "login")
         client.headers["X-XSRFToken"] = client.cookies["_xsrf"]
-        client.post(jupyter.url + "login", data={"password": "sesame"})
+        client.post(jupyter.url + "login", data={"password": PASSWORD})
         write_run(jupyter.root / "logs")
         with Kernel(jupyter) as kernel:
             board = kernel.board("--logdir logs")

@@ -2,6 +2,8 @@
 
 import pytest
 
+from .support.hub import jupyterhub
+from .support.jupyter import PASSWORD, session
 from .support.system import need_program, need_root
 
 
@@ -9,3 +11,28 @@ from .support.system import need_program, need_root
 def test_a_test_without_the_site_mark_is_stopped(ask):
     with pytest.raises(pytest.fail.Exception, match="needs the mark `site`"):
         ask()
+
+
+def test_no_file_shows_a_test_jupyters_token_to_others(launch, tmp_path):
+    token = launch().token.encode()
+    files = [path for path in tmp_path.rglob("*") if path.is_file() and token in path.read_bytes()]
+    assert files
+    for file in files:
+        way_down = [path for path in (file, *file.parents) if tmp_path in path.parents]
+        assert any(path.stat().st_mode & 0o077 == 0 for path in way_down), file
+
+
+@pytest.mark.site
+def test_the_hub_refuses_a_wrong_password_and_an_unlisted_user(tmp_path):
+    with jupyterhub(tmp_path / "hub", ["ann"]) as port:
+
+        def log_in(name, password):
+            client, url = session(), f"http://127.0.0.1:{port}/hub/login"
+            form = {"username": name, "password": password}
+            form["_xsrf"] = client.get(url).cookies["_xsrf"]
+            return client.post(url, data=form, allow_redirects=False).status_code
+
+        assert log_in("ann", PASSWORD) == 302
+        assert log_in("ann", "a wrong password") == 403
+        assert log_in("bob", PASSWORD) == 403
+    assert (tmp_path / "hub").stat().st_mode & 0o077 == 0

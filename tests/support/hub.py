@@ -7,7 +7,7 @@ import requests
 
 from . import envs
 from .browser import Lab
-from .jupyter import session
+from .jupyter import PASSWORD, session
 from .system import free_port, need_site, started, wait_until
 
 CONFIG = """
@@ -15,8 +15,9 @@ c.JupyterHub.bind_url = "http://127.0.0.1:{port}"
 c.JupyterHub.hub_bind_url = "http://127.0.0.1:{hub_port}"
 c.ConfigurableHTTPProxy.api_url = "http://127.0.0.1:{proxy_port}"
 c.ConfigurableHTTPProxy.command = ["{proxy}"]
-c.JupyterHub.authenticator_class = "dummy"
-c.Authenticator.allow_all = True
+c.JupyterHub.authenticator_class = "shared-password"
+c.SharedPasswordAuthenticator.user_password = "{password}"
+c.Authenticator.allowed_users = {names}
 c.Spawner.default_url = "/lab"
 c.Spawner.http_timeout = 90
 c.Spawner.args = [
@@ -28,13 +29,14 @@ c.Spawner.args = [
 
 
 @contextlib.contextmanager
-def jupyterhub(folder, more_config="", prefix=(), env=None, port=None):
-    """Yields the port."""
+def jupyterhub(folder, names, more_config="", prefix=(), env=None, port=None):
+    """Yields the port. Only the users with these names can log in."""
     need_site()
     port, site = port or free_port(), envs.site()
     ports = {"port": port, "hub_port": free_port(), "proxy_port": free_port()}
-    folder.mkdir()
-    (folder / "config.py").write_text(CONFIG.format(**ports, proxy=envs.hub_proxy()) + more_config)
+    config = CONFIG.format(**ports, proxy=envs.hub_proxy(), password=PASSWORD, names=set(names))
+    folder.mkdir(mode=0o700)  # for the password, the database and the log
+    (folder / "config.py").write_text(config + more_config)
     env = {"PATH": f"{site}/bin:/usr/bin:/bin", "LANG": "C.UTF-8", **(env or {})}
     command = [*prefix, site / "bin/jupyterhub", "-f", "config.py"]
     with (
@@ -58,7 +60,7 @@ def log_in(browser, origin, user):
     lab = Lab(browser)
     lab.page.goto(f"{origin}/hub/login")
     lab.page.get_by_label("Username").fill(user.pw_name)
-    lab.page.get_by_label("Password").fill("any")
+    lab.page.get_by_label("Password").fill(PASSWORD)
     lab.page.keyboard.press("Enter")
     lab.page.wait_for_url(f"**/user/{user.pw_name}/lab**", timeout=60_000)
     return lab.ready()

@@ -12,9 +12,11 @@ from pathlib import Path
 import requests
 import websocket
 
-from .system import IS_ROOT, as_user, end, free_port, started, wait_until
+from .system import IS_ROOT, as_user, end, free_port, started, wait_until, write_private
 
 PAGE_LOAD = {"Accept": "text/html"}
+# Random, because every user of the machine can reach a test's login page.
+PASSWORD = secrets.token_hex(16)
 OFFLINE = {
     "check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
     "extension_manager": "readonly",
@@ -120,7 +122,8 @@ class Jupyter:
         for section, values in (config or {}).items():
             settings.setdefault(section, {}).update(values)
         config_path = folder / f"config-{self.port}.json"
-        config_path.write_text(json.dumps(settings))
+        write_private(config_path, json.dumps(settings), user)
+        write_private(self.log_path, "")
         self.env = {"PATH": f"{Path(python).parent}:/usr/bin:/bin", "HOME": str(self.home)}
         self.env |= {"LANG": "C.UTF-8", **{name: str(value) for name, value in (env or {}).items()}}
         self.command = [*prefix, *(as_user(user) if user else WITHOUT_OVERRIDE), python, "-m", app]

@@ -141,6 +141,14 @@ def as_user(user):
     return ["setpriv", f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups"]
 
 
+def write_private(path, text, user=None):
+    """For a file that holds a token: whoever reads one can run code as the server's user."""
+    path.touch(mode=0o600)
+    path.write_text(text)
+    if user:
+        os.chown(path, user.pw_uid, user.pw_gid)
+
+
 def script(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(f"#!/bin/sh\n{text}\n")
