@@ -7,18 +7,24 @@ FRONT_END := $(wildcard labextension/*.json labextension/src/*.* labextension/sr
 SITE :=
 export TB_HPC_SITE := $(SITE)
 
-.PHONY: demo test lint bench fuzz system-packages
+.PHONY: demo quick test lint bench fuzz system-packages
 
 demo: .venv/demo.stamp
 	$(BIN)/python demo/start.py $(JUPYTER_ARGS)
 
+quick: .venv/test.stamp labextension/node_modules
+	$(BIN)/pytest -q tests/unit $(PYTEST_ARGS)
+	cd labextension && $(BIN)/npm test --silent
+
 test: system-packages lint
+	cd labextension && $(BIN)/npm test --silent
 	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
 
 lint: .venv/test.stamp labextension/node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	cd labextension && $(BIN)/npm run --silent check
 
 bench: system-packages .venv/test.stamp
