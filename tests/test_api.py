@@ -6,9 +6,10 @@ import yaml
 
 from jupyter_tb_hpc.web.api import ROUTES
 
+from .support.cluster import stand_in_slurm
 from .support.events import write_run
-from .support.jupyter import session
-from .support.system import REPOSITORY
+from .support.jupyter import Board, session, stock_tensorboard
+from .support.system import REPOSITORY, wait_until
 
 OPENAPI = yaml.safe_load((REPOSITORY / "docs/openapi.yaml").read_text())
 WEBSOCKET = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Version": "13"}
@@ -71,24 +72,64 @@ def test_the_openapi_file_lists_exactly_our_routes():
     assert documented == {(route.method, route.path) for route in ROUTES}
 
 
-def test_answers_have_the_documented_shapes(jupyter):
-    write_run(jupyter.root / "runs/a")
-    write_run(jupyter.root / "runs/b")
-    for route in ROUTES:
-        board = jupyter.open("runs")
-        board.runs()
-        url = address(jupyter, route.path, board)
-        body = {"logdirs": ["runs"]} if route.method == "POST" else None
-        response = jupyter.client.request(route.method, url, json=body)
-        documented = OPENAPI["paths"][route.path][route.method.lower()]["responses"]
-        answer = documented[str(response.status_code) if response.ok else "4XX"]
-        if "$ref" in answer:
-            answer = OPENAPI["components"]["responses"][answer["$ref"].split("/")[-1]]
-        if response.status_code != 204:
-            kind = response.headers["Content-Type"].split(";")[0]
-            schema = {**answer["content"][kind]["schema"], "components": OPENAPI["components"]}
-            jsonschema.validate(response.json() if "json" in kind else response.text, schema)
-    assert set(jupyter.boards()[0]) == set(OPENAPI["components"]["schemas"]["Board"]["properties"])
+def documented_answer(method, path, response):
+    """The body, once it is known to be what the OpenAPI file gives for this status."""
+    documented = OPENAPI["paths"][path][method.lower()]["responses"]
+    answer = documented[str(response.status_code) if response.ok else "4XX"]
+    if "$ref" in answer:
+        answer = OPENAPI["components"]["responses"][answer["$ref"].split("/")[-1]]
+    if "content" not in answer:
+        assert response.content == b""
+        return None
+    kind = response.headers["Content-Type"].split(";")[0]
+    body = response.json() if "json" in kind else response.text
+    schema = {**answer["content"][kind]["schema"], "components": OPENAPI["components"]}
+    jsonschema.validate(body, schema)
+    return body
+
+
+def test_every_route_succeeds_with_its_documented_shape(launch, tmp_path):
+    options = {"slurm": True, "job_scratch": str(tmp_path / "node")}
+    jupyter = launch(options, env=stand_in_slurm(tmp_path / "bin"))
+    for run in ("root/runs/a", "root/runs/b", "node/logs"):
+        write_run(tmp_path / run)
+    succeeded = set()
+
+    def call(method, route, status=200, id=None, **more):
+        path = f"/api/tensorboard/{route}"
+        response = jupyter.api(method, route.format(id=id), **more)
+        assert response.status_code == status, (method, route, response.text)
+        if response.ok:
+            succeeded.add((method, path))
+        return documented_answer(method, path, response)
+
+    board = Board(jupyter, call("POST", "boards", 201, json={"logdirs": ["runs"]}))
+    assert board.runs() == ["a", "b"]
+    assert call("POST", "boards", json={"logdirs": ["runs"]})["id"] == board.id
+    model = call("GET", "boards/{id}", id=board.id)
+    assert set(model) == set(OPENAPI["components"]["schemas"]["Board"]["properties"])
+    call("GET", "boards/{id}/log", id=board.id)
+    assert call("POST", "boards/{id}/stop", id=board.id)["state"] == "stopped"
+    assert call("POST", "boards/{id}/restart", id=board.id)["state"] == "starting"
+
+    in_job = jupyter.open(tmp_path / "node", job=7)
+    assert call("POST", "boards/{id}/mirror", id=in_job.id, json={"directory": "kept"})["mirror"]
+    assert in_job.runs() == ["logs"]
+
+    # An empty list would fit any shape.
+    assert len(call("GET", "boards")["boards"]) == 2
+    wait_until(lambda: call("GET", "logdirs")["logdirs"])
+    wait_until(lambda: call("GET", "jobs")["jobs"][0]["logdirs"])
+    assert call("GET", "completions", params={"path": "ru"})["completions"]
+    assert call("GET", "environments")["environments"]
+    with stock_tensorboard(jupyter.root / "runs") as stock:
+        assert stock.process.pid in [found["pid"] for found in call("GET", "stock")["stock"]]
+        call("DELETE", "stock/{id}", 204, id=stock.process.pid)
+
+    call("POST", "prewarm", 204)
+    call("DELETE", "boards/{id}", 204, id=board.id)
+    call("GET", "boards/{id}", 404, id=board.id)
+    assert succeeded == {(route.method, route.path) for route in ROUTES}
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,7 @@
-"""A real Slurm: the nodes `login` and `cn2`, in namespaces that end with their processes."""
+"""A real Slurm: the nodes `login` and `cn2`, in namespaces that end with their processes.
+
+Also stand-ins for its commands, for tests that only need some job to exist.
+"""
 
 import contextlib
 import ctypes
@@ -6,6 +9,7 @@ import os
 import select
 import socket
 import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -55,6 +59,14 @@ PRIVATE_NODE = """
 hostname {name}; ip link set lo up; mount --bind {folder}/hosts /etc/hosts
 mount -t tmpfs tmpfs /lscratch; echo ready; exec sleep infinity
 """
+SQUEUE = """
+import os, re, sys
+fields = {"i": "7", "A": "7", "U": str(os.getuid()), "T": sys.argv[1], "N": "cn[1-2]"}
+fields |= {"L": "1:00:00", "S": "2024-01-01T00:00:00", "r": "None", "j": "train", "Z": os.getcwd()}
+(layout,) = [word.removeprefix("--format=") for word in sys.argv if word.startswith("--format=")]
+print(re.sub("%(.)", lambda code: fields[code[1]], layout))
+"""
+SRUN = 'while [ "${1#-}" != "$1" ]; do shift; done; exec "$@"'
 
 
 class Cluster:
@@ -192,3 +204,11 @@ def slurm_cluster():
         cluster = Cluster(folder, user, stack)
         cluster.start()
         yield cluster
+
+
+def stand_in_slurm(folder, state="RUNNING"):
+    """One job, number 7, whose steps run right here. Returns variables for Jupyter."""
+    script(folder / "squeue", f"exec '{sys.executable}' -c '{SQUEUE}' {state} \"$@\"")
+    script(folder / "srun", SRUN)
+    script(folder / "sacct", "exit 1")  # or a real one further down the PATH would be asked
+    return {"PATH": f"{folder}:{envs.BIN}:/usr/bin:/bin"}
