@@ -72,6 +72,27 @@ paths:
           description: Plain text.
           content: {text/plain: {schema: {type: string}}}
         4XX: {$ref: "#/components/responses/Refusal"}
+  /api/tensorboard/boards/{id}/scalars:
+    get:
+      summary: Every scalar point of a board, as CSV
+      description: >-
+        Wakes the board, and waits until its logs are read. If they change or fail once the answer
+        has begun, the connection is broken off, so an answer that ends is whole.
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: integer}}
+        - {name: runs, in: query, schema: {$ref: "#/components/schemas/Texts"}, description: Globs.}
+        - {name: tags, in: query, schema: {$ref: "#/components/schemas/Texts"}, description: Globs.}
+        - {name: start, in: query, schema: {type: integer}, description: The first step.}
+        - {name: stop, in: query, schema: {type: integer}, description: The last step.}
+        - name: superseded
+          in: query
+          schema: {type: boolean}
+          description: Add the points that resumed jobs replaced, as runs of their own.
+      responses:
+        "200":
+          description: The columns are run, tag, step, wall_time and value.
+          content: {text/csv: {schema: {type: string}}}
+        4XX: {$ref: "#/components/responses/Refusal"}
   /api/tensorboard/logdirs:
     get:
       summary: Search for log directories
@@ -146,8 +167,8 @@ components:
       content: {application/json: {schema: {$ref: "#/components/schemas/Board"}}}
     Refusal:
       description: >-
-        400 bad request, 403 not allowed, 404 unknown, 413 too large, 424 a file system or Slurm
-        does not answer, 429 too many boards in use.
+        400 bad request, 403 not allowed, 404 unknown, 409 not running, 413 too large, 424 a file
+        system or Slurm does not answer, 429 too many boards in use.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Refusal"}
@@ -170,7 +191,7 @@ components:
       type: object
       required: [id, url, title, logdirs, names, args, environment, job, node, mirror, job_ending,
         state, waiting, error, warnings, pid, memory_bytes, cpu_percent, opened, loader, progress,
-        runs, last_write, empty]
+        runs, last_write, empty, superseded, superseded_others, attempts, writers, thinned_above]
       properties:
         id: {type: integer, minimum: 1, exclusiveMaximum: 9007199254740992}
         url: {type: string, pattern: "^/.*/$"}
@@ -203,6 +224,15 @@ components:
         runs: {type: [integer, "null"]}
         last_write: {type: [number, "null"], description: Unix time.}
         empty: {type: boolean, description: "Loaded, with nothing to show."}
+        superseded: {type: [integer, "null"], description: Scalar points that resumed jobs replaced.}
+        superseded_others:
+          type: [integer, "null"]
+          description: The same for images, histograms and all other values.
+        attempts: {type: [integer, "null"], description: Earlier trainings in the same folders.}
+        writers: {type: [integer, "null"], description: Other writers of the same tags at once.}
+        thinned_above:
+          type: [integer, "null"]
+          description: Curves with more points than this are thinned; null if there is none.
     Logdir:
       type: object
       required: [path, runs, modified, live]

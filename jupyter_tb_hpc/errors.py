@@ -13,6 +13,10 @@ class UnknownError(RefusedError):
     """There is no such board, or no such process."""
 
 
+class NotRunningError(RefusedError):
+    """The board is stopped, has failed, or waits for its job."""
+
+
 class TooLargeError(RefusedError):
     """The request is over a size limit."""
 

@@ -58,6 +58,12 @@ class Options(Configurable):
         config=True,
         help="Read event files with our reader, or with TensorBoard's own Python loader.",
     )
+    read_threads = Int(
+        16, min=1, config=True, help="Threads of a board that may wait on the file system at once."
+    )
+    index_size = Int(
+        256 * 2**20, min=0, config=True, help="Bytes of saved summaries of logs; 0 for none."
+    )
     slurm = Bool(True, config=True, help="List Slurm jobs and run boards in them, given Slurm.")
     job_scratch = Unicode(
         "", config=True, help="A job's node-local scratch, such as /lscratch/$SLURM_JOB_ID."

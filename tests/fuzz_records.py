@@ -8,10 +8,11 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["jupyter_tb_hpc"]):
-    from jupyter_tb_hpc.portable.events import contents
+    from jupyter_tb_hpc.portable.events import decoder
+    from jupyter_tb_hpc.portable.events.layout import layout_of
     from jupyter_tb_hpc.portable.events.records import checksum
 
-    from .support.reference import read_in_parts, scalars_of
+    from .support.reference import kept, read_in_parts
 
 from .support.events import FORMS, histogram, image, scalar
 
@@ -41,6 +42,13 @@ def mutated(source, original):
     return bytes(data)
 
 
+def all_irregular(chunk):
+    """Leaves every record to protobuf."""
+    layout = layout_of(chunk)
+    layout.is_regular[:] = False
+    return layout._replace(record=layout.record[:0], start=layout.start[:0], size=layout.size[:0])
+
+
 def check(data):
     """Nothing may raise, and the array path must agree with protobuf, on damaged input too."""
     source = atheris.FuzzedDataProvider(data)
@@ -48,9 +56,9 @@ def check(data):
     payloads = [mutated(source, source.PickValueInList(MODELS)) for _ in range(12)]
     file = mutated(source, b"".join(map(framed, payloads)))
     answers = []
-    for contents.FEWEST_FOR_ARRAYS in (1, sys.maxsize):
-        run = read_in_parts(PATH, [file], chunk_size, {"scalars": 0})
-        answers.append(repr([sorted(scalars_of(run).items()), run.problems()]))
+    for decoder.layout_of in (layout_of, all_irregular):
+        found = read_in_parts(PATH, [file], chunk_size)
+        answers.append([{k: v for k, v in kept(found).items() if v[0].is_scalar}, found.damage])
     assert answers[0] == answers[1], answers
 
 

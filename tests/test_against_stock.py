@@ -18,7 +18,7 @@ from .support.system import wait_until
 
 PLUGINS = ["scalars", "histograms", "images", "audio", "text", "pr_curves", "mesh"]
 KEEP_ALL = "--samples_per_plugin=" + ",".join(f"{plugin}=1000000" for plugin in PLUGINS)
-REAL = ["keras-hparams", "keras-tf2", "pytorch-reinforce", "ray-tune-ppo", "sb3-snake", "tf1-a3c"]
+REAL = ["keras-hparams", "pytorch-reinforce", "ray-tune-ppo", "sb3-snake", "tf1-a3c"]
 SESSION_GROUPS = {"startIndex": 0, "sliceSize": 999, "allowedStatuses": [0, 1, 2, 3]}
 
 
@@ -82,10 +82,13 @@ def everything(board):
     return found
 
 
-def assert_same_as_stock(board, logdir):
+def assert_same_as_stock(board, logdir, without=None):
     board.runs()
     wait_until(lambda: not board.model()["progress"])
     ours = everything(board)
+    if without:
+        ours = {key: found for key, found in ours.items() if without not in str(key)}
+        ours["runs"] = [run for run in ours["runs"] if without not in run]
     with stock_tensorboard(logdir, KEEP_ALL, "--load_fast=true") as stock:
         try:  # stock has no way to say that it has finished loading
             wait_until(lambda: everything(stock) == ours, timeout=15)
@@ -106,6 +109,14 @@ def test_real_logs(installed, real_logdirs, name):
         installed.open(real_logdirs / name, args=[KEEP_ALL]), real_logdirs / name
     )
     assert (len(found) > 1) == (name in REAL)
+
+
+def test_real_logs_with_two_trainings_in_a_folder(installed, real_logdirs):
+    """Stock shows only the later one. The board shows that, and the earlier beside it."""
+    board = installed.open(real_logdirs / "keras-tf2", args=[KEEP_ALL])
+    found = assert_same_as_stock(board, real_logdirs / "keras-tf2", without="(attempt 1)")
+    earlier = board.points("log-base/train (attempt 1)", "epoch_loss")
+    assert len(found) > 10 and len(earlier) == 4 and round(earlier[-1][1], 5) == 0.62562
 
 
 def write_every_kind(folder):

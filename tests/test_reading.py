@@ -11,7 +11,6 @@ import pytest
 from jupyter_tb_hpc.portable.events import records
 from jupyter_tb_hpc.portable.logtree import tree
 from jupyter_tb_hpc.portable.logtree.sources import LogSources
-from jupyter_tb_hpc.portable.worker import loader
 
 from .support.events import (
     FORMS,
@@ -180,22 +179,6 @@ def test_three_runs_among_100_000_checkpoints(jupyter, tmp_path):
     assert sum(counted) >= 99_000
 
 
-def test_no_update_is_missed_for_good_where_times_never_change(tmp_path, monkeypatch):
-    stale, real_stat = os.stat(write_run(tmp_path)), os.stat
-    monkeypatch.setattr(
-        os, "stat", lambda p, **k: stale if p == str(tmp_path) else real_stat(p, **k)
-    )
-    scanner = tree.LogTree(LogSources([str(tmp_path)], [], []))
-    assert list(scanner.scan()) == ["."]
-    write_run(tmp_path / "same-second")
-    monkeypatch.setattr(tree, "CLOCK_TICK", 0)
-    assert list(scanner.scan()) == [".", "same-second"]
-    write_run(tmp_path / "cached")
-    assert "cached" not in scanner.scan()
-    monkeypatch.setattr(tree, "RELIST_AFTER", 0)
-    assert "cached" in scanner.scan()
-
-
 def test_a_record_larger_than_a_chunk(jupyter, tmp_path):
     data = png(900)
     assert len(data) > records.CHUNK
@@ -204,18 +187,3 @@ def test_a_record_larger_than_a_chunk(jupyter, tmp_path):
     (found,) = board.data("plugin/images/images", run=".", tag="big")
     assert board.get(f"data/plugin/images/individualImage?{found['query']}").content == data
     assert board.steps() == list(range(10))
-
-
-def test_the_newest_runs_load_first(tmp_path, monkeypatch):
-    for name, written in {"a": 2, "b": 3, "c": 1}.items():
-        os.utime(append(tmp_path / name, curve([1])), (written, written))
-    monkeypatch.setattr(loader, "REPORT_INTERVAL", -1)  # a report after every chunk
-    order = {}
-
-    def note_loaded(status):
-        order.update((name, run) for name, run in runs.runs.items() if run.contents.series)
-
-    runs = loader.RunLoader(LogSources([str(tmp_path)], [], []), {}, 0, note_loaded)
-    runs.start()
-    wait_until(lambda: len(order) == 3)
-    assert list(order) == ["b", "a", "c"]

@@ -39,6 +39,11 @@ class Description:
     progress: Progress | None
     runs: int | None
     last_write: float | None
+    superseded: int | None
+    superseded_others: int | None
+    attempts: int | None
+    writers: int | None
+    thinned_above: int | None
 
 
 @dataclass(frozen=True)
@@ -118,4 +123,9 @@ class Board:
             progress=status.progress,
             runs=status.runs,
             last_write=status.last_write,
+            superseded=status.superseded,
+            superseded_others=status.superseded_others,
+            attempts=status.attempts,
+            writers=status.writers,
+            thinned_above=status.thinned_above,
         )

@@ -11,8 +11,8 @@ from ..environments.catalog import EnvironmentCatalog
 from ..errors import RefusedError
 from ..flags import clean_flags
 from ..logdirs.resolve import RootPolicy, check_text, resolve, resolve_elsewhere
+from ..portable.logtree.failures import missing_warning
 from ..portable.logtree.sources import is_url, split_pattern
-from ..portable.logtree.tree import missing_warning
 from ..schedulers.base import JOB_PLACEHOLDER, JOB_VARIABLES, Job, Scheduler
 from ..validation import TEXT, TEXTS, Schema, check
 from .spec import Spec

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import shutil
 import time
 from collections.abc import Callable, Sequence
@@ -44,6 +45,12 @@ class JobEnded:
 
 News = Starting | WorkerStarted | wire.Ready | wire.Status | wire.MirrorProblem | wire.Failed
 Listener = Callable[[News], None]
+
+
+def index_directory() -> str:
+    cache = os.environ.get("XDG_CACHE_HOME", "")
+    cache = cache if os.path.isabs(cache) else os.path.expanduser("~/.cache")
+    return os.path.join(cache, "jupyter-tb-hpc", "summaries")
 
 
 class Supervisor:
@@ -98,8 +105,18 @@ class Supervisor:
         # A saved board may be older than the site's policy, and links can change.
         roots = await in_thread(lambda: self._policy.check(paths, number), paths[0])
         args, _ = clean_flags([*options.default_args, *record.spec.args])
-        limit = min(filter(None, limits), default=0)
-        return wire.Launch(paths, list(names), args, roots, str(options.loader), place, limit)
+        return wire.Launch(
+            paths,
+            list(names),
+            args,
+            roots,
+            str(options.loader),
+            place,
+            memory_limit=min(filter(None, limits), default=0),
+            read_threads=options.read_threads,
+            index_directory=index_directory(),
+            index_size=options.index_size,
+        )
 
     async def _run_here(
         self, record: Record, logdirs: Sequence[str], names: Sequence[str], tell: Listener

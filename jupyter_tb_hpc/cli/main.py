@@ -2,9 +2,11 @@
 
 import argparse
 import importlib
+import signal
 import sys
 
 from .. import __version__
+from ..errors import RefusedError
 from ..magic.connection import ClientError
 from .servers import say
 
@@ -13,6 +15,7 @@ COMMANDS = {
     "list": "list your boards",
     "stop": "stop a board",
     "logs": "print a board's recent output",
+    "export": "write every scalar of some logs as CSV or Parquet; needs no server",
     "doctor": "check the installation",
 }
 
@@ -36,6 +39,8 @@ def main(argv: list[str] | None = None) -> int:
     args.after_dashes = words[split + 1 :]
     try:
         return int(args.run(args))
-    except ClientError as error:
+    except (ClientError, RefusedError) as error:
         say(f"Error: {error}")
         return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT

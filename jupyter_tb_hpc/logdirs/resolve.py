@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from urllib.parse import unquote_to_bytes
 
 from ..errors import NotAllowedError, RefusedError
+from ..portable.logtree.files import is_event_file
 from ..portable.logtree.sources import is_url, is_within
-from ..portable.logtree.tree import is_event_file
 
 FILE_URL = re.compile(r"file://(?:localhost)?(/.*)", re.DOTALL | re.IGNORECASE)
 VARIABLE = re.compile(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})", re.ASCII)

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ..errors import RefusedError
+from ..portable.logtree.files import Feature, feature_of, is_event_file
 from ..portable.logtree.sources import is_within
-from ..portable.logtree.tree import Feature, feature_of, is_event_file
 from .grouping import group, is_container
 from .resolve import leads_to_allowed
 

@@ -19,6 +19,10 @@ MAX_PAYLOAD = 32 * 2**20
 # Reply bytes that one stream may have unacknowledged. This bounds the server's memory, and
 # how long a small reply can queue behind a large one. With more, srun's connection stalls.
 WINDOW = 64 * 1024
+# A reply of unknown length has this header, and ends in this mark. Otherwise a worker that died
+# midway could not be told from one that had finished.
+STREAM_HEADER = "X-Tb-Hpc-Stream"
+END_OF_STREAM = b"\x00tb-hpc-end\x00"
 
 # Hide GPUs, and keep numerical libraries from starting a thread for each core of a login node.
 FRUGAL_ENVIRONMENT = {
@@ -40,6 +44,22 @@ class Kind(IntEnum):
     DATA = 3  # part of the reply
     CREDIT = 4  # the server has passed on this many bytes, in decimal
     CLOSE = 5  # the reply is whole, or nobody wants it any more
+
+
+class Steps(NamedTuple):
+    """A range of steps, with both its ends."""
+
+    start: int = -(2**63)
+    stop: int = 2**63 - 1
+
+    def covers(self, lowest: int, highest: int) -> bool:
+        return self.start <= lowest and highest <= self.stop
+
+    def meets(self, lowest: int, highest: int) -> bool:
+        return max(self.start, lowest) <= min(self.stop, highest)
+
+    def intersection(self, other: Steps) -> Steps:
+        return Steps(max(self.start, other.start), min(self.stop, other.stop))
 
 
 @dataclass(frozen=True)
@@ -72,6 +92,9 @@ class Launch:
     loader: str
     place: Here | InJob
     memory_limit: int = 0
+    read_threads: int = 1
+    index_directory: str = ""
+    index_size: int = 0
 
 
 @dataclass(frozen=True)
@@ -93,6 +116,11 @@ class Status:
     last_write: float | None = None
     revision: int | None = None  # changes whenever the data does
     unchanged_for: float = 0
+    superseded: int | None = None  # scalar points that resumed jobs replaced
+    superseded_others: int | None = None  # the same for images, histograms and the like
+    attempts: int | None = None  # earlier trainings in the same folders
+    writers: int | None = None  # other processes that logged the same tags at the same time
+    thinned_above: int | None = None  # points that a chart draws of a curve, if any has more
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """The REST API as a table, served both under Jupyter's login and on the private socket."""
 
+import contextlib
 import json
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 from tornado.web import RequestHandler
 
@@ -17,11 +19,14 @@ from ..logdirs.resolve import check_text
 from ..magic import stock
 from ..service import Service
 from ..validation import TEXT, Schema, check
+from . import upstream
 
+SCALARS_ARGUMENTS = ("runs", "tags", "start", "stop", "superseded")
 MAX_BODY = 2**20
 STATUS = {
     errors.NotAllowedError: 403,
     errors.UnknownError: 404,
+    errors.NotRunningError: 409,
     errors.TooLargeError: 413,
     errors.UnavailableError: 424,
     errors.TooManyError: 429,
@@ -64,11 +69,17 @@ class Call:
         return await self.service.boards.get(self.id)
 
 
+class Relayed(NamedTuple):
+    """The route has written the body itself."""
+
+    content_type: str
+
+
 class Route(NamedTuple):
     method: str
     path: str
     permission: str
-    answer: Callable[[Call], Awaitable[Any]]  # JSON, plain text, or None for no content
+    answer: Callable[[Call], Awaitable[Any]]  # JSON, plain text, `Relayed`, or None for no content
 
 
 ROUTES: list[Route] = []
@@ -99,6 +110,8 @@ async def respond(entry: Route, call: Call) -> tuple[str | None, str]:
     if content is None:
         call.handler.set_status(204)
         return None, "text/plain"
+    if isinstance(content, Relayed):
+        return None, content.content_type
     if isinstance(content, str):
         return content, "text/plain; charset=utf-8"
     return json.dumps(content), "application/json"
@@ -161,6 +174,27 @@ async def mirror_board(call: Call) -> Any:
 @route("GET", "boards/{id}/log", "read")
 async def board_log(call: Call) -> str:
     return (await call.board()).output
+
+
+@route("GET", "boards/{id}/scalars", "read")
+async def board_scalars(call: Call) -> Relayed:
+    boards = call.service.boards
+    await boards.view(call.id)
+    board = await boards.settled(call.id)
+    if board.state != "running" or board.worker is None:
+        cause = board.error or board.waiting or f"The board is {board.state}. Restart it."
+        raise errors.NotRunningError(cause)
+    asked = call.handler.request.query_arguments
+    query = urlencode({name: asked[name] for name in SCALARS_ARGUMENTS if name in asked}, True)
+    try:
+        request = upstream.encode_request("GET", f"/_hpc/scalars?{query}")
+        with contextlib.closing(await board.worker.request(request)) as reply:
+            await upstream.relay(reply, call.handler, call.service.url_of(board))
+    except OSError as error:
+        raise errors.UnavailableError(
+            "The board stopped before it could answer. Try again."
+        ) from error
+    return Relayed(str(call.handler._headers["Content-Type"]))
 
 
 @route("GET", "logdirs", "read")

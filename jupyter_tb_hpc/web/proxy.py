@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import re
 from datetime import datetime, timezone
-from http.client import responses
 from typing import Any
 from urllib.parse import unquote
 
@@ -27,7 +26,7 @@ from .handlers import authorize
 PASSED_HEADERS = re.compile(
     r"Accept.*|Cache-Control|Content-Type|If-.*|Range|User-Agent|X-Tensorboard.*", re.I
 )
-DROPPED_HEADERS = {"Connection", "Date", "Server", "Set-Cookie", "Transfer-Encoding"}
+VIEW = re.compile(r"^(experiment/[^/]*/)+")
 SECRET_ARGUMENTS = {"token", "_xsrf"}
 MAX_BODY = 16 * 2**20
 QUICK_START = 1.5  # seconds that a page load waits before it shows progress instead
@@ -64,6 +63,7 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         below = self.request.path[len(service.base_url) :].removeprefix("tensorboard/")
         number, self._slash, self._path = below.partition("/")
         self._id = int(number)
+        self._route = VIEW.sub("", self._path)
 
     @property
     def content_security_policy(self) -> str:
@@ -89,7 +89,7 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
     async def get(self) -> None:
         if self._finished:
             return
-        is_start = self._path == "_hpc/start" and self.request.method == "POST"
+        is_start = self._route == "_hpc/start" and self.request.method == "POST"
         await authorize(self, "execute" if is_start else "read")
         if not origin.is_trusted(self):
             raise web.HTTPError(403, "This request came from another site. Open the board itself.")
@@ -112,11 +112,11 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         if not self._slash:
             self.redirect(f"{self.request.path}/?{self.request.query}".removesuffix("?"))
             return
-        if self._path in pages.SCRIPTS:
+        if self._route in pages.SCRIPTS:
             self.set_header("Content-Type", "text/javascript; charset=utf-8")
-            self.finish(pages.script(self._path))
+            self.finish(pages.script(self._route))
             return
-        if self._path == "_hpc/status":
+        if self._route == "_hpc/status":
             await self._report()
             return
         boards = self._service.boards
@@ -128,11 +128,7 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
                 await self._relay(board)
                 return
             except OSError:
-                if self._headers_written:
-                    self.request.connection.close()  # so the browser knows that it is cut short
-                    return
                 board = await boards.until(self._id, lambda now: now.state != "running", 2)
-                self.clear()
         if origin.is_page_load(self.request):
             self._send_page(STATUS_OF_STATE.get(board.state, 502), pages.for_board(board))
         else:
@@ -206,25 +202,5 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         assert board.worker is not None
         reply = self._reply = await board.worker.request(self._upstream_request())
         with contextlib.closing(reply):
-            status, headers, piece = await upstream.read_head(reply)
-            self.set_status(status, None if status in responses else "Unknown")
-            for name in ("Content-Type", "X-Content-Type-Options"):
-                self.clear_header(name)
-            for name, value in headers.get_all():
-                if name == "Location" and value.startswith("/"):
-                    value = self._service.url_of(board) + value.lstrip("/")
-                if name not in DROPPED_HEADERS:
-                    self.add_header(name, value)
-            has_body = self.request.method != "HEAD" and status not in (204, 304)
-            left = int(headers.get("Content-Length", -1)) if has_body else 0
-            while left:
-                piece = piece or await reply.read()
-                if not piece and left > 0:
-                    raise ConnectionResetError
-                if not piece:
-                    break
-                self.write(piece)
-                left, piece = left - len(piece), b""
-                if left:
-                    await self.flush()
-            self.finish()
+            await upstream.relay(reply, self, self._service.url_of(board))
+        self.finish()

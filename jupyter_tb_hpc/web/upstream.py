@@ -1,14 +1,19 @@
 """HTTP towards a worker: version 1.0, so a reply is a head and then bytes until the end."""
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
+from http.client import responses
+from typing import Any
 
 from tornado import httputil
+from tornado.web import RequestHandler
 
 from ..launch.process import WorkerProcess
 from ..launch.transport import Reply
+from ..portable.wire import END_OF_STREAM, STREAM_HEADER
 
 MAX_HEAD = 2**16
+DROPPED_HEADERS = {"Connection", "Date", "Server", "Set-Cookie", "Transfer-Encoding", STREAM_HEADER}
 
 
 def encode_request(
@@ -32,9 +37,52 @@ async def read_head(reply: Reply) -> tuple[int, httputil.HTTPHeaders, bytes]:
     return int(status_line.split()[1]), httputil.HTTPHeaders.parse(fields), start
 
 
+async def body_of(
+    reply: Reply, headers: httputil.HTTPHeaders, start: bytes
+) -> AsyncIterator[bytes]:
+    """The body, piece by piece. Raises `ConnectionResetError` if it can be seen to be cut short."""
+    left = int(headers.get("Content-Length", -1))
+    mark, held, piece = END_OF_STREAM if STREAM_HEADER in headers else b"", b"", start
+    while left and (piece := piece or await reply.read()):
+        left, held, piece = left - len(piece), held + piece, b""
+        if (ready := len(held) - len(mark)) > 0:
+            yield held[:ready]
+            held = held[ready:]
+    if left > 0 or held != mark:
+        raise ConnectionResetError
+
+
 async def fetch(worker: WorkerProcess, target: str) -> bytes:
     with contextlib.closing(await worker.request(encode_request("GET", target))) as reply:
-        _, _, body = await read_head(reply)
-        while piece := await reply.read():
-            body += piece
-    return body
+        _, headers, start = await read_head(reply)
+        return b"".join([piece async for piece in body_of(reply, headers, start)])
+
+
+async def relay(reply: Reply, handler: RequestHandler, board_url: str) -> None:
+    """Pass a reply on, reading no faster than the browser does. The caller finishes the request.
+
+    If it breaks off once it has begun, so does the connection: no download passes for whole.
+    """
+    status, headers, start = await read_head(reply)
+    handler.set_status(status, None if status in responses else "Unknown")
+    for name in ("Content-Type", "X-Content-Type-Options"):
+        handler.clear_header(name)
+    for name, value in headers.get_all():
+        if name == "Location" and value.startswith("/"):
+            value = board_url + value.lstrip("/")
+        if name not in DROPPED_HEADERS:
+            handler.add_header(name, value)
+    if handler.request.method == "HEAD" or status in (204, 304):
+        return
+    is_under_way = False
+    try:
+        async for piece in body_of(reply, headers, start):
+            handler.write(piece)
+            is_under_way = True
+            await handler.flush()
+    except OSError:
+        if not is_under_way:
+            handler.clear()
+            raise
+        connection: Any = handler.request.connection
+        connection.close()

@@ -251,6 +251,59 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/tensorboard/boards/{id}/scalars": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Every scalar point of a board, as CSV
+         * @description Wakes the board, and waits until its logs are read. If they change or fail once the answer has begun, the connection is broken off, so an answer that ends is whole.
+         */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description Globs. */
+                    runs?: components["schemas"]["Texts"];
+                    /** @description Globs. */
+                    tags?: components["schemas"]["Texts"];
+                    /** @description The first step. */
+                    start?: number;
+                    /** @description The last step. */
+                    stop?: number;
+                    /** @description Add the points that resumed jobs replaced, as runs of their own. */
+                    superseded?: boolean;
+                };
+                header?: never;
+                path: {
+                    id: number;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The columns are run, tag, step, wall_time and value. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "text/csv": string;
+                    };
+                };
+                "4XX": components["responses"]["Refusal"];
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/tensorboard/logdirs": {
         parameters: {
             query?: never;
@@ -580,6 +633,16 @@ export interface components {
             last_write: number | null;
             /** @description Loaded, with nothing to show. */
             empty: boolean;
+            /** @description Scalar points that resumed jobs replaced. */
+            superseded: number | null;
+            /** @description The same for images, histograms and all other values. */
+            superseded_others: number | null;
+            /** @description Earlier trainings in the same folders. */
+            attempts: number | null;
+            /** @description Other writers of the same tags at once. */
+            writers: number | null;
+            /** @description Curves with more points than this are thinned; null if there is none. */
+            thinned_above: number | null;
         };
         Logdir: {
             path: string;
@@ -655,7 +718,7 @@ export interface components {
                 "application/json": components["schemas"]["Board"];
             };
         };
-        /** @description 400 bad request, 403 not allowed, 404 unknown, 413 too large, 424 a file system or Slurm does not answer, 429 too many boards in use. */
+        /** @description 400 bad request, 403 not allowed, 404 unknown, 409 not running, 413 too large, 424 a file system or Slurm does not answer, 429 too many boards in use. */
         Refusal: {
             headers: {
                 [name: string]: unknown;

@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 from tensorboard.compat.proto import types_pb2
-from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from jupyter_tb_hpc.portable.events.records import CRC_TABLE
@@ -37,8 +37,17 @@ def scalar(tag, step, value, form="pytorch", wall_time=START):
     return event
 
 
-def curve(steps, tag="loss", value=float):
-    return b"".join(record(scalar(tag, step, value(step))) for step in steps)
+def curve(steps, tag="loss", value=float, wall_time=START):
+    return b"".join(record(scalar(tag, step, value(step), wall_time=wall_time)) for step in steps)
+
+
+def opening(wall_time, purge_step=None):
+    """How a writer begins a file."""
+    events = [Event(wall_time=wall_time, file_version="brain.Event:2")]
+    if purge_step is not None:
+        start = SessionLog(status=SessionLog.START)
+        events.append(Event(wall_time=wall_time, step=purge_step, session_log=start))
+    return b"".join(map(record, events))
 
 
 def append(folder, data, name="events.out.tfevents.1"):
@@ -91,25 +100,25 @@ def unchecked_record(event):
     return length + record(length)[-4:] + payload + b"\x01\x01\x01\x01"
 
 
-def many_scalars(steps, values_by_tag, form="pytorch"):
+def many_scalars(steps, values_by_tag, form="pytorch", start=START):
     """The records of all tags at each step in turn, built as arrays. Steps must ascend."""
     steps, blocks = np.asarray(steps), []
     sizes = np.searchsorted([1, *(128**n for n in range(1, 8))], steps, side="right")
     for size in np.unique(sizes):
         chosen = sizes == size
         columns = [
-            _records(tag, steps[chosen], np.asarray(values, "<f4")[chosen], int(size), form)
+            _records(tag, steps[chosen], np.asarray(values, "<f4")[chosen], int(size), form, start)
             for tag, values in values_by_tag.items()
         ]
         blocks.append(np.hstack(columns).tobytes())
     return b"".join(blocks)
 
 
-def _records(tag, steps, values, step_size, form):
+def _records(tag, steps, values, step_size, form, start):
     marker = b"\x11\x22\x33\x44"
     model = record(scalar(tag, int(steps[0]), struct.unpack("<f", marker)[0], form))
     rows = np.tile(np.frombuffer(model, np.uint8), (len(steps), 1))
-    rows[:, 13:21] = (START + steps * 0.5).astype("<f8").view(np.uint8).reshape(-1, 8)
+    rows[:, 13:21] = (start + steps * 0.5).astype("<f8").view(np.uint8).reshape(-1, 8)
     for index in range(step_size):
         rows[:, 22 + index] = (steps >> 7 * index) & 127 | (128 if index < step_size - 1 else 0)
     at = model.rindex(marker)

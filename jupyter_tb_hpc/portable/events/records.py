@@ -1,7 +1,8 @@
 """Finds the records of an event file.
 
-A record is a 64-bit length, a checksum of the length, the payload, and a checksum of the
-payload. A file that ends in half a record, or in zeros, is being written and is not damaged.
+    <length: 8 bytes> <its checksum: 4> <payload: an event> <its checksum: 4>
+
+A file that ends in half a record, or in zeros, is being written and is not damaged.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ import functools
 import os
 import struct
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +21,13 @@ Integers = NDArray[np.int64]
 
 HEADER = struct.Struct("<QI")
 OVERHEAD = HEADER.size + 4
-SMALL = 256  # records shorter than this are handled as arrays
-PADDING = 2 * SMALL  # lets fixed-width reads run past a buffer's last record
+SMALL = 4096  # records shorter than this are found as arrays
+PADDING = 1024  # lets fixed-width reads run past a buffer's last record
 LARGEST = 2**31  # protobuf's own limit
 CHUNK = 2**21
-HEAD = SMALL + 64  # more than any record that is decoded as an array
-LARGE_ON_AVERAGE = 4096  # from here on, skipping the bodies beats reading them
+FIRST_LOOK = 2**16  # where we go on reading, there is often little or nothing new
+HEAD = 512  # how much of a skimmed record is read
+LONGEST_CHECKED = 2**22  # beyond this, a checksum in Python would take seconds
 SKIM_WINDOW = 16 * 1024
 SKIMMED_RECORDS = 4096
 WALL_TIME_KEY = 0x09  # the first byte of nearly every event
@@ -55,10 +57,20 @@ def length_checksum(length: int) -> int:
     return checksum(length.to_bytes(8, "little"))
 
 
-SMALL_CHECKSUMS = np.array([length_checksum(n) for n in range(SMALL)], dtype=np.uint32)
+def _small_checksums() -> NDArray[np.uint32]:
+    table, crc = np.array(CRC_TABLE, np.uint32), np.full(SMALL, 0xFFFFFFFF, np.uint32)
+    for column in np.arange(SMALL, dtype="<u8").view(np.uint8).reshape(-1, 8).T:
+        crc = table[(crc ^ column) & 0xFF] ^ (crc >> 8)
+    masked: NDArray[np.uint32] = ((~crc >> 15) | (~crc << 17)) + np.uint32(0xA282EAD8)
+    return masked
+
+
+SMALL_CHECKSUMS = _small_checksums()
 
 
 class DamageError(Exception):
+    """Nothing from this offset on can be trusted."""
+
     def __init__(self, offset: int) -> None:
         self.offset = offset
 
@@ -74,20 +86,29 @@ class Chunk(NamedTuple):
     offsets: Integers  # the same in the file
     descriptor: int
 
-    def _record(self, index: int) -> bytes:
+    def holds(self, index: int) -> bool:
         start, end = self.bounds[index : index + 2].tolist()
-        offset, next_offset = self.offsets[index : index + 2].tolist()
-        if end - start == next_offset - offset:
-            return bytes(memoryview(self.buffer)[start:end])
-        return os.pread(self.descriptor, next_offset - offset, offset)
+        return bool(end - start == self.offsets[index + 1] - self.offsets[index])
+
+    def _part(self, index: int, start: int, end: int) -> bytes:
+        if self.holds(index):
+            at = int(self.bounds[index])
+            return bytes(memoryview(self.buffer)[at + start : at + end])
+        return os.pread(self.descriptor, end - start, int(self.offsets[index]) + start)
+
+    def size(self, index: int) -> int:
+        return int(self.offsets[index + 1] - self.offsets[index])
 
     def payload(self, index: int) -> bytes:
-        return self._record(index)[HEADER.size : -4]
+        return self._part(index, HEADER.size, self.size(index) - 4)
 
     def stored_checksum(self, index: int) -> int:
-        return int.from_bytes(self._record(index)[-4:], "little")
+        return int.from_bytes(self._part(index, self.size(index) - 4, self.size(index)), "little")
 
     def is_intact(self, index: int) -> bool:
+        """Asked only of a record that is in doubt, so one too long to check is not."""
+        if self.size(index) > LONGEST_CHECKED:
+            return False
         return checksum(self.payload(index)) == self.stored_checksum(index)
 
     def first(self, count: int) -> Chunk:
@@ -162,18 +183,20 @@ def is_unfilled(chunk: Chunk) -> bool:
     """Whether the last record runs into zeros, as when NFS shows a size before the data."""
     last = len(chunk.bounds) - 2
     stored = chunk.stored_checksum(last)
-    return stored == 0 or (stored >> 24 == 0 and not chunk.is_intact(last))
+    if stored >> 24 or (stored and chunk.size(last) > LONGEST_CHECKED):
+        return False
+    return not chunk.is_intact(last)
 
 
 def skim(descriptor: int, start: int, end: int) -> Chunk:
-    """Read only the heads of records. The last before anything but a valid header is left."""
+    """Read only the heads of the whole records from `start` on."""
     buffer, bounds, offsets = bytearray(), [0], [start]
     window, at = b"", 0
     while len(offsets) <= SKIMMED_RECORDS and start + OVERHEAD <= end:
         if at + HEAD > len(window):
             window, at = os.pread(descriptor, SKIM_WINDOW, start), 0
         length = length_at(window, at) if at + OVERHEAD <= len(window) else None
-        if length is None:
+        if length is None or start + length + OVERHEAD > end:
             break
         size = length + OVERHEAD
         buffer += window[at : at + min(size, HEAD)]
@@ -181,48 +204,43 @@ def skim(descriptor: int, start: int, end: int) -> Chunk:
         start += size
         bounds.append(len(buffer))
         offsets.append(start)
-    chunk = Chunk(buffer + bytes(PADDING), np.array(bounds), np.array(offsets), descriptor)
-    return chunk.first(max(0, len(offsets) - 2))
+    return Chunk(buffer + bytes(PADDING), np.array(bounds), np.array(offsets), descriptor)
 
 
-def read_chunks(descriptor: int, start: int, end: int, chunk_size: int = CHUNK) -> Iterator[Chunk]:
+def read_chunks(
+    descriptor: int, start: int, end: int, chunk_size: int, wants_heads: Callable[[], bool]
+) -> Iterator[Chunk]:
     """Yield the whole records between two offsets. Raises `DamageError` after the good ones."""
     buffer = bytearray()
-    wanted = min(chunk_size, HEAD) if start else chunk_size  # we may be stuck here, so just peek
-    are_large = False
+    wanted = min(chunk_size, FIRST_LOOK) if start else chunk_size
     while end - start >= OVERHEAD:
-        chunk = skim(descriptor, start, end) if are_large else None
-        if chunk is None or len(chunk.bounds) == 1:
-            wanted = min(max(wanted, OVERHEAD), end - start)
+        chunk = None
+        if not wants_heads():
+            wanted = min(wanted, end - start)
             if len(buffer) < wanted + PADDING:
                 buffer = bytearray(wanted + PADDING)
             os.lseek(descriptor, start, os.SEEK_SET)
-            size = os.readv(descriptor, [memoryview(buffer)[:wanted]])
-            bounds = split(buffer, size)
+            bounds = split(buffer, os.readv(descriptor, [memoryview(buffer)[:wanted]]))
             chunk = Chunk(buffer, bounds, bounds + start, descriptor)
-            if len(bounds) == 1:
-                is_cut_short, wanted = size < wanted, size_of_next(buffer, size, start)
-                if is_cut_short or not size < wanted <= end - start:
-                    return
-                continue
-            if is_unfilled(chunk):
-                chunk = chunk.first(len(bounds) - 2)
-        count, reached = len(chunk.bounds) - 1, int(chunk.offsets[-1])
+        if chunk is None or len(chunk.bounds) == 1:  # a record may be larger than any buffer
+            chunk = skim(descriptor, start, end)
+        count = len(chunk.bounds) - 1
         if count == 0:
+            check_header(descriptor, start)
             return
+        if is_unfilled(chunk):
+            if count == 1:
+                return
+            chunk = chunk.first(count - 1)
         yield chunk
-        are_large = reached - start > count * LARGE_ON_AVERAGE
-        start, wanted = reached, chunk_size
+        start, wanted = int(chunk.offsets[-1]), chunk_size
 
 
-def size_of_next(buffer: bytearray, size: int, offset: int) -> int:
-    """The size of the record that `buffer[:size]` begins; 0 if its header is not yet written."""
-    if size < OVERHEAD:
-        return 0
-    length = length_at(buffer, 0)
-    if length is None and any(buffer[HEADER.size - 1 : min(size, HEAD)]):
+def check_header(descriptor: int, offset: int) -> None:
+    """Where no whole record begins: raise unless one is still being written there."""
+    head = os.pread(descriptor, HEAD, offset)
+    if len(head) >= OVERHEAD and length_at(head, 0) is None and any(head[HEADER.size - 1 :]):
         raise DamageError(offset)
-    return 0 if length is None else length + OVERHEAD
 
 
 def read_payload(path: str, offset: int) -> bytes:

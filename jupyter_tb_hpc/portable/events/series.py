@@ -1,159 +1,205 @@
-"""The points of one tag in one run, in bounded memory.
+"""What is kept of one series in one file, in bounded memory.
 
-Points are rows of 64-bit integers: the step, the bits of the wall time, and then either the
-bits of a scalar or the place of a larger value in its file.
+A short series keeps every point. A long one is cut into buckets of equally many points, and
+keeps of each: one sample, the lowest, the highest, and the first that is not finite. Each of
+these can be chosen again from what two halves of the bucket kept. So what is kept depends only
+on the points, and not on the portions in which they were read.
 """
 
 from __future__ import annotations
 
 import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from .decoder import FileDecoder, Rows
 from .records import Integers
-from .values import SCALAR, TagInfo
+from .values import Key, TagInfo
 
-STEP, WALL_TIME, VALUE = 0, 1, 2
-FILE, OFFSET, BLOB_COUNT = 2, 3, 4
-EXACT_POINTS = 4000
-THINNED_POINTS = 2000  # thinning halves, so between half of this and this many remain
-RECENT_POINTS = 256  # stay exact, so that a step that is written again costs nothing
-Cut = tuple[int, int]  # of the first so many points offered, those from this step on are void
+EXACT_POINTS = 4000  # beyond this many, between a quarter and a half as many buckets remain
+FEWEST_PENDING = 2**18
+FIRST_POSITIONS = np.arange(EXACT_POINTS, dtype=np.int32)
 
 
-def landmarks(rows: Integers, scalar: bool) -> list[int]:
-    """Indices of the points that thinning must keep, the most important first."""
-    found = [len(rows) - 1, 0]
-    if scalar:
-        numbers = rows[:, VALUE].view(np.float64)
-        high, low = int(numbers.argmax()), int(numbers.argmin())
-        if np.isfinite(numbers[high]) and np.isfinite(numbers[low]):
-            found += [high, low]
+class Points(NamedTuple):
+    """Columns, in the order of logging. Each has the narrowest type that loses nothing."""
+
+    position: NDArray[Any]  # how many points of the series came before
+    step: NDArray[Any]
+    wall_time: NDArray[np.float64]
+    value: NDArray[Any]  # a scalar, or how many blobs a larger value has
+    offset: NDArray[Any]  # of the record in its file
+
+    def take(self, chosen: NDArray[Any] | slice) -> Points:
+        return Points(*(column[chosen] for column in self))
+
+
+def joined(parts: Sequence[Points]) -> Points:
+    return Points(*map(np.concatenate, zip(*parts)))
+
+
+class Series(NamedTuple):
+    """Never empty. `points` has the first, the last, and the last at the highest step."""
+
+    info: TagInfo
+    total: int
+    width: int  # points in a bucket: a power of two, and 1 while all are kept
+    rises: bool  # no step goes back, and no record holds two of its points
+    lowest_step: int
+    highest_step: int
+    points: Points
+
+    @property
+    def is_exact(self) -> bool:
+        return self.width == 1
+
+    def top(self) -> int:
+        """The index in `points` of the last one at the highest step."""
+        steps = self.points.step
+        return len(steps) - 1 - (0 if self.rises else int(steps[::-1].argmax()))
+
+
+class Limits(NamedTuple):
+    """How many points a series may have before it is thinned."""
+
+    samples: tuple[tuple[str, int], ...] = ()  # --samples_per_plugin, sorted
+
+    def of(self, plugin: str) -> int:
+        wanted = dict(self.samples).get(plugin)
+        return sys.maxsize if wanted == 0 else max(EXACT_POINTS, 4 * (wanted or 0))
+
+
+def narrowed(column: NDArray[Any], dtype: type) -> NDArray[Any]:
+    if column.dtype == dtype:
+        return column
+    with np.errstate(over="ignore", invalid="ignore"):
+        narrow: NDArray[Any] = column.astype(dtype)
+        return narrow if ((narrow == column) | (column != column)).all() else column
+
+
+def positions(start: int, stop: int) -> NDArray[Any]:
+    if stop <= EXACT_POINTS:
+        return FIRST_POSITIONS[start:stop]
+    return np.arange(start, stop, dtype=np.int32 if stop < 2**31 else np.int64)
+
+
+class Buckets:
+    """Picks one point from each run of equal bucket numbers. Picks are indices of points."""
+
+    def __init__(self, numbers: NDArray[Any]) -> None:
+        self.starts = np.append(0, np.flatnonzero(numbers[1:] != numbers[:-1]) + 1)
+        self._sizes = np.diff(self.starts, append=len(numbers))
+
+    def _first_best(self, numbers: NDArray[Any], best: np.ufunc) -> Integers:
+        each = best.reduceat(numbers, self.starts)
+        found = np.flatnonzero(numbers == each.repeat(self._sizes))
+        return found if len(found) == len(each) else found[found.searchsorted(self.starts)]
+
+    def samples(self, points: Points) -> Integers:
+        """By a hash, since any fixed stride falls in step with some periodic curve."""
+        mixed = points.offset.astype(np.uint32) + points.step.astype(np.uint32) * np.uint32(40503)
+        for multiplier in (0x7FEB352D, 0x846CA68B):
+            mixed ^= mixed >> np.uint32(16)
+            mixed *= np.uint32(multiplier)
+        return self._first_best(mixed, np.minimum)
+
+    def extremes(self, values: NDArray[Any]) -> tuple[Integers, Integers, Integers]:
+        """The lowest and highest finite values; and the first others, of buckets that have some."""
+        finite = np.isfinite(values)
+        lows, highs, others = values, values, np.flatnonzero(~finite)
+        if len(others):
+            lows, highs = np.where(finite, values, np.inf), np.where(finite, values, -np.inf)
+            others = others[np.diff(self.starts.searchsorted(others, "right"), prepend=0) > 0]
+        return self._first_best(lows, np.minimum), self._first_best(highs, np.maximum), others
+
+
+def reduced(series: Series, limit: int) -> Series:
+    width, points = max(series.width, 2), series.points
+    while series.total > width * (limit // 2):
+        width *= 2
+    buckets = Buckets(points.position >> (width.bit_length() - 1))
+    keep = np.zeros(len(points.step), bool)
+    keep[[0, -1, series.top()]] = keep[buckets.samples(points)] = True
+    for picks in buckets.extremes(points.value):
+        keep[picks] = True
+    return series._replace(width=width, points=points.take(np.flatnonzero(keep)))
+
+
+def extended(before: Series | None, new: Series, limit: int) -> Series:
+    """`new` holds all its points, with positions that go on from `before`."""
+    if before is None:
+        series = new._replace(points=Points(new.points.position, *map(np.copy, new.points[1:])))
+    else:
+        total = before.total + new.total
+        columns = map(np.concatenate, zip(before.points[1:], new.points[1:]))
+        if before.is_exact:
+            position = positions(0, total)
         else:
-            finite = np.isfinite(numbers)
-            found += [
-                int(np.where(finite, numbers, -np.inf).argmax()),
-                int(np.where(finite, numbers, np.inf).argmin()),
-                int(finite.argmin()),
-            ]
-    return list(dict.fromkeys(found))
+            position = np.concatenate([before.points.position, new.points.position])
+        series = Series(
+            new.info,
+            total,
+            before.width,
+            before.rises and new.rises and before.highest_step <= new.lowest_step,
+            min(before.lowest_step, new.lowest_step),
+            max(before.highest_step, new.highest_step),
+            Points(position, *columns),
+        )
+    return reduced(series, limit) if series.total > limit or not series.is_exact else series
 
 
-def thinned(rows: Integers, count: int, scalar: bool) -> Integers:
-    """At most `count` rows: the landmarks, and evenly spaced ones between them."""
-    if len(rows) <= count:
-        return rows
-    keep = np.zeros(len(rows), bool)
-    keep[landmarks(rows, scalar)[:count]] = True
-    others, room = np.flatnonzero(~keep), count - int(keep.sum())
-    keep[others[(np.arange(1, room + 1) * len(others)) // (room + 1)]] = True
-    return rows[keep]
+class SeriesBuilder:
+    """Sorts a decoder's rows into series. Rows wait until there are enough to be worth it."""
 
+    def __init__(self, decoder: FileDecoder, series: Mapping[Key, Series], limits: Limits) -> None:
+        self._decoder, self._series, self._limits = decoder, dict(series), limits
+        self._pending: list[Rows] = []
+        self._pending_count, self._enough = 0, FEWEST_PENDING
 
-def without_replaced(rows: Integers) -> Integers:
-    """Drop each point that a later one, at the same or an earlier step, replaces."""
-    steps = rows[:, STEP]
-    lowest_later = np.minimum.accumulate(steps[:0:-1])[::-1]
-    return rows.compress(np.append(steps[:-1] < lowest_later, True), axis=0)
+    def add(self, rows: Rows) -> None:
+        step, offset = narrowed(rows.step, np.int32), narrowed(rows.offset, np.uint32)
+        value = narrowed(rows.value, np.float32)
+        self._pending.append(Rows(rows.series, step, rows.wall_time, value, offset))
+        self._pending_count += len(step)
+        if self._pending_count >= max(self._enough, 64 * len(self._decoder.keys)):
+            self._fold()
 
+    def result(self) -> dict[Key, Series]:
+        self._fold()
+        return dict(self._series)
 
-class Series:
-    """Every `stride`-th old point, the old points' landmarks, and all recent points.
+    def _sorted(self) -> Rows:
+        columns, self._pending, self._pending_count = list(zip(*self._pending)), [], 0
+        # NumPy sorts 16-bit numbers in linear time.
+        order = narrowed(np.concatenate(columns[0]), np.uint16).argsort(kind="stable")
+        return Rows(*(np.concatenate(columns.pop(0)).take(order) for _ in Rows._fields))
 
-    Steps strictly increase. When a resumed job voids points that were already thinned, what
-    we know of the rest may be incomplete: `needs_replay` then asks for the same points to be
-    offered again to a series made with `cuts`, which skips the void ones from the start.
-    """
-
-    def __init__(self, info: TagInfo, samples: int | None, cuts: list[Cut]) -> None:
-        self.info = info
-        self.scalar = info.data_class == SCALAR
-        self.cuts = cuts
-        self.needs_replay = False
-        wanted = sys.maxsize if samples == 0 else 2 * (samples or 0)
-        self._exact_limit = max(EXACT_POINTS, wanted)
-        self._thinned_limit = max(THINNED_POINTS, wanted)
-        self._offered = 0
-        self._recent: list[Integers] = []
-        self._recent_count = 0
-        self._forget_old()
-
-    def _forget_old(self) -> None:
-        self._old: Integers | None = None
-        self._landmarks: list[Integers] = []
-        self._old_count, self._stride = 0, 1
-
-    def __bool__(self) -> bool:
-        return bool(self._recent)
-
-    def last(self) -> Integers:
-        return self._recent[-1][-1:]
-
-    def extend(self, rows: Integers, increasing: bool = False) -> None:
-        before = self._offered
-        self._offered += len(rows)
-        if self.cuts and self.cuts[-1][0] > before:
-            live = np.ones(len(rows), bool)
-            for count, step in self.cuts:
-                if count > before:
-                    live[: count - before] &= rows[: count - before, STEP] < step
-            rows = rows[live]
-            if not len(rows):
-                return
-        rows = rows.copy() if increasing or len(rows) == 1 else without_replaced(rows)
-        if self._recent and rows[0, STEP] <= self._recent[-1][-1, STEP]:
-            self._cut(before, int(rows[0, STEP]))
-        self._recent.append(rows)
-        self._recent_count += len(rows)
-        if self._recent_count > self._exact_limit:
-            self._thin()
-
-    def _cut(self, offered: int, step: int) -> None:
-        recent = np.concatenate(self._recent)
-        recent = recent[recent[:, STEP] < step]
-        self._recent, self._recent_count = [recent], len(recent)
-        if self._old is None:
+    def _fold(self) -> None:
+        if not self._pending_count:
             return
-        if step <= self._old[0, STEP]:
-            self._forget_old()
-            return
-        marks = self._landmarks[0]
-        reaches_old = step <= marks[-1, STEP]
-        if reaches_old:
-            self._old = self._old[self._old[:, STEP] < step]
-            self._old_count = (len(self._old) - 1) * self._stride + 1
-            self._landmarks = [marks[marks[:, STEP] < step]]
-        if reaches_old or self._old_count + len(recent) < self._exact_limit:
-            self.cuts = sorted([*self.cuts, (offered, step)])
-            self.needs_replay = True
-
-    def _thin(self) -> None:
-        rows = np.concatenate(self._recent)
-        ageing, recent = rows[:-RECENT_POINTS], rows[-RECENT_POINTS:].copy()
-        marks = np.concatenate([*self._landmarks, ageing[sorted(landmarks(ageing, self.scalar))]])
-        self._landmarks = [marks[sorted(landmarks(marks, self.scalar))]]
-        old = ageing[:0] if self._old is None else self._old
-        while self._old_count + len(rows) > self._stride * self._thinned_limit:
-            old, self._stride = old[::2], self._stride * 2
-        self._old = np.concatenate([old, self._on_stride(ageing)])
-        self._old_count += len(ageing)
-        self._recent, self._recent_count = [recent], len(recent)
-
-    def _on_stride(self, following: Integers) -> Integers:
-        return following[-self._old_count % self._stride :: self._stride]
-
-    def settle(self) -> None:
-        """Give back the memory that only a load in progress needs."""
-        if self._old is not None and self._recent_count > 2 * RECENT_POINTS:
-            self._thin()
-        elif len(self._recent) > 1:
-            self._recent = [np.concatenate(self._recent)]
-
-    def points(self, at_most: int) -> Integers:
-        rows = np.concatenate(self._recent)
-        if self._old is not None:
-            marks = np.concatenate([*self._landmarks, rows])
-            marks = marks[landmarks(marks, self.scalar)]
-            rows = np.concatenate([self._old, self._on_stride(rows), marks])
-            rows = rows[np.unique(rows[:, STEP], return_index=True)[1]]
-        return thinned(rows, at_most, self.scalar)
+        numbers, step, wall_time, value, offset = self._sorted()
+        starts = Buckets(numbers).starts
+        falls = np.append(False, (step[1:] < step[:-1]) | (offset[1:] == offset[:-1]))
+        falls[starts] = False
+        facts = zip(
+            numbers[starts].tolist(),
+            starts.tolist(),
+            [*starts[1:].tolist(), len(step)],
+            np.logical_or.reduceat(falls, starts).tolist(),
+            np.minimum.reduceat(step, starts).tolist(),
+            np.maximum.reduceat(step, starts).tolist(),
+        )
+        for number, start, end, has_fall, lowest, highest in facts:
+            key, info = self._decoder.keys[number], self._decoder.infos[number]
+            before = self._series.get(key)
+            first, own = before.total if before else 0, slice(start, end)
+            columns = step[own], wall_time[own], value[own], offset[own]
+            points = Points(positions(first, first + end - start), *columns)
+            new = Series(info, end - start, 1, not has_fall, lowest, highest, points)
+            self._series[key] = extended(before, new, self._limits.of(key.plugin))
+        # Folding costs as much as is kept, so it must not come round more often as that grows.
+        kept = sum(len(series.points.step) for series in self._series.values())
+        self._enough = max(FEWEST_PENDING, kept // 2)

@@ -2,35 +2,68 @@
 
 from __future__ import annotations
 
+import functools
+import threading
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from tensorboard import data_compat, dataclass_compat
-from tensorboard.compat.proto import summary_pb2
+from tensorboard.compat.proto import summary_pb2, types_pb2
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.util import tensor_util
 
 SCALAR: int = summary_pb2.DATA_CLASS_SCALAR
 TENSOR: int = summary_pb2.DATA_CLASS_TENSOR
 BLOBS: int = summary_pb2.DATA_CLASS_BLOB_SEQUENCE
-# Fields from before tensors, each of which belongs to one plugin.
-PLUGIN_OF_FIELD = {
-    "simple_value": "scalars",
-    "histo": "histograms",
-    "image": "images",
-    "audio": "audio",
-}
+Value = summary_pb2.Summary.Value
 
 
 class TagInfo(NamedTuple):
-    """What a tag holds. The tag's first value in a run decides."""
+    """What a value says of itself. Some writers say it only once, and leave later values bare."""
 
+    plugin: str  # empty for a bare value
+    data_class: int
+    content: bytes = b""
+    display_name: str = ""
+    description: str = ""
+    metadata: bytes = b""  # as TensorBoard needs it to convert a bare value
+
+    @property
+    def is_scalar(self) -> bool:
+        return self.data_class == SCALAR
+
+
+class Key(NamedTuple):
+    """Names a series. Values of different kinds under one tag are different series."""
+
+    tag: str
     plugin: str
     data_class: int
-    content: bytes
-    display_name: str
-    description: str
-    first_metadata: bytes  # later values may carry none
+
+    @classmethod
+    def of(cls, tag: str, info: TagInfo) -> Key:
+        return cls(tag, info.plugin, info.data_class)
+
+
+class Labels:
+    """Gives each tag and info a number, so that arrays can hold them. Numbers never change."""
+
+    NONE = 0
+
+    def __init__(self) -> None:
+        self.all: list[tuple[str, TagInfo]] = [("", TagInfo("", 0))]
+        self._numbers: dict[tuple[str, TagInfo], int] = {}
+        self._lock = threading.Lock()
+
+    def number_of(self, tag: str, info: TagInfo) -> int:
+        with self._lock:
+            if (tag, info) not in self._numbers:
+                self._numbers[tag, info] = len(self.all)
+                self.all.append((tag, info))
+            return self._numbers[tag, info]
+
+
+LABELS = Labels()
 
 
 def values_of(event: Any) -> Iterable[Any]:
@@ -49,31 +82,45 @@ def migrated(value: Any, known: dict[str, Any]) -> Any:
 
 
 def info_of(value: Any) -> TagInfo:
+    """Its data class is 0 if no dashboard could show the value."""
+    field = value.WhichOneof("value")
+    if field == "tensor" and not value.metadata.plugin_data.plugin_name:
+        tensor = value.tensor
+        is_number = tensor.dtype != types_pb2.DT_STRING and not tensor.tensor_shape.dim
+        return TagInfo("", SCALAR if is_number else TENSOR)
+    return _info_of(field, value.metadata.SerializeToString())
+
+
+@functools.lru_cache(maxsize=4096)
+def _info_of(field: str | None, metadata: bytes) -> TagInfo:
+    """Asks TensorBoard about an empty value of the same sort, since the data does not matter."""
+    value = Value(tag="tag", metadata=summary_pb2.SummaryMetadata.FromString(metadata))
+    if field == "simple_value":
+        value.simple_value = 0
+    elif field in ("histo", "image", "audio", "tensor"):
+        getattr(value, field).SetInParent()
     known: dict[str, Any] = {}
-    metadata = migrated(value, known).metadata
+    result = migrated(value, known).metadata
     return TagInfo(
-        metadata.plugin_data.plugin_name,
-        metadata.data_class,
-        metadata.plugin_data.content,
+        result.plugin_data.plugin_name,
+        result.data_class,
+        result.plugin_data.content,
         value.metadata.display_name,
         value.metadata.summary_description,
-        known[value.tag].SerializeToString(),
+        known["tag"].SerializeToString(),
     )
 
 
-def fits(value: Any, info: TagInfo) -> bool:
-    """False for a value of another sort under a tag that is in use, such as a stray scalar."""
-    field = value.WhichOneof("value")
-    if field is None:
-        return info.plugin == "hparams"
-    plugin = PLUGIN_OF_FIELD.get(field) or value.metadata.plugin_data.plugin_name
-    return plugin in (info.plugin, "")
-
-
-def scalar_of(value: Any) -> float | None:
-    if value.WhichOneof("value") == "simple_value":
+def number_of(value: Any, info: TagInfo) -> float | None:
+    """A scalar's value, or how many blobs a larger value has. None if it is malformed."""
+    field, dimensions = value.WhichOneof("value"), value.tensor.tensor_shape.dim
+    if field == "simple_value":
         return float(value.simple_value)
-    if any(dimension.size != 1 for dimension in value.tensor.tensor_shape.dim):
+    if not info.is_scalar:
+        if field == "image":
+            return 3  # width, height, data
+        return min(int(dimensions[0].size), len(value.tensor.string_val)) if dimensions else 1
+    if any(dimension.size != 1 for dimension in dimensions):
         return None
     try:
         return float(tensor_util.make_ndarray(value.tensor).item())
@@ -81,20 +128,15 @@ def scalar_of(value: Any) -> float | None:
         return None
 
 
-def blob_count(value: Any) -> int:
-    if value.HasField("image"):
-        return 3  # width, height, data
-    dimensions = value.tensor.tensor_shape.dim
-    return min(int(dimensions[0].size), len(value.tensor.string_val)) if dimensions else 1
-
-
-def tensor_in(payload: bytes, tag: str, info: TagInfo) -> Any:
-    """The `TensorProto` that a record holds for `tag`, or None if it holds none."""
-    found = [v for v in values_of(Event.FromString(payload)) if v.tag == tag and fits(v, info)]
-    if not found:
-        return None
-    known = {tag: summary_pb2.SummaryMetadata.FromString(info.first_metadata)}
-    return migrated(found[-1], known).tensor
+def tensor_in(payload: bytes, tag: str, info: TagInfo, earlier: int = 0) -> Any:
+    """The `TensorProto` that a record holds for a series, after `earlier` others of it."""
+    found = [
+        value
+        for value in values_of(Event.FromString(payload))
+        if value.tag == tag and info_of(value).plugin in (info.plugin, "")
+    ]
+    known = {tag: summary_pb2.SummaryMetadata.FromString(info.metadata)}
+    return migrated(found[earlier], known).tensor
 
 
 def check_compatibility() -> None:
@@ -102,5 +144,5 @@ def check_compatibility() -> None:
     event = Event()
     info = info_of(event.summary.value.add(tag="probe", simple_value=0.5))
     tensor = tensor_in(event.SerializeToString(), "probe", info)
-    if info.data_class != SCALAR or tensor_util.make_ndarray(tensor).item() != 0.5:
+    if not info.is_scalar or tensor_util.make_ndarray(tensor).item() != 0.5:
         raise RuntimeError("TensorBoard's compatibility functions misread a scalar")

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import fnmatch
 import os
 import re
+import stat
+import threading
 from collections import Counter
+from collections.abc import Iterator
 
 URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 WILDCARD = re.compile(r"[*?]|\[.+\]")
@@ -47,12 +51,33 @@ def split_pattern(pattern: str) -> tuple[str, list[str]]:
     return pattern, []
 
 
-def subfolders(folder: str) -> list[os.DirEntry[str]]:
+def is_absence(error: OSError) -> bool:
+    """Whether nothing is there, as against the file system failing to say."""
+    return error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
+
+
+@contextlib.contextmanager
+def passing_over_closed() -> Iterator[None]:
+    """A glob passes over what is absent or closed to us. Other errors must not shorten its list."""
     try:
-        with os.scandir(folder) as entries:
-            return sorted((e for e in entries if e.is_dir()), key=lambda entry: entry.name)
-    except OSError:
-        return []
+        yield
+    except OSError as error:
+        if not is_absence(error) and not isinstance(error, PermissionError):
+            raise
+
+
+def is_folder(path: str) -> bool:
+    with passing_over_closed():
+        return stat.S_ISDIR(os.stat(path).st_mode)
+    return False
+
+
+def subfolders(folder: str) -> list[os.DirEntry[str]]:
+    """Links among them are not yet followed."""
+    with passing_over_closed(), os.scandir(folder) as entries:
+        found = [e for e in entries if e.is_symlink() or e.is_dir()]
+        return sorted(found, key=lambda entry: entry.name)
+    return []
 
 
 def matches(folder: str, parts: list[str], depth: int = 0) -> list[str]:
@@ -60,7 +85,7 @@ def matches(folder: str, parts: list[str], depth: int = 0) -> list[str]:
         return [folder]
     part, rest = parts[0], parts[1:]
     literal = os.path.join(folder, part)
-    if os.path.isdir(literal):
+    if is_folder(literal):
         return matches(literal, rest)
     if not WILDCARD.search(part):
         return []
@@ -69,7 +94,9 @@ def matches(folder: str, parts: list[str], depth: int = 0) -> list[str]:
         if entry.name.startswith(".") and not part.startswith("."):
             continue
         if part != "**":
-            found += matches(entry.path, rest) if fnmatch.fnmatchcase(entry.name, part) else []
+            fits = fnmatch.fnmatchcase(entry.name, part)
+            if fits and (not entry.is_symlink() or is_folder(entry.path)):
+                found += matches(entry.path, rest)
         elif rest and depth < DEEPEST_DOUBLE_STAR and not entry.is_symlink():
             found += matches(entry.path, parts, depth + 1)
     return found
@@ -97,14 +124,19 @@ class LogSources:
             self.plugin_logdir = self._links = os.path.join(scratch, "logs")
             os.mkdir(self._links)
         self._linked: set[str] = set()
+        self._linking = threading.Lock()
 
     def expand(self) -> list[tuple[str, str]]:
         """Each directory to read now, with the prefix for its runs' names."""
-        found = []
-        for name, (base, parts) in zip(self._names, self._splits):
-            for path in matches(base, parts):
-                below = path[len(base) :].strip("/")
-                found.append((printable("/".join(filter(None, [name, below]))), path))
+        return [root for index in range(len(self.patterns)) for root in self.expand_one(index)]
+
+    def expand_one(self, index: int) -> list[tuple[str, str]]:
+        base, parts = self._splits[index]
+        below = {path: path[len(base) :].strip("/") for path in matches(base, parts)}
+        found = [
+            (printable("/".join(filter(None, [self._names[index], rest]))), path)
+            for path, rest in below.items()
+        ]
         for name, path in found:
             self._link(name, path)
         return found
@@ -115,12 +147,14 @@ class LogSources:
     def _link(self, name: str, path: str) -> None:
         if self._links is None or name in self._linked:
             return
-        self._linked.add(name)
-        link = os.path.join(self._links, name)
-        parent = os.path.realpath(os.path.dirname(link))
-        # Below another of our links, we would be writing into a log directory.
-        ours = is_within(parent, [os.path.realpath(self._links)])
-        if ours and self.allows(os.path.realpath(path)):
-            with contextlib.suppress(OSError):
-                os.makedirs(parent, exist_ok=True)
-                os.symlink(path, link)
+        with contextlib.suppress(OSError):
+            is_allowed = not self.allowed_roots or self.allows(os.path.realpath(path))
+            parts = name.split("/")
+            link = os.path.join(self._links, *parts)
+            with self._linking:
+                self._linked.add(name)
+                # Below another of our links, we would be writing into a log directory.
+                above = [os.path.join(self._links, *parts[:end]) for end in range(len(parts))]
+                if is_allowed and ".." not in parts and not any(map(os.path.islink, above)):
+                    os.makedirs(os.path.dirname(link), exist_ok=True)
+                    os.symlink(path, link)

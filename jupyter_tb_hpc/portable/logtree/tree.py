@@ -1,19 +1,21 @@
-"""Finds a board's runs, with as few file-system calls as will still notice every change."""
+"""Finds a board's runs. What cannot be looked at just now is taken to be as it last was."""
 
 from __future__ import annotations
 
-import enum
+import functools
 import heapq
 import os
 import time
-from collections import deque
-from dataclasses import dataclass, field
-from typing import Callable
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
+from typing import Callable, NamedTuple
 
-from .sources import LogSources, is_within, printable
+from .failures import Failures, missing_warning
+from .files import Feature
+from .folders import Folder, checked, with_stats
+from .pool import Kind, Pool, Task
+from .sources import LogSources, is_absence, is_within, printable
 
-# A listing made within this many seconds of a change may predate a change with the same time.
-CLOCK_TICK = 3.0
 # In a large tree only the newest run folders are checked at each refresh, the rest this often.
 # Their event files are always checked, so this delays only a new file in an old run.
 ALWAYS_CHECKED = 200
@@ -25,170 +27,227 @@ RELIST_EACH_TIME = 20
 LARGE_FOLDER = 2000
 
 
-class Feature(enum.Enum):
-    """Files that a plugin reads by itself."""
-
-    CHECKPOINT = enum.auto()
-    DEBUGGER = enum.auto()
-    EMBEDDINGS = enum.auto()
-    PROFILE = enum.auto()
-    TORCH_TRACE = enum.auto()
+class Place(NamedTuple):
+    name: str  # of its run; empty for a lone root
+    path: str
+    root: str
+    real_path: str | None = None  # None for a root or a link, whose target is yet to be found
 
 
-def is_event_file(name: str) -> bool:
-    return "tfevents" in name and not name.startswith(".")  # rsync's partial copies are hidden
-
-
-def missing_warning(path: str) -> str:
-    return f"{path} does not exist yet. The board fills when it appears."
-
-
-def feature_of(name: str) -> Feature | None:
-    if name == "checkpoint":
-        return Feature.CHECKPOINT
-    if name == "projector_config.pbtxt":
-        return Feature.EMBEDDINGS
-    if name.startswith("tfdbg_events"):
-        return Feature.DEBUGGER
-    if name.endswith((".pt.trace.json", ".pt.trace.json.gz")):
-        return Feature.TORCH_TRACE
-    return Feature.PROFILE if name.endswith((".xplane.pb", ".trace.json.gz")) else None
+class RunFolder(NamedTuple):
+    name: str
+    root: str
+    files: dict[str, os.stat_result]
+    is_current: bool  # False if this is how it was when it last answered
 
 
 @dataclass
-class Folder:
-    """One listing, and what tells whether it still holds."""
+class Memory:
+    """What one scan hands on to the next."""
 
-    identity: tuple[int, int]
-    version: tuple[int, ...]
-    modified: float
-    listed_at: float
-    checked_at: float
-    entries: int = 0
-    files: list[str] = field(default_factory=list)
-    folders: list[str] = field(default_factory=list)
-    links: list[str] = field(default_factory=list)
-
-    @property
-    def is_plain_run(self) -> bool:
-        return bool(self.files) and not self.folders and not self.links
+    roots: dict[int, list[tuple[str, str]]] = field(default_factory=dict)  # by pattern
+    folders: dict[str, Folder] = field(default_factory=dict)
+    names: dict[str, str] = field(default_factory=dict)  # by path, so that two never swap theirs
+    had_logs: set[str] = field(default_factory=set)  # patterns, at any time
+    # Links that lead to no folder, each with the time of the listing that it came from.
+    plain_links: dict[str, float] = field(default_factory=dict)
 
 
 class LogTree:
     """Remembers each folder as it was last listed, so that a scan lists only what changed."""
 
     def __init__(
-        self, sources: LogSources, on_entries: Callable[[int], None] | None = None
+        self,
+        sources: LogSources,
+        on_entries: Callable[[int], None] = lambda _: None,
+        pool: Pool | None = None,
     ) -> None:
-        self.features: set[Feature] = set()
+        self.sources, self.on_entries, self.pool = sources, on_entries, pool or Pool()
+        self.features: set[Feature] = set()  # always this one set, so that others can watch it
         self.warnings: list[str] = []
-        self._sources, self._on_entries = sources, on_entries
-        self._folders: dict[str, Folder] = {}
+        self.failures = Failures()
+        self.memory = Memory()
 
-    def scan(self) -> dict[str, list[str]]:
-        """The event files of each run, by run name. A folder with two paths appears once."""
-        self.warnings = []
-        known, self._folders = self._folders, {}
-        resting, overdue = self._plan(known)
-        runs: dict[str, list[str]] = {}
-        seen: set[tuple[int, int]] = set()
-        roots = self._sources.expand()
-        if not roots:
-            patterns = ", ".join(self._sources.patterns)
-            self.warnings.append(f"Nothing matches {patterns} yet. Matches show as they appear.")
-        real_roots = [os.path.realpath(path) for _, path in roots]
-        waiting = deque(r for r, real in zip(roots, real_roots) if self._allows(r[1], real))
-        root_paths = {path for _, path in roots}
-        links: deque[tuple[str, str]] = deque()  # last, so that a run goes by its real name
-        while waiting or links:
-            name, path = (waiting or links).popleft()
-            folder = known.get(path)
-            if path not in resting:
-                folder = self._check(path, None if path in overdue else folder, path in root_paths)
-            if folder is None or folder.identity in seen:
-                continue
-            seen.add(folder.identity)
-            self._folders[path] = folder
-            files = list(folder.files)
-            waiting += [(join(name, child), f"{path}/{child}") for child in folder.folders]
-            for child in folder.links:
-                link = f"{path}/{child}"
-                target = os.path.realpath(link)
-                if os.path.isdir(target):
-                    is_loop = any(is_within(root, [target]) for root in real_roots)
-                    if not is_loop and self._allows(link, target):
-                        links.append((join(name, child), link))
-                elif is_event_file(child) and self._allows(link, target):
-                    files.append(link)
-            if files:
-                runs[unused(name or ".", runs)] = files
-        return runs
-
-    def _plan(self, known: dict[str, Folder]) -> tuple[set[str], set[str]]:
-        """The folders to leave alone this time, and those to list even if they look the same."""
-        now = time.monotonic()
-        plain = sorted((f.modified, path) for path, f in known.items() if f.is_plain_run)
-        resting = {
-            path
-            for _, path in plain[:-ALWAYS_CHECKED]
-            if now - known[path].checked_at < QUIET_RUN_INTERVAL
-        }
-        due = (
-            (folder.listed_at, path)
-            for path, folder in known.items()
-            if now - folder.listed_at > RELIST_AFTER * (10 if folder.entries > LARGE_FOLDER else 1)
-        )
-        overdue = {path for _, path in heapq.nsmallest(RELIST_EACH_TIME, due)}
-        return resting - overdue, overdue
-
-    def _allows(self, path: str, real_path: str) -> bool:
-        allowed = self._sources.allows(real_path)
-        if not allowed:
-            self.warnings.append(f"{path} is left out: it leads outside the site's allowed_roots.")
-        return allowed
-
-    def _check(self, path: str, folder: Folder | None, is_root: bool) -> Folder | None:
-        try:
-            stat = os.stat(path)
-            version = (stat.st_ino, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, stat.st_nlink)
-            now = time.monotonic()
-            if folder is None or folder.version != version:
-                trusted = () if abs(time.time() - stat.st_mtime) < CLOCK_TICK else version
-                folder = Folder((stat.st_dev, stat.st_ino), trusted, stat.st_mtime, now, now)
-                self._list(path, folder)
-            folder.checked_at = now
-            return folder
-        except (FileNotFoundError, NotADirectoryError):
-            if is_root:
-                self.warnings.append(missing_warning(path))
-        except OSError as error:
-            self.warnings.append(f"Cannot read {path}: {error.strerror}. Check its permissions.")
-        return None
-
-    def _list(self, path: str, folder: Folder) -> None:
-        with os.scandir(path) as entries:
-            for entry in entries:
-                folder.entries += 1
-                if self._on_entries and folder.entries % 1000 == 1:
-                    self._on_entries(1000 if folder.entries > 1 else 1)
-                if entry.is_dir(follow_symlinks=False):
-                    folder.folders.append(entry.name)
-                    continue
-                if entry.is_symlink():
-                    folder.links.append(entry.name)
-                elif is_event_file(entry.name):
-                    folder.files.append(entry.path)
-                if feature := feature_of(entry.name):
-                    self.features.add(feature)
-        folder.folders.sort()
-        folder.links.sort()
+    def scan(
+        self,
+        on_run: Callable[[RunFolder], None] = lambda _: None,
+        tick: Callable[[], None] = lambda: None,
+    ) -> dict[str, RunFolder]:
+        """The folders with event files, by name. `on_run` gets each as soon as it is found."""
+        self.failures.begin()
+        scan = Scan(self, on_run, tick)
+        scan.walk()
+        self.memory, self.warnings = scan.memory, scan.warnings
+        self.features &= {f for folder in scan.memory.folders.values() for f in folder.features}
+        return scan.runs
 
 
-def join(name: str, child: str) -> str:
-    return f"{name}/{printable(child)}" if name else printable(child)
+class Scan:
+    """One walk of a tree. Threads only look; all that they find is taken in by the caller's.
+
+    A folder that has two paths is taken once: as a root, else by its real path, else by a link.
+    """
+
+    def __init__(
+        self, tree: LogTree, on_run: Callable[[RunFolder], None], tick: Callable[[], None]
+    ) -> None:
+        self._tree, self._on_run, self._tick = tree, on_run, tick
+        self._sources, self._pool, self._before = tree.sources, tree.pool, tree.memory
+        self.memory = Memory(self._before.roots, had_logs=self._before.had_logs)
+        self.runs: dict[str, RunFolder] = {}
+        self.warnings: list[str] = []
+        self._resting, self._overdue = plan(self._before.folders)
+        self._taken = set(self._before.names.values())
+        self._seen: set[tuple[int, int]] = set()
+        self._links: dict[Place, float] = {}
+        self._real_roots: list[str] = []
+
+    def walk(self) -> None:
+        roots = self._look_at_all(self._find_roots())
+        self._real_roots = [f.real_path for f in roots.values() if isinstance(f, Folder)]
+        for place, found in roots.items():
+            if isinstance(found, OSError) and is_absence(found):
+                self.warnings.append(self._absence_warning(place.path))
+            self._enter(place, found)
+        self._pool.drain(Kind.LISTING, tick=self._tick)
+        while self._links:
+            self._follow_links()
+
+    def _follow_links(self) -> None:
+        links, self._links = self._links, {}
+        plain = {p for p, listed in links.items() if self._before.plain_links.get(p.path) == listed}
+        for place, found in self._look_at_all(sorted(links.keys() - plain)).items():
+            if isinstance(found, NotADirectoryError):
+                plain.add(place)
+            elif not isinstance(found, Folder) or not self._holds_a_root(found):
+                self._enter(place, found)
+        self.memory.plain_links.update((place.path, links[place]) for place in plain)
+        self._pool.drain(Kind.LISTING, tick=self._tick)
+
+    def _holds_a_root(self, folder: Folder) -> bool:
+        return any(is_within(root, [folder.real_path]) for root in self._real_roots)
+
+    def _find_roots(self) -> list[Place]:
+        def take(index: int, found: list[tuple[str, str]] | OSError) -> None:
+            if isinstance(found, OSError):
+                self._tree.failures.note(patterns[index], found, index in self.memory.roots)
+            else:
+                self.memory.roots[index] = found
+
+        def expand(index: int, _: object) -> list[tuple[str, str]]:
+            return self._sources.expand_one(index)
+
+        patterns = self._sources.patterns
+        for index, pattern in enumerate(patterns):
+            work, then = functools.partial(expand, index), functools.partial(take, index)
+            self._pool.submit(Task(Kind.LISTING, f"{index}:{pattern}", pattern, work, then))
+        self._pool.drain(Kind.LISTING, tick=self._tick)
+        for index, pattern in enumerate(patterns):
+            if self.memory.roots.get(index) == []:
+                when = "any more" if pattern in self.memory.had_logs else "yet"
+                self.warnings.append(
+                    f"Nothing matches {pattern} {when}. Matches show as they appear."
+                )
+        return [
+            Place(name, path, pattern)
+            for index, pattern in enumerate(patterns)
+            for name, path in self.memory.roots.get(index, [])
+        ]
+
+    def _look_at_all(self, places: list[Place]) -> dict[Place, Folder | OSError]:
+        """In their own order, whichever answers first: several may lead to one folder."""
+        found: dict[Place, Folder | OSError] = {}
+        for place in places:
+            self._look(place, functools.partial(found.__setitem__, place))
+        self._pool.drain(Kind.LISTING, tick=self._tick)
+        return {place: found[place] for place in places}
+
+    def _absence_warning(self, path: str) -> str:
+        if path in self.memory.had_logs:
+            return f"{path} does not exist any more: it was deleted or moved. It is being watched."
+        return missing_warning(path)
+
+    def _warn_of_outside(self, path: str) -> None:
+        self.warnings.append(f"{path} is left out: it leads outside the site's allowed_roots.")
+
+    def _look(self, place: Place, then: Callable[[Folder | OSError], None]) -> None:
+        known, allows = self._before.folders.get(place.path), self._sources.allows
+        is_resting, is_overdue = place.path in self._resting, place.path in self._overdue
+
+        def work(progress: Callable[[], None]) -> Folder:
+            def count(entries: int) -> None:
+                progress()
+                self._tree.on_entries(entries)
+
+            trusted = replace(known, version=()) if known and is_overdue else known
+            if not trusted or not is_resting:
+                trusted = checked(place.path, place.real_path, trusted, allows, count)
+            return with_stats(trusted, known, allows, progress) if trusted.files else trusted
+
+        newest_first = -known.modified if known else -time.time()
+        self._pool.submit(Task(Kind.LISTING, place.path, place.root, work, then, newest_first))
+
+    def _enter(self, place: Place, found: Folder | Exception | None) -> None:
+        """With None, take the folder as it was, and look no further: a parent has failed."""
+        if isinstance(found, OSError) and is_absence(found):
+            return
+        if isinstance(found, OSError):
+            self._tree.failures.note(place.path, found, place.path in self._before.folders)
+        elif isinstance(found, Exception):
+            raise found
+        is_current = isinstance(found, Folder)
+        folder = found if isinstance(found, Folder) else self._before.folders.get(place.path)
+        if folder is None or folder.identity in self._seen:
+            return
+        if not self._sources.allows(folder.real_path):
+            self._warn_of_outside(place.path)
+            return
+        self._seen.add(folder.identity)
+        self.memory.folders[place.path] = folder
+        self._tree.features |= folder.features
+        if folder.stats or folder.features:
+            self.memory.had_logs.add(place.root)
+        for index, child in enumerate([*folder.folders, *folder.links]):
+            name = f"{place.name}/{printable(child)}" if place.name else printable(child)
+            below = Place(name, f"{place.path}/{child}", place.root, f"{folder.real_path}/{child}")
+            if not is_current:
+                self._enter(below, None)
+            elif index >= len(folder.folders):
+                self._links[below._replace(real_path=None)] = folder.listed_at
+            else:
+                self._look(below, functools.partial(self._enter, below))
+        for path, error in folder.failures.items() if is_current else []:
+            self._tree.failures.note(path, error, path in folder.stats)
+        for path, target in folder.files.items():
+            if target and not self._sources.allows(target):
+                self._warn_of_outside(path)
+        if folder.stats:
+            name = self._before.names.get(place.path) or unused(place.name or ".", self._taken)
+            self._taken.add(name)
+            self.memory.names[place.path] = name
+            self.runs[name] = RunFolder(name, place.root, folder.stats, is_current)
+            self._on_run(self.runs[name])
 
 
-def unused(name: str, taken: dict[str, list[str]]) -> str:
+def plan(known: dict[str, Folder]) -> tuple[set[str], set[str]]:
+    """The folders to leave alone this time, and those to list even if they look the same."""
+    now = time.monotonic()
+    plain = sorted((f.modified, path) for path, f in known.items() if f.is_plain_run)
+    resting = {
+        path
+        for _, path in plain[:-ALWAYS_CHECKED]
+        if now - known[path].checked_at < QUIET_RUN_INTERVAL
+    }
+    due = (
+        (folder.listed_at, path)
+        for path, folder in known.items()
+        if now - folder.listed_at > RELIST_AFTER * (10 if folder.entries > LARGE_FOLDER else 1)
+    )
+    overdue = {path for _, path in heapq.nsmallest(RELIST_EACH_TIME, due)}
+    return resting - overdue, overdue
+
+
+def unused(name: str, taken: Container[str]) -> str:
     candidate, number = name, 1
     while candidate in taken:
         number += 1

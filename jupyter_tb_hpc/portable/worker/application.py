@@ -4,26 +4,31 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import functools
 import io
 import mimetypes
 import sys
-from collections.abc import Iterable
-from typing import Any, Callable
+from typing import Callable
 
 from tensorboard import program
 from tensorboard.backend import application
 from tensorboard.plugins import base_plugin
 
-from ..events.series import EXACT_POINTS
+from ..events.index import IndexKeeper, SummaryIndex
+from ..events.logset import MAX_CORES, LogSet, Reading
+from ..events.series import EXACT_POINTS, Limits
 from ..logtree.sources import LogSources
-from ..wire import Here, Launch, Status, encode
+from ..wire import Here, Launch, Status
 from . import plugins
 from .assets import Assets
 from .errors import LaunchError
 from .loader import RunLoader
-from .provider import Provider
+from .provider import Provider, points_for
+from .routing import Router
 from .server import App
-from .stock_loader import start_stock_loader, stock_ingester, why_not_our_reader
+from .stock_loader import StockLoader, why_not_our_reader
+
+STUCK_AFTER = 3.0
 
 
 class AppBuilder:
@@ -44,19 +49,19 @@ class AppBuilder:
         sources = LogSources(launch.logdirs, launch.names, launch.allowed_roots, scratch)
         flags.logdir, flags.logdir_spec = sources.plugin_logdir, ""
         reason = why_not_our_reader(launch)
-        loader, multiplexer, loaders = None, None, tensorboard.plugin_loaders
+        multiplexer, loaders = None, tensorboard.plugin_loaders
+        loader: RunLoader | StockLoader
         if reason is None:
-            loader = RunLoader(
-                sources, dict(flags.samples_per_plugin), flags.reload_interval, report
-            )
-            loader.notes = self._warnings
-            provider = Provider(loader, ", ".join(launch.logdirs))
-            flags.samples_per_plugin.setdefault("scalars", EXACT_POINTS)
-            loaders = plugins.made_gentle(loaders, loader.features)
+            logs, chosen = LogSet(sources, reading_for(launch, flags)), flags.samples_per_plugin
+            points = functools.partial(points_for, chosen=chosen.get("scalars"))
+            loader = RunLoader(logs, flags.reload_interval, points, report)
+            provider = Provider(loader, ", ".join(launch.logdirs), chosen.get("scalars"))
+            chosen.setdefault("scalars", EXACT_POINTS)
+            loaders = plugins.made_gentle(loaders, logs)
         else:
-            ingester = stock_ingester(flags, sources, reason)
-            provider, multiplexer = ingester.data_provider, ingester.deprecated_multiplexer
-            start_stock_loader(ingester, reason, self._warnings, report)
+            loader = StockLoader(flags, sources, reason, report)
+            provider = loader.ingester.data_provider
+            multiplexer = loader.ingester.deprecated_multiplexer
         # Plugins ask for this many points, and would take 0 to mean none.
         flags.samples_per_plugin = {
             k: n or sys.maxsize for k, n in flags.samples_per_plugin.items()
@@ -64,9 +69,22 @@ class AppBuilder:
         app = application.TensorBoardWSGIApp(
             flags, loaders, provider, self._assets.index_only, multiplexer
         )
-        if loader is not None:
-            loader.start()
-        return self._assets.around(refreshing(app, loader))
+        for warning in self._warnings:
+            loader.note(warning, warning)
+        loader.start()
+        return self._assets.around(Router(app, loader))
+
+
+def reading_for(launch: Launch, flags: argparse.Namespace) -> Reading:
+    index = SummaryIndex(launch.index_directory, launch.index_size)
+    return Reading(
+        limits=Limits(tuple(sorted(flags.samples_per_plugin.items()))),
+        purge=flags.purge_orphaned_data,
+        threads=launch.read_threads,
+        cores=MAX_CORES if isinstance(launch.place, Here) else 1,
+        patience=STUCK_AFTER,
+        index=IndexKeeper(index) if launch.index_size else None,
+    )
 
 
 def parse_flags(tensorboard: program.TensorBoard, args: list[str]) -> argparse.Namespace:
@@ -84,18 +102,3 @@ def parse_flags(tensorboard: program.TensorBoard, args: list[str]) -> argparse.N
     if any(count < 0 for count in flags.samples_per_plugin.values()):
         raise LaunchError("--samples_per_plugin takes counts of 0 (keep all) or more.")
     return flags
-
-
-def refreshing(app: App, loader: RunLoader | None) -> App:
-    """Let requests for data drive the reading, and add a route that does only that."""
-
-    def serve(environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
-        path = environ["PATH_INFO"]
-        if loader is not None and ("/data/" in path or path == "/_hpc/refresh"):
-            loader.freshen()
-        if path != "/_hpc/refresh":
-            return app(environ, start_response)
-        start_response("200 OK", [("Content-Type", "application/json")])
-        return [encode(loader.status() if loader else Status())]
-
-    return serve

@@ -15,6 +15,7 @@ from tensorboard.backend import http_util
 from werkzeug.wrappers import Request, Response
 
 from .server import App
+from .views import split_path
 
 GZIP_HEADER = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
 PAGE_SCRIPT = b'<script src="_hpc/page.js"></script>'
@@ -38,11 +39,13 @@ class Assets:
 
     def around(self, app: App) -> App:
         def serve(environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
-            path = environ["PATH_INFO"]
+            path = split_path(environ["PATH_INFO"])[1]
             if path == "/" or path.endswith(".html"):
                 return with_relative_fonts(app, environ)(environ, start_response)
             if path in self._members:
-                return self._respond(Request(environ))(environ, start_response)
+                return self._respond(Request({**environ, "PATH_INFO": path}))(
+                    environ, start_response
+                )
             return app(environ, start_response)
 
         return serve

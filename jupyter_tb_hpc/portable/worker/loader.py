@@ -1,50 +1,43 @@
-"""All runs of a board, kept current by one thread that works only when a request asks."""
+"""Keeps a board's runs current, in one thread that works only when a request asks."""
 
 from __future__ import annotations
 
 import math
-import os
-import stat
 import threading
 import time
 import traceback
+from collections.abc import Collection
 from typing import Callable
 
-from ..events.run import Run
-from ..events.scalars import ScalarDecoder
-from ..logtree.sources import LogSources
-from ..logtree.tree import LogTree
-from ..wire import Progress, Status
+from ..events.logset import LogSet
+from ..wire import Status
 
 PATIENCE = 2.0  # seconds into a refresh after which requests get what there is
+FIRST_PATIENCE = 0.5  # the same in the first, once there is something to show
 REPORT_INTERVAL = 0.25
+REST_FACTOR = 4  # a refresh is followed by a rest this many times as long, within LONGEST_REST
+LONGEST_REST = 30.0
 MAX_WARNINGS = 20
 
 
 class RunLoader:
-    """Owns the board's runs. Only its thread changes them, and only when a request asks."""
+    """Owns the refreshing of a `LogSet`, and tells the server how it stands."""
 
     def __init__(
         self,
-        sources: LogSources,
-        samples: dict[str, int],
+        logs: LogSet,
         reload_interval: float,
+        points_for: Callable[[int], int],
         report: Callable[[Status], None],
     ) -> None:
-        self.runs: dict[str, Run] = {}  # the loading thread changes it: iterate over a copy
-        self.notes: list[str] = []
-        self._sources, self._samples, self._report = sources, samples, report
+        self.logs, self._points_for, self._report = logs, points_for, report
+        self._notes: dict[str, str] = {}
         self._interval = reload_interval or math.inf  # as in TensorBoard, 0 loads once
-        self._tree = LogTree(sources, lambda count: self._advance("entries", count))
-        self.features = self._tree.features
-        self._decoder = ScalarDecoder()
         self._changed = threading.Condition()
         self._began: float | None = time.monotonic()  # None between refreshes
-        self._ended = self._reported = self._revised = time.monotonic()
-        self._progress: dict[str, int] | None = {}
-        self._warnings: list[str] = []
-        self._last_write: float | None = None
-        self._revision = 0
+        self._is_busy = True
+        self._due = self._reported = self._revised = time.monotonic()
+        self._revision = self._refreshes = 0
 
     def start(self) -> None:
         self._report(self.status())
@@ -52,95 +45,101 @@ class RunLoader:
         with self._changed:  # so that a small board has its warnings by the time it is ready
             self._changed.wait_for(lambda: self._began is None, REPORT_INTERVAL)
 
-    def freshen(self) -> None:
-        """Begin a refresh if one is due, and wait a little for the one under way."""
+    def note(self, subject: str, warning: str | None) -> None:
+        """Set or clear a warning that does not come from the logs."""
+        if self._notes.get(subject, "") != (warning or ""):
+            self._notes[subject] = warning or ""
+            self._report(self.status())
+
+    def freshen(self, runs: Collection[str] = ()) -> None:
+        """Begin a refresh if one is due, and wait a little for it, or for its work on `runs`."""
         with self._changed:
-            now = time.monotonic()
-            if self._began is None and now - self._ended > self._interval:
-                self._began = now
-                self._changed.notify_all()
-            if self._began is not None:
-                self._changed.wait_for(lambda: self._began is None, self._began + PATIENCE - now)
+            if self._began is None and time.monotonic() > self._due:
+                self._begin()
+            while self._began is not None and not (runs and self.logs.has_refreshed(runs)):
+                shows_some = not runs and not self._refreshes and self.logs.runs()
+                left = self._began + (FIRST_PATIENCE if shows_some else PATIENCE) - time.monotonic()
+                if left <= 0:
+                    return
+                self._changed.wait(left)
+
+    def refresh_fully(self) -> None:
+        """Return after a whole refresh that began no earlier than this call."""
+        with self._changed:
+            wanted = self._refreshes + (1 if self._began is None else 2)
+            while self._refreshes < wanted:
+                if self._began is None:
+                    self._begin()
+                self._changed.wait()
+
+    def _begin(self) -> None:
+        self._began = time.monotonic()
+        self.logs.forget_refreshed()
+        self._changed.notify_all()
 
     def status(self) -> Status:
-        progress = self._progress
+        logs, is_busy = self.logs, self._is_busy
+        runs, folders = logs.runs(), logs.assemblies()
+        warnings = [*filter(None, list(self._notes.values())), *logs.warnings]
+        if (self._refreshes or not is_busy) and not runs and not logs.warnings:
+            rest = "Plugins may show its other files." if logs.features else "It is being watched."
+            warnings.append(f"{logs.why_empty()} {rest}")
+        if len(warnings) > MAX_WARNINGS:
+            warnings[MAX_WARNINGS:] = [f"And {len(warnings) - MAX_WARNINGS} more warnings."]
+        limit, longest = self._points_for(len(runs)), max((f.longest for f in folders), default=0)
         return Status(
             loader="fast",
-            warnings=[*self.notes, *self._warnings],
-            progress=None if progress is None else Progress(**progress),
-            runs=len(self.runs),
-            empty=progress is None and not self.runs and not self.features,
-            last_write=self._last_write,
-            revision=self._revision,
-            unchanged_for=time.monotonic() - self._revised,
+            warnings=warnings,
+            progress=logs.progress if is_busy else None,
+            runs=len(runs),
+            empty=not (is_busy or runs or logs.features or logs.failures),
+            last_write=logs.last_write,
+            revision=logs.revision,
+            unchanged_for=time.monotonic() - self._revised
+            if logs.revision == self._revision
+            else 0,
+            superseded=sum(folder.superseded for folder in folders),
+            superseded_others=sum(folder.superseded_others for folder in folders),
+            attempts=sum(folder.attempts for folder in folders),
+            writers=sum(folder.writers for folder in folders),
+            thinned_above=limit if longest > limit else None,
         )
 
     def _serve(self) -> None:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._began is not None)
-            self._progress, self._reported = {}, time.monotonic()
-            revision = self._revision
+            self._is_busy, self._reported = True, (began := time.monotonic())
             self._refresh()
-            if revision != self._revision:
-                self._revised = time.monotonic()
-            self._progress = None
+            self._note_revision()
+            self._is_busy = False
             self._report(self.status())
             with self._changed:
-                self._began, self._ended = None, time.monotonic()
+                rest = min(REST_FACTOR * (time.monotonic() - began), LONGEST_REST)
+                # What could not be read is tried again, even by a board that loads once.
+                interval = min(self._interval, 5) if self.logs.failures else self._interval
+                self._due = time.monotonic() + max(interval, rest if self._refreshes else 0)
+                self._began, self._refreshes = None, self._refreshes + 1
                 self._changed.notify_all()
 
-    def _advance(self, counter: str, amount: int) -> None:
-        if self._progress is not None:
-            self._progress[counter] = self._progress.get(counter, 0) + amount
-        if counter == "bytes_read":
-            self._revision += 1
+    def _refresh(self) -> None:
+        problem = None
+        try:
+            self.logs.refresh(self._tick)
+        except Exception as error:  # the next refresh may do better, so this thread must live
+            problem = f"The last refresh failed: {error!r}. See the board's log."
+            if problem != self._notes.get("refresh"):
+                traceback.print_exc()
+        self._notes["refresh"] = problem or ""
+
+    def _note_revision(self) -> None:
+        if self._revision != self.logs.revision:
+            self._revision, self._revised = self.logs.revision, time.monotonic()
+
+    def _tick(self) -> None:
+        self._note_revision()
+        with self._changed:
+            self._changed.notify_all()
         if time.monotonic() - self._reported > REPORT_INTERVAL:
             self._reported = time.monotonic()
             self._report(self.status())
-
-    def _refresh(self) -> None:
-        features = len(self.features)
-        found = {name: stat_all(paths) for name, paths in self._tree.scan().items()}
-        newest = {name: max(s.st_mtime for s in f.values()) for name, f in found.items() if f}
-        self._last_write = max(newest.values(), default=None)
-        gone = self.runs.keys() - newest.keys()
-        self._revision += len(gone) + len(self.features) - features
-        for name in gone:
-            del self.runs[name]
-        for name in newest.keys() - self.runs.keys():
-            self.runs[name] = Run(self._decoder, self._samples)
-        self._advance("bytes", sum(self.runs[name].unread_bytes(found[name]) for name in newest))
-
-        warnings = list(self._tree.warnings)
-        for name in sorted(newest, key=newest.__getitem__, reverse=True):
-            run = self.runs[name]
-            try:
-                self.runs[name] = run.refreshed(
-                    found[name], lambda size: self._advance("bytes_read", size)
-                )
-            except Exception as error:  # one odd run must not hide the others
-                warnings.append(f"Cannot read the run {name}: {error!r}. See the board's log.")
-                if warnings[-1] not in self._warnings:
-                    traceback.print_exc()
-            self._revision += self.runs[name] is not run
-            warnings += self.runs[name].problems()
-        if not self.runs and not warnings:
-            where = ", ".join(self._sources.patterns)
-            rest = "Plugins may show its other files." if self.features else "It is being watched."
-            warnings.append(f"There are no event files in {where}. {rest}")
-        if len(warnings) > MAX_WARNINGS:
-            warnings[MAX_WARNINGS:] = [f"And {len(warnings) - MAX_WARNINGS} more warnings."]
-        self._warnings = warnings
-
-
-def stat_all(paths: list[str]) -> dict[str, os.stat_result]:
-    found = {}
-    for path in paths:
-        try:
-            result = os.stat(path)
-        except OSError:
-            continue  # deleted since its folder was listed
-        if stat.S_ISREG(result.st_mode):  # opening a pipe would block
-            found[path] = result
-    return found

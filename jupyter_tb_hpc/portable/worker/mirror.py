@@ -50,8 +50,8 @@ class Mirror:
     def copy(self) -> None:
         with self._lock:
             os.stat(self._target)  # the server made it, so it is missing only if not shared
-            for run, paths in self._tree.scan().items():
-                for path in paths:
+            for run, folder in self._tree.scan().items():
+                for path in folder.files:
                     try:
                         source = open(path, "rb")  # noqa: SIM115
                     except OSError:

@@ -8,9 +8,6 @@ every file name anyway, so it tells them when they have something to show.
 from __future__ import annotations
 
 import functools
-import importlib
-import importlib.util
-import sys
 import threading
 import traceback
 from collections.abc import Iterable
@@ -20,7 +17,9 @@ from typing import Any, Callable
 from tensorboard import default, errors
 from tensorboard.plugins import base_plugin
 
-from ..logtree.tree import Feature
+from ..events.logset import LogSet
+from ..logtree.files import Feature
+from .projector import Projector
 from .server import App
 
 
@@ -44,18 +43,18 @@ def find() -> tuple[list[Any], list[str]]:
     return specs, warnings
 
 
-def made_gentle(loaders: list[Any], features: set[Feature]) -> list[Any]:
-    return [GentleLoader(loader, features) for loader in loaders]
+def made_gentle(loaders: list[Any], logs: LogSet) -> list[Any]:
+    return [GentleLoader(loader, logs) for loader in loaders]
 
 
 class GentleLoader(base_plugin.TBLoader):
     """Loads a plugin so that it is active only once the files that it needs have been seen."""
 
-    def __init__(self, loader: Any, features: set[Feature]) -> None:
-        self._loader, self._features = loader, features
+    def __init__(self, loader: Any, logs: LogSet) -> None:
+        self._loader, self._logs = loader, logs
 
     def load(self, context: Any) -> Any:
-        plugin, features = self._loader.load(context), self._features
+        plugin, features = self._loader.load(context), self._logs.features
         name = getattr(plugin, "plugin_name", None)
         if name == "debugger-v2":
             is_active = plugin.is_active
@@ -63,32 +62,8 @@ class GentleLoader(base_plugin.TBLoader):
         elif name == "pytorch_profiler":
             plugin.is_active = lambda: Feature.TORCH_TRACE in features
         elif name == "projector":
-            adapt_projector(plugin, features)
+            return Projector(lambda: self._loader.load(context), self._logs).plugin()
         return plugin
-
-
-@functools.cache
-def has_tensorflow() -> bool:
-    return importlib.util.find_spec("tensorflow") is not None
-
-
-def adapt_projector(plugin: Any, features: set[Feature]) -> None:
-    def needs_tensorflow() -> bool:
-        return Feature.CHECKPOINT in features and has_tensorflow()
-
-    def with_tensorflow(app: App) -> App:
-        def serve(environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
-            if needs_tensorflow():
-                # TensorBoard chose its stand-in for TensorFlow at import, once and for all.
-                module = sys.modules[type(plugin).__module__]
-                vars(module)["tf"] = importlib.import_module("tensorflow")
-            return app(environ, start_response)
-
-        return serve
-
-    routes = {route: with_tensorflow(app) for route, app in plugin.get_plugin_apps().items()}
-    plugin.get_plugin_apps = lambda: routes
-    plugin.is_active = lambda: Feature.EMBEDDINGS in features or needs_tensorflow()
 
 
 class TorchProfilerLoader(base_plugin.TBLoader):

@@ -1,193 +1,223 @@
-"""The loader's runs, behind TensorBoard's `DataProvider` interface."""
+"""A board's runs, behind TensorBoard's `DataProvider` interface."""
 
 from __future__ import annotations
 
 import base64
-import functools
+import contextlib
+import hashlib
 import json
-import math
+import os
 import sys
 from collections.abc import Iterator
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple
 
-import numpy as np
 from google.protobuf.message import DecodeError
 from tensorboard import errors
 from tensorboard.data import provider
 from tensorboard.util import tensor_util
 
 from ..events import values
-from ..events.records import DamageError, Integers, read_payload
-from ..events.run import Run
-from ..events.series import BLOB_COUNT, FILE, OFFSET, STEP, VALUE, WALL_TIME, Series
+from ..events.records import DamageError, read_payload
+from ..events.runs import Curve, Drawn, Run
+from ..events.series import EXACT_POINTS
+from ..events.summary import FileChangedError
+from ..events.values import Key
+from ..wire import Steps
+from . import hparams
 from .loader import RunLoader
+from .views import View
 
 ByRunAndTag = dict[str, dict[str, Any]]
 # What reading a value raises if its file was replaced or deleted since the last refresh.
 UNREADABLE = (OSError, DamageError, DecodeError, ValueError, TypeError, KeyError, IndexError)
 CACHED_TENSORS = 4096
 LARGEST_CACHED = 4096
+# Others, such as graphs and hyperparameters, describe a run at every step.
+BY_STEP = ("scalars", "histograms", "images", "audio", "text")
+POINTS_IN_A_CHART = 40_000  # with many runs, more are not seen, and cost CPU and bytes
+FEWEST_POINTS = 400
 
 
-def floats(rows: Integers, column: int) -> list[float]:
-    numbers: list[float] = rows[:, column].view(np.float64).tolist()
-    return numbers
+def points_for(runs: int, chosen: int | None) -> int:
+    """How many points each curve gets in a chart of so many runs, unless the user has `chosen`."""
+    shared = max(FEWEST_POINTS, min(EXACT_POINTS, POINTS_IN_A_CHART // max(1, runs)))
+    return shared if chosen is None else chosen or sys.maxsize
 
 
-def scalar_data(rows: Integers) -> list[Any]:
-    columns = rows[:, STEP].tolist(), floats(rows, WALL_TIME), floats(rows, VALUE)
-    return list(map(provider.ScalarDatum, *columns))
+class Found(NamedTuple):
+    run: str
+    key: Key
+    curve: Curve
 
 
-def described(series: Series) -> dict[str, Any]:
-    last = series.last()[0]
+class Place(NamedTuple):
+    """Where a large value lies."""
+
+    path: str
+    offset: int
+    earlier: int  # values of its series in the same record
+    wall_time: float
+    step: int
+    blobs: int
+
+
+def places(drawn: Drawn) -> Iterator[Place]:
+    points, last, earlier = drawn.points, None, 0
+    columns = drawn.file_index, points.offset, points.wall_time, points.step, points.value
+    for file, offset, wall_time, step, blobs in zip(*(column.tolist() for column in columns)):
+        earlier, last = earlier + 1 if last == (file, offset) else 0, (file, offset)
+        yield Place(drawn.files[file].path, offset, earlier, wall_time, step, int(blobs))
+
+
+def described(curve: Curve) -> dict[str, Any]:
+    step, wall_time, _ = curve.top()
     return {
-        "max_step": int(last[STEP]),
-        "max_wall_time": float(last.view(np.float64)[WALL_TIME]),
-        "plugin_content": series.info.content,
-        "description": series.info.description,
-        "display_name": series.info.display_name,
+        "max_step": step,
+        "max_wall_time": wall_time,
+        "plugin_content": curve.info.content,
+        "description": curve.info.description,
+        "display_name": curve.info.display_name,
     }
 
 
-class Provider(provider.DataProvider):
-    """Answers plugins from what has been read. It starts no refresh."""
+def name_of(path: str) -> str:
+    """Stands for a file in a blob's key, which must not let a request choose any path."""
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
 
-    def __init__(self, loader: RunLoader, location: str) -> None:
-        self._loader, self._location = loader, location
+
+def by_run_and_tag(found: list[Found], convert: Callable[[Found], Any]) -> ByRunAndTag:
+    result: ByRunAndTag = {}
+    for entry in found:
+        result.setdefault(entry.run, {})[entry.key.tag] = convert(entry)
+    return result
+
+
+class Provider(provider.DataProvider):
+    """Answers plugins from the summaries, and from the files for large values and for zooms."""
+
+    def __init__(self, loader: RunLoader, location: str, chosen_points: int | None) -> None:
+        self._loader, self._location, self._chosen_points = loader, location, chosen_points
         # A dashboard that refreshes asks for the same histograms again and again.
-        self._tensors: dict[tuple[str, int, str, int], Any] = {}
+        self._tensors: dict[tuple[Place, Key], Any] = {}
 
     def __str__(self) -> str:
         return "jupyter-tb-hpc reader"
 
+    def _runs(self, query: dict[str, Any]) -> dict[str, Run]:
+        """Requests for data drive the reading. Each waits only for the runs that it names."""
+        wanted = query.get("run_tag_filter")
+        self._loader.freshen(wanted.runs or () if wanted else ())
+        return self._loader.logs.runs(View.parse(query.get("experiment_id", "")).with_superseded)
+
     def experiment_metadata(self, ctx: Any = None, **_: Any) -> Any:
         return provider.ExperimentMetadata(data_location=self._location)
 
-    def list_plugins(self, ctx: Any = None, **_: Any) -> list[str]:
-        runs = list(self._loader.runs.values())
-        return list({s.info.plugin for r in runs for s in list(r.contents.series.values()) if s})
+    def list_plugins(self, ctx: Any = None, **query: Any) -> list[str]:
+        return list({key.plugin for run in self._runs(query).values() for key in run.curves})
 
-    def list_runs(self, ctx: Any = None, **_: Any) -> list[Any]:
+    def list_runs(self, ctx: Any = None, **query: Any) -> list[Any]:
+        return [provider.Run(name, name, run.start_time) for name, run in self._runs(query).items()]
+
+    def _select(self, data_class: int, query: dict[str, Any]) -> list[Found]:
+        wanted = query.get("run_tag_filter") or provider.RunTagFilter()
+        runs, plugin = self._runs(query), query["plugin_name"]
+        keys = None if wanted.tags is None else [Key(t, plugin, data_class) for t in wanted.tags]
         return [
-            provider.Run(name, name, run.contents.start_time)
-            for name, run in list(self._loader.runs.items())
-            if math.isfinite(run.contents.start_time)
+            Found(name, key, runs[name].curves[key])
+            for name in (runs if wanted.runs is None else wanted.runs)
+            if name in runs
+            for key in (runs[name].curves if keys is None else keys)
+            if key[1:] == (plugin, data_class) and key in runs[name].curves
         ]
 
-    def _select(
-        self, data_class: int, query: dict[str, Any], take: Callable[[Series], Any]
-    ) -> Iterator[tuple[str, Run, str, Series, Any]]:
-        """Each series that the query asks for, with what `take` got from it under the lock."""
-        wanted = query.get("run_tag_filter") or provider.RunTagFilter()
-        runs, plugin = self._loader.runs, query["plugin_name"]
-        for name in list(runs) if wanted.runs is None else wanted.runs:
-            run = runs.get(name)
-            if run is None:
-                continue
-            contents = run.contents
-            with contents.lock:
-                tags = contents.series if wanted.tags is None else wanted.tags
-                found = [
-                    (name, run, tag, series, take(series))
-                    for tag in tags
-                    if (series := contents.series.get(tag))
-                    and series.info.plugin == plugin
-                    and series.info.data_class == data_class
-                ]
-            yield from found
-
-    def _list(
-        self, data_class: int, query: dict[str, Any], take: Callable[[Series], Any]
-    ) -> ByRunAndTag:
-        result: ByRunAndTag = {}
-        for name, _, tag, _, taken in self._select(data_class, query, take):
-            result.setdefault(name, {})[tag] = taken
-        return result
-
     def _read(
-        self,
-        data_class: int,
-        query: dict[str, Any],
-        convert: Callable[[str, Run, str, Series, Integers], list[Any]],
+        self, data_class: int, query: dict[str, Any], convert: Callable[[Found, Drawn], list[Any]]
     ) -> ByRunAndTag:
+        found, plugin = self._select(data_class, query), query["plugin_name"]
+        steps = View.parse(query.get("experiment_id", "")).steps if plugin in BY_STEP else Steps()
         limit = query.get("downsample") or sys.maxsize
-        result: ByRunAndTag = {}
-        for found in self._select(
-            data_class, query, functools.partial(Series.points, at_most=limit)
-        ):
-            result.setdefault(found[0], {})[found[2]] = convert(*found)
-        return result
+        if plugin == "scalars":
+            limit = min(limit, points_for(len({entry.run for entry in found}), self._chosen_points))
+        try:
+            return by_run_and_tag(found, lambda one: convert(one, one.curve.drawn(steps, limit)))
+        except (OSError, FileChangedError) as error:
+            raise errors.NotFoundError(f"The logs have changed ({error}). Reload.") from error
 
     def list_scalars(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
-        return self._list(values.SCALAR, query, lambda s: provider.ScalarTimeSeries(**described(s)))
+        found = self._select(values.SCALAR, query)
+        return by_run_and_tag(found, lambda one: provider.ScalarTimeSeries(**described(one.curve)))
 
     def read_scalars(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
-        return self._read(values.SCALAR, query, lambda *found: scalar_data(found[-1]))
+        def convert(_: Found, drawn: Drawn) -> list[Any]:
+            columns = drawn.points.step, drawn.points.wall_time, drawn.points.value
+            return list(map(provider.ScalarDatum, *(column.tolist() for column in columns)))
+
+        return self._read(values.SCALAR, query, convert)
 
     def read_last_scalars(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
-        return self._list(values.SCALAR, query, lambda series: scalar_data(series.last())[0])
+        found = self._select(values.SCALAR, query)
+        return by_run_and_tag(found, lambda one: provider.ScalarDatum(*one.curve.top()))
 
     def list_tensors(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
-        return self._list(values.TENSOR, query, lambda s: provider.TensorTimeSeries(**described(s)))
+        found, union = self._select(values.TENSOR, query), b""
+        if any(entry.key == hparams.EXPERIMENT for entry in found):
+            union = hparams.union_of_experiments(self._loader.logs.runs())
+
+        def describe(entry: Found) -> Any:
+            content = {"plugin_content": union} if entry.key == hparams.EXPERIMENT else {}
+            return provider.TensorTimeSeries(**{**described(entry.curve), **content})
+
+        return by_run_and_tag(found, describe)
 
     def read_tensors(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
-        return self._read(values.TENSOR, query, self._tensor_data)
+        def convert(entry: Found, drawn: Drawn) -> list[Any]:
+            data = []
+            for place in places(drawn):
+                with contextlib.suppress(*UNREADABLE):
+                    array = self._tensor_at(place, entry)
+                    data.append(provider.TensorDatum(place.step, place.wall_time, array))
+            return data
 
-    def _tensor_data(self, _: str, run: Run, tag: str, series: Series, rows: Integers) -> list[Any]:
-        data = []
-        for row, wall_time in zip(rows.tolist(), floats(rows, WALL_TIME)):
-            key = (run.paths[row[FILE]], row[OFFSET], tag, hash(run) ^ row[WALL_TIME])
-            array = self._tensors.get(key)
-            if array is None:
-                try:
-                    tensor = values.tensor_in(read_payload(*key[:2]), tag, series.info)
-                    if tensor is None:
-                        continue
-                    array = tensor_util.make_ndarray(tensor)
-                except UNREADABLE:
-                    continue
-                if len(self._tensors) >= CACHED_TENSORS:
-                    self._tensors = {}
-                if tensor.ByteSize() <= LARGEST_CACHED:
-                    self._tensors[key] = array
-            data.append(provider.TensorDatum(row[STEP], wall_time, array))
-        return data
+        return self._read(values.TENSOR, query, convert)
+
+    def _tensor_at(self, place: Place, entry: Found) -> Any:
+        array = self._tensors.get((place, entry.key))
+        if array is None:
+            payload = read_payload(place.path, place.offset)
+            tensor = values.tensor_in(payload, entry.key.tag, entry.curve.info, place.earlier)
+            array = tensor_util.make_ndarray(tensor)
+            if len(self._tensors) >= CACHED_TENSORS:
+                self._tensors = {}
+            if tensor.ByteSize() <= LARGEST_CACHED:
+                self._tensors[place, entry.key] = array
+        return array
 
     def list_blob_sequences(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
-        def describe(series: Series) -> Any:
-            longest = int(series.points(sys.maxsize)[:, BLOB_COUNT].max())
-            return provider.BlobSequenceTimeSeries(max_length=longest, **described(series))
+        def describe(entry: Found) -> Any:
+            longest = max(int(piece.outline.points.value.max()) for piece in entry.curve.pieces)
+            return provider.BlobSequenceTimeSeries(max_length=longest, **described(entry.curve))
 
-        return self._list(values.BLOBS, query, describe)
+        return by_run_and_tag(self._select(values.BLOBS, query), describe)
 
     def read_blob_sequences(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
-        def convert(name: str, _: Run, tag: str, __: Series, rows: Integers) -> list[Any]:
-            def reference(row: list[int], index: int) -> Any:
-                # The wall time makes a new key for a new image, since browsers cache by key.
-                place = [name, tag, row[FILE], row[OFFSET], index, row[WALL_TIME]]
-                key = base64.urlsafe_b64encode(json.dumps(place).encode()).decode().rstrip("=")
-                return provider.BlobReference(key)
+        def datum(entry: Found, place: Place) -> Any:
+            # The wall time makes a new key for a new image, since browsers cache by key.
+            where = [entry.run, entry.key, name_of(place.path), *place[1:4]]
+            keys = [json.dumps([*where, index]).encode() for index in range(place.blobs)]
+            texts = [base64.urlsafe_b64encode(key).decode().rstrip("=") for key in keys]
+            references = tuple(map(provider.BlobReference, texts))
+            return provider.BlobSequenceDatum(place.step, place.wall_time, references)
 
-            return [
-                provider.BlobSequenceDatum(
-                    row[STEP], wall_time, tuple(reference(row, i) for i in range(row[BLOB_COUNT]))
-                )
-                for row, wall_time in zip(rows.tolist(), floats(rows, WALL_TIME))
-            ]
-
-        return self._read(values.BLOBS, query, convert)
+        return self._read(
+            values.BLOBS, query, lambda e, drawn: [datum(e, p) for p in places(drawn)]
+        )
 
     def read_blob(self, ctx: Any = None, *, blob_key: str) -> bytes:
-        try:
-            name, tag, file, offset, index, _ = json.loads(
-                base64.urlsafe_b64decode(blob_key + "==")
-            )
-            run = self._loader.runs[name]
-            payload = read_payload(run.paths[file], offset)
-            tensor = values.tensor_in(payload, tag, run.contents.series[tag].info)
-            if tensor is not None:
-                return bytes(tensor.string_val[index])
-        except UNREADABLE:
-            pass
+        with contextlib.suppress(*UNREADABLE):
+            text = base64.urlsafe_b64decode(blob_key + "==")
+            run, key, file, offset, earlier, _, index = json.loads(text)
+            curve = self._loader.logs.runs(with_superseded=True)[run].curves[Key(*key)]
+            path = {name_of(piece.file.path): piece.file.path for piece in curve.pieces}[file]
+            tensor = values.tensor_in(read_payload(path, offset), key[0], curve.info, earlier)
+            return bytes(tensor.string_val[index])
         raise errors.NotFoundError("This value is no longer in the logs. Refresh the board.")

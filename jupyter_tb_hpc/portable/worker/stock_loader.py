@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import threading
+import time
 import traceback
 from typing import Any, Callable
 
@@ -50,21 +51,58 @@ def stock_ingester(flags: argparse.Namespace, sources: LogSources, reason: str) 
     return data_ingester.LocalDataIngester(flags)
 
 
-def start_stock_loader(
-    ingester: Any, reason: str, warnings: list[str], report: Callable[[Status], None]
-) -> None:
-    def warn(text: str) -> None:
-        warnings.append(text)
-        report(Status("tensorboard", warnings))
+class StockLoader:
+    """Owns TensorBoard's ingester, which reads by itself, every `--reload_interval` seconds."""
 
-    def on_thread_error(crash: Any) -> None:
+    def __init__(
+        self,
+        flags: argparse.Namespace,
+        sources: LogSources,
+        reason: str,
+        report: Callable[[Status], None],
+    ) -> None:
+        self.ingester, self._report = stock_ingester(flags, sources, reason), report
+        self._notes = {
+            "loader": f"TensorBoard's own Python loader reads this board, because {reason}. It is "
+            "slower, and keeps only a sample of each long curve."
+        }
+        self._revision, self._revised = 0, time.monotonic()
+        self._seen: object = None
+
+    def start(self) -> None:
+        self._report(Status("tensorboard", self._warnings()))
+        threading.excepthook = self._on_thread_error
+        self.ingester.start()
+
+    def note(self, subject: str, warning: str | None) -> None:
+        if self._notes.get(subject, "") != (warning or ""):
+            self._notes[subject] = warning or ""
+            self._report(Status("tensorboard", self._warnings()))
+
+    def _warnings(self) -> list[str]:
+        return list(filter(None, list(self._notes.values())))
+
+    def _on_thread_error(self, crash: Any) -> None:
         """Its thread dies at the first error, and would leave an empty board with no reason."""
         traceback.print_exception(crash.exc_type, crash.exc_value, crash.exc_traceback)
-        warn(
+        self.note(
+            "thread",
             f"Reading has stopped: {crash.exc_value}. A URL needs its client in the board's "
-            "environment (boto3 for s3, or an fsspec package), and credentials. Then restart."
+            "environment (boto3 for s3, or an fsspec package), and credentials. Then restart.",
         )
 
-    warn(f"TensorBoard's own Python loader reads this board, because {reason}. It is slower.")
-    threading.excepthook = on_thread_error
-    ingester.start()
+    def freshen(self) -> None:
+        """It tells nobody what it has read, so compare the last point of each series."""
+        multiplexer = self.ingester.deprecated_multiplexer
+        seen = {
+            (run, tag): (point.wall_time, point.step)
+            for run, tags in multiplexer.Runs().items()
+            for tag in tags["tensors"]
+            for point in multiplexer.Tensors(run, tag)[-1:]
+        }
+        if seen != self._seen:
+            self._seen, self._revision, self._revised = seen, self._revision + 1, time.monotonic()
+
+    def status(self) -> Status:
+        age = time.monotonic() - self._revised
+        return Status("tensorboard", self._warnings(), revision=self._revision, unchanged_for=age)

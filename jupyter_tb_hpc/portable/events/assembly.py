@@ -1,0 +1,214 @@
+"""Puts the files of one folder together as runs. Every point lands in exactly one of them.
+
+Files are taken in the order in which they were opened. A tag that a file logs at one step only
+replaces nothing, and decides nothing. By its other tags, a file
+
+- goes to another *writer*, if it logged one of them while an earlier file still did;
+- *resumes*, if it gives a purge step, or goes back over at most half of those tags' points;
+- otherwise begins a new *attempt*.
+
+A file is judged as a whole: in a fresh start some tags first appear at a later step, and in a
+resumed job some begin again at 0.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Callable, NamedTuple
+
+from ..wire import Steps
+from .decoder import continues
+from .excerpts import excerpts
+from .runs import Curve, Piece, Run
+from .series import Series
+from .summary import FileSummary
+from .values import Key, TagInfo
+
+Cuts = dict[Key, int]  # for each series, the step from which earlier points are superseded
+ALL_STEPS = Steps()
+
+
+class Assembly(NamedTuple):
+    """One folder's runs, by what follows its name in brackets; the main run has no such label."""
+
+    runs: dict[str, Run]
+    superseded_runs: dict[str, Run]
+    superseded: int = 0  # scalar points
+    superseded_others: int = 0  # images, histograms and the like
+    attempts: int = 0  # earlier ones
+    writers: int = 0  # other ones
+    longest: int = 0  # points in a scalar curve
+    mixed_tags: tuple[str, ...] = ()
+
+
+def in_order(files: Iterable[FileSummary]) -> list[FileSummary]:
+    def natural(path: str) -> list[str]:
+        return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path)]
+
+    begun = [file for file in files if file.opened != math.inf]
+    return sorted(begun, key=lambda f: (f.opened, natural(f.path))) if len(begun) > 1 else begun
+
+
+def ended(series: Series) -> float:
+    return float(series.points.wall_time[-1])
+
+
+def spans_steps(series: Series) -> bool:
+    return series.lowest_step < series.highest_step
+
+
+class Training:
+    """The files of one attempt by one writer, and what remains of each of their series."""
+
+    def __init__(self, progress: Callable[[], None], keeps_order: bool = False) -> None:
+        self.files: list[FileSummary] = []
+        self.pieces: dict[Key, list[Piece]] = {}
+        self._cut: dict[tuple[FileSummary, Key], tuple[Key, int, int]] = {}  # key, step, points
+        self._logging_until: dict[Key, float] = {}
+        self._progress, self._keeps_order = progress, keeps_order
+
+    def add(self, file: FileSummary, names: dict[Key, Key]) -> None:
+        self.files.append(file)
+        for key, own in names.items():
+            series = file.series[own]
+            self.pieces.setdefault(key, []).append(
+                Piece(file, own, ALL_STEPS, series.total, series)
+            )
+            if spans_steps(series):
+                self._logging_until[key] = ended(series)
+
+    def overlaps_in_time(self, curves: dict[Key, Series]) -> bool:
+        return any(
+            series.points.wall_time[0] < self._logging_until.get(key, -math.inf)
+            for key, series in curves.items()
+        )
+
+    def purge(self, file: FileSummary, step: int) -> None:
+        """Spares what was still being written: every rank of a job gives the same purge step."""
+        cuts = dict.fromkeys(self.pieces, step)
+        self._apply(self._remains(cuts, lambda piece: ended(piece.outline) <= file.opened), cuts)
+
+    def resume(self, curves: dict[Key, Series]) -> bool:
+        """Supersede what a later file's curves go back over, unless that is more than half."""
+        cuts = {key: s.lowest_step for key, s in curves.items() if self.pieces.get(key)}
+        earlier = sum(piece.total for key in cuts for piece in self.pieces[key])
+        remains = self._remains(cuts, lambda _: True)
+        overlap = sum(
+            self.pieces[key][index].total - (rest.total if rest else 0)
+            for (key, index), rest in remains.items()
+        )
+        if 2 * overlap > earlier:
+            return False
+        # A tag that begins again, before the step at which the others go on, replaces nothing.
+        begins = {key: min(p.outline.lowest_step for p in self.pieces[key]) for key in cuts}
+        resumed_at = min((step for key, step in cuts.items() if step > begins[key]), default=0)
+        spared = {key for key, step in cuts.items() if step <= begins[key] and step < resumed_at}
+        self._apply({at: rest for at, rest in remains.items() if at[0] not in spared}, cuts)
+        return True
+
+    def _remains(
+        self, cuts: Cuts, applies: Callable[[Piece], bool]
+    ) -> dict[tuple[Key, int], Series | None]:
+        """What the cuts would leave of each piece that they reach, by its key and index."""
+        reached: dict[FileSummary, dict[Key, tuple[Key, int]]] = defaultdict(dict)
+        for key, step in cuts.items():
+            for index, piece in enumerate(self.pieces[key]):
+                if piece.outline.highest_step >= step and applies(piece):
+                    reached[piece.file][piece.key] = key, index
+        remains = {}
+        for file, places in reached.items():
+            wanted = {own: Steps(stop=cuts[key] - 1) for own, (key, _) in places.items()}
+            for own, rest in excerpts(file, wanted, self._progress).items():
+                remains[places[own]] = rest
+        return remains
+
+    def _apply(self, remains: dict[tuple[Key, int], Series | None], cuts: Cuts) -> None:
+        for (key, index), rest in sorted(remains.items(), key=lambda entry: -entry[0][1]):
+            file, own = self.pieces[key][index][:2]
+            left = rest.total if rest else 0
+            self._cut[file, own] = key, cuts[key], file.series[own].total - left
+            kept = [Piece(file, own, Steps(stop=cuts[key] - 1), left, rest)] if rest else []
+            self.pieces[key][index : index + 1] = kept
+
+    def superseded(self) -> dict[Key, list[Piece]]:
+        pieces: dict[Key, list[Piece]] = {}
+        order = {file: index for index, file in enumerate(self.files)}
+        for (file, own), (key, step, total) in sorted(
+            self._cut.items(), key=lambda entry: order[entry[0][0]]
+        ):
+            piece = Piece(file, own, Steps(start=step), total, file.series[own])
+            pieces.setdefault(key, []).append(piece)
+        return pieces
+
+    def run_of(self, pieces: dict[Key, list[Piece]], infos: dict[Key, TagInfo]) -> Run:
+        def info_of(key: Key, found: list[Piece]) -> TagInfo:
+            return found[-1].outline.info if key.plugin == "hparams" else infos[key]
+
+        curves = {
+            key: Curve(info_of(key, found), found, self._keeps_order)
+            for key, found in pieces.items()
+            if found
+        }
+        return Run(min(file.earliest for file in self.files), self.files, curves)
+
+
+def keys_in_run(file: FileSummary, infos: dict[Key, TagInfo]) -> dict[Key, Key]:
+    """The file's own key for each key of the run. Bare values go on from an earlier file's."""
+    names = {}
+    for own, series in file.series.items():
+        key = own
+        if not own.plugin:
+            key = next((k for k in infos if continues(own, k) and k not in file.series), own)
+        if key.plugin:  # no dashboard shows the others
+            names[key] = own
+            infos.setdefault(key, series.info)
+    return names
+
+
+def assemble(
+    files: Iterable[FileSummary], purge: bool = True, progress: Callable[[], None] = lambda: None
+) -> Assembly:
+    """Without `purge`, all is one run. Raises if a file must be read again, and cannot be."""
+    writers: list[list[Training]] = []  # each with its attempts
+    infos: dict[Key, TagInfo] = {}
+    for file in in_order(files):
+        names = keys_in_run(file, infos)
+        series = {key: file.series[own] for key, own in names.items()} if purge and writers else {}
+        curves = {key: found for key, found in series.items() if spans_steps(found)}
+        attempts = next((w for w in writers if not w[-1].overlaps_in_time(curves)), None)
+        if attempts is None:
+            writers.append(attempts := [Training(progress, keeps_order=not purge)])
+        elif purge and file.purge_step is not None:
+            attempts[-1].purge(file, file.purge_step)
+        elif not attempts[-1].resume(curves):
+            attempts.append(Training(progress))
+        attempts[-1].add(file, names)
+    return named(writers, infos)
+
+
+def named(writers: list[list[Training]], infos: dict[Key, TagInfo]) -> Assembly:
+    runs, superseded = {}, {}
+    for writer, attempts in enumerate(writers, 1):
+        for attempt, training in enumerate(attempts, 1):
+            labels = [f"writer {writer}"] * (writer > 1)
+            labels += [f"attempt {attempt}"] * (attempt < len(attempts))
+            runs[", ".join(labels)] = training.run_of(training.pieces, infos)
+            if pieces := training.superseded():
+                superseded[", ".join([*labels, "superseded"])] = training.run_of(pieces, infos)
+    plugins: dict[str, str] = {}
+    mixed = [key.tag for key in infos if plugins.setdefault(key.tag, key.plugin) != key.plugin]
+    scalars = [c for run in runs.values() for c in run.curves.values() if c.info.is_scalar]
+    replaced = [curve for run in superseded.values() for curve in run.curves.values()]
+    return Assembly(
+        runs,
+        superseded,
+        superseded=sum(curve.total for curve in replaced if curve.info.is_scalar),
+        superseded_others=sum(curve.total for curve in replaced if not curve.info.is_scalar),
+        attempts=len(runs) - len(writers),
+        writers=max(0, len(writers) - 1),
+        longest=max((curve.total for curve in scalars), default=0),
+        mixed_tags=tuple(dict.fromkeys(mixed)),
+    )

@@ -1,0 +1,156 @@
+"""Reads a range of steps again from a file: for a zoom, a resumed job's cut, or an export."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Callable, NamedTuple
+
+import numpy as np
+
+from ..wire import Steps
+from .decoder import FileDecoder, Rows
+from .records import CHUNK, DamageError
+from .series import Series, SeriesBuilder, positions
+from .summary import FileChangedError, FileSummary
+from .values import Key
+
+KEPT_EXCERPTS = 3  # for each series: a cut, and the latest zooms
+SMALLEST_READ = 2**16
+
+
+class Span(NamedTuple):
+    """The points at these steps, in the records that begin from `first` to `last`."""
+
+    steps: Steps
+    first: int
+    last: int
+
+
+class Excerpt(NamedTuple):
+    steps: Steps
+    source_total: int
+    source_highest_step: int
+    series: Series | None
+
+    def holds_for(self, source: Series) -> bool:
+        """Whether no point that came since can lie in it."""
+        is_past = source.rises and self.steps.stop < self.source_highest_step
+        return self.source_total == source.total or (is_past and self.source_total < source.total)
+
+
+def span_of(series: Series, steps: Steps) -> Span:
+    """Where steps rise, the kept points on either side of a range enclose it."""
+    points, first, last = series.points, 0, len(series.points.step) - 1
+    if series.rises:
+        known = points.step.astype(np.int64)
+        first = max(first, int(known.searchsorted(steps.start)) - 1)
+        last = min(last, int(known.searchsorted(steps.stop, "right")))
+    return Span(steps, int(points.offset[first]), int(points.offset[last]))
+
+
+def read_spans(
+    file: FileSummary, decoder: FileDecoder, spans: Mapping[Key, Span]
+) -> Iterator[Rows]:
+    """Every point in the spans, in one pass. Raises `FileChangedError` or `OSError` otherwise."""
+    nothing = Span(Steps(), 0, -1)
+    wanted = [spans.get(key, nothing) for key in file.series]
+    start, stop, first, last = np.array([(*s.steps, s.first, s.last) for s in wanted]).T.copy()
+    stretches: list[list[int]] = []
+    for span in sorted(spans.values(), key=lambda span: span.first):
+        if not stretches or span.first > stretches[-1][1] + SMALLEST_READ:
+            stretches.append([span.first, span.last])
+        stretches[-1][1] = max(stretches[-1][1], span.last)
+    with file.open() as descriptor:
+        for begin, end in stretches:
+            size = min(CHUNK, end - begin + SMALLEST_READ)
+            try:
+                for rows in decoder.read(descriptor, begin, file.end, size):
+                    own, offset = rows.series, rows.offset
+                    if len(decoder.keys) > len(wanted):
+                        raise FileChangedError(file.path)
+                    chosen = (rows.step >= start.take(own)) & (rows.step <= stop.take(own))
+                    chosen &= (offset >= first.take(own)) & (offset <= last.take(own))
+                    chosen &= offset <= end
+                    yield rows if chosen.all() else rows.take(chosen)
+                    if decoder.offset > end:
+                        break
+                else:
+                    raise FileChangedError(file.path)
+            except DamageError as damage:
+                raise FileChangedError(file.path) from damage
+
+
+def filtered(series: Series, steps: Steps) -> Series | None:
+    """The part of a series that has all its points."""
+    step = series.points.step.astype(np.int64)
+    chosen = np.flatnonzero((step >= steps.start) & (step <= steps.stop))
+    if not len(chosen):
+        return None
+    points = series.points.take(chosen)._replace(position=positions(0, len(chosen)))
+    lowest, highest = int(points.step.min()), int(points.step.max())
+    return Series(series.info, len(chosen), 1, series.rises, lowest, highest, points)
+
+
+def reusable_start(series: Series, steps: Steps, limit: int) -> Series | None:
+    """The whole buckets before `steps.stop`, if they are most of the series and thinned anyway.
+
+    So a resumed job's cut costs the reading of about one bucket.
+    """
+    if not series.rises or steps.start > series.lowest_step:
+        return None
+    points = series.points
+    inside = int(points.step.astype(np.int64).searchsorted(steps.stop, "right"))
+    whole = int(points.position[inside - 1]) // series.width * series.width
+    if whole <= max(limit + series.width, series.total // 2):
+        return None
+    points = points.take(slice(int(points.position.searchsorted(whole))))
+    total, highest = int(points.position[-1]) + 1, int(points.step[-1])
+    return series._replace(total=total, highest_step=highest, points=points)
+
+
+def excerpts(
+    file: FileSummary, wanted: Mapping[Key, Steps], progress: Callable[[], None] = lambda: None
+) -> dict[Key, Series | None]:
+    """Each series as if only the wanted steps had been logged; None if none of them was."""
+    found: dict[Key, Series | None] = {}
+    spans, starts = {}, {}
+    for key, steps in wanted.items():
+        series = file.series[key]
+        known = [e for e in file.excerpts.get(key, []) if e.steps == steps and e.holds_for(series)]
+        if steps.covers(series.lowest_step, series.highest_step):
+            found[key] = series
+        elif not steps.meets(series.lowest_step, series.highest_step):
+            found[key] = None
+        elif known:
+            found[key] = known[0].series
+        elif series.is_exact:
+            found[key] = filtered(series, steps)
+        else:
+            spans[key] = span_of(series, steps)
+            if start := reusable_start(series, steps, file.limits.of(key.plugin)):
+                starts[key] = start
+    if spans:
+        found.update(read_again(file, spans, starts, progress))
+    return found
+
+
+def read_again(
+    file: FileSummary,
+    spans: dict[Key, Span],
+    starts: dict[Key, Series],
+    progress: Callable[[], None],
+) -> dict[Key, Series | None]:
+    seen = {key: int(start.points.offset[-1]) for key, start in starts.items()}
+    spans = {key: span._replace(first=seen.get(key, span.first)) for key, span in spans.items()}
+    decoder = file.decoder()
+    builder = SeriesBuilder(decoder, starts, file.limits)
+    last_seen = np.array([seen.get(key, -1) for key in file.series])
+    for rows in read_spans(file, decoder, spans):
+        builder.add(rows.take(rows.offset > last_seen.take(rows.series)) if seen else rows)
+        progress()
+    built = builder.result()
+    for key, span in spans.items():
+        source = file.series[key]
+        excerpt = Excerpt(span.steps, source.total, source.highest_step, built.get(key))
+        file.excerpts[key] = [excerpt, *file.excerpts.get(key, [])][:KEPT_EXCERPTS]
+    return {key: built.get(key) for key in spans}

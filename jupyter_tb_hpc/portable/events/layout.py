@@ -1,0 +1,114 @@
+"""Finds the wall time, step and values of each event in a chunk, as arrays.
+
+Every common writer lays an event out like this, with sizes and the step as varints:
+
+    09 <wall time: 8 bytes>  [10 <step>]  2a <size>  0a <size> <value>  0a <size> <value> ...
+                                          `summary`  `first value`      `second value`
+
+Step 0 is left out. Any other event, such as a graph or one at a negative step, is irregular,
+and is left to protobuf.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .records import HEADER, OVERHEAD, WALL_TIME_KEY, Chunk, Integers, gather
+
+U64 = np.uint64
+STEP_KEY, SUMMARY_KEY, VALUE_KEY = 0x10, 0x2A, 0x0A
+
+
+class Layout(NamedTuple):
+    step: Integers  # one for each record, as are the next two
+    wall_time: NDArray[np.float64]
+    is_regular: NDArray[np.bool_]
+    record: Integers  # one for each value of a regular record, in order, as are the next two
+    start: Integers  # in the buffer
+    size: Integers  # more than the buffer holds, if the record was skimmed
+
+
+def decode_varints(words: NDArray[U64]) -> tuple[Integers, Integers]:
+    """The varint that starts each word, and its size: 0 if it is longer than the word.
+
+    A varint has seven bits a byte, lowest first, and ends at the first byte whose top bit is 0:
+
+        byte            0          1          2          3
+        word        1aaaaaaa   1bbbbbbb   0ccccccc   ........
+        stops       00000000   00000000   10000000   ?0000000    top bits, inverted
+        own_bits    11111111   11111111   11111111   00000000    all up to the first stop
+        number      ccccccc bbbbbbb aaaaaaa                      gaps closed in 3 rounds
+    """
+    stops = ~words & U64(0x8080808080808080)
+    own_bits = stops ^ (stops - U64(1))
+    # Multiplying adds up one bit of each byte in the top byte.
+    size = ((own_bits & U64(0x0101010101010101)) * U64(0x0101010101010101)) >> U64(56)
+    size *= stops != 0
+    x = words & own_bits
+    x = (x & U64(0x007F007F007F007F)) | ((x & U64(0x7F007F007F007F00)) >> U64(1))
+    x = (x & U64(0x00003FFF00003FFF)) | ((x & U64(0x3FFF00003FFF0000)) >> U64(2))
+    x = (x & U64(0x000000000FFFFFFF)) | ((x & U64(0x0FFFFFFF00000000)) >> U64(4))
+    return x.view(np.int64), size.view(np.int64)
+
+
+def field_at(buffer: bytearray, offsets: Integers, key: int) -> tuple[Integers, Integers]:
+    """Where the field at each offset has its contents, and its end: -1 if it has another key."""
+    words = gather(buffer, offsets, "<u8")
+    if (words & U64(0x8000)).any():  # the top bit of the size's first byte
+        size, digits = decode_varints((words >> U64(8)) | U64(0x80 << 56))
+    else:
+        size, digits = ((words >> U64(8)) & U64(0x7F)).view(np.int64), np.ones_like(offsets)
+    start = offsets + digits + 1
+    return start, np.where(((words & U64(0xFF)) == key) & (digits != 0), start + size, -1)
+
+
+def layout_of(chunk: Chunk) -> Layout:
+    buffer, payloads = chunk.buffer, chunk.bounds[:-1] + HEADER.size
+    ends = payloads + (np.diff(chunk.offsets) - OVERHEAD)
+    # Four words from 7 bytes before the payload, lowest byte first:
+    #   .. .. .. .. .. .. .. 09 | wall time | 10 s0 s1 s2 s3 s4 s5 s6 | s7 .. .. .. .. .. .. ..
+    words = gather(buffer, payloads - 7, "V32").view("<u8").reshape(-1, 4)
+    wall_time = words[:, 1].view("<f8")
+    has_step = (words[:, 2] & U64(0xFF)) == STEP_KEY
+    step, digits = decode_varints((words[:, 2] >> U64(8)) | (words[:, 3] << U64(56)))
+    step *= has_step
+    summaries = payloads + ((digits + 1) * has_step + 9)
+    is_regular = ((words[:, 0] >> U64(56)) == WALL_TIME_KEY) & np.isfinite(wall_time)
+    is_regular &= ~has_step | (digits != 0)
+
+    # The commonest by far is one value of under 126 bytes: 2a <size + 2> 0a <size>.
+    sizes = ends - summaries - 4
+    expected = sizes * 0x01000100 + (SUMMARY_KEY | 2 << 8 | VALUE_KEY << 16)
+    is_plain = (gather(buffer, summaries, "<u4") == expected) & (sizes.view(U64) < 126)
+    is_plain &= is_regular
+    if is_plain.all():
+        return Layout(step, wall_time, is_regular, np.arange(len(step)), summaries + 4, sizes)
+
+    plain, others = np.flatnonzero(is_plain), np.flatnonzero(is_regular & ~is_plain)
+    found = [(plain, summaries[plain] + 4, sizes[plain])]
+    first, summary_ends = field_at(buffer, summaries[others], SUMMARY_KEY)
+    is_regular[others] = fills = (summary_ends == ends[others]) & (first < summary_ends)
+    found += walk_values(chunk, others[fills], first[fills], ends, is_regular)
+    record, start, size = map(np.concatenate, zip(*found))
+    order = np.flatnonzero(is_regular[record])
+    order = order[start[order].argsort(kind="stable")]
+    return Layout(step, wall_time, is_regular, record[order], start[order], size[order])
+
+
+def walk_values(
+    chunk: Chunk, records: Integers, at: Integers, ends: Integers, is_regular: NDArray[np.bool_]
+) -> list[tuple[Integers, Integers, Integers]]:
+    """The first value of all `records`, then the second, and so on. Marks those that go wrong."""
+    found = []
+    is_whole = ends < chunk.bounds[1:]  # of a skimmed record, only a first value can be seen
+    while len(records):
+        start, end = field_at(chunk.buffer, at, VALUE_KEY)
+        found.append((records, start, end - start))
+        last = ends[records]
+        goes_on = (end > 0) & (end < last) & is_whole[records]
+        is_regular[records] = goes_on | (end == last)
+        records, at = records[goes_on], end[goes_on]
+    return found

@@ -1,0 +1,268 @@
+"""All runs below some log directories, as of the last refresh."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+import os
+import re
+import threading
+import time
+import traceback
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Callable
+
+from ..logtree.files import Feature
+from ..logtree.pool import Kind, Pool, Task
+from ..logtree.sources import LogSources
+from ..logtree.tree import LogTree, RunFolder, unused
+from ..wire import Progress
+from .assembly import Assembly, assemble
+from .index import IndexKeeper
+from .records import CHUNK
+from .runs import Run
+from .series import Limits
+from .summary import EventFile, FileChangedError, FileSummary
+
+SHOW_INTERVAL = 0.25
+LABEL = re.compile(r" \([^()]*\)$")
+MAX_CORES = 4  # beyond these, threads mostly wait for Python's own lock
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read."""
+
+    limits: Limits = field(default_factory=Limits)
+    purge: bool = True  # --purge_orphaned_data
+    threads: int = 16
+    cores: int = MAX_CORES
+    patience: float = math.inf  # seconds after which a refresh goes on without what hangs
+    index: IndexKeeper | None = None
+
+
+@dataclass
+class FolderState:
+    root: str
+    files: dict[str, EventFile] = field(default_factory=dict)
+    assembly: Assembly = field(default_factory=lambda: Assembly({}, {}))
+    assembled: tuple[FileSummary, ...] = ()
+    unread: int = 0  # files that this refresh has yet to read
+    is_assembling: bool = False
+
+    def summaries(self) -> tuple[FileSummary, ...]:
+        return tuple(file.summary for file in list(self.files.values()))
+
+
+def allowed_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class LogSet:
+    """One thread refreshes it. Any may ask for `runs`, which never waits for a file system."""
+
+    def __init__(self, sources: LogSources, reading: Reading) -> None:
+        cores = min(reading.cores, allowed_cores())
+        self._reading, self._pool = reading, Pool(reading.threads, cores, reading.patience)
+        self._cores = threading.Semaphore(cores)
+        self._tree = LogTree(sources, functools.partial(self._count, "entries"), self._pool)
+        self.features = self._tree.features
+        self.revision = 0  # rises whenever the runs change
+        self.warnings: list[str] = []
+        self.last_write: float | None = None
+        self._folders: dict[str, FolderState] = {}
+        self._being_read: set[str] = set()
+        self._refreshed: set[str] = set()
+        self._crashes: dict[str, str] = {}
+        self._logged_crashes: set[str] = set()
+        self._counts: dict[str, int] = {}
+        self._counting = threading.Lock()
+        self._named: dict[bool, tuple[int, dict[str, Run]]] = {}
+        self._shown_at = 0.0
+
+    @property
+    def progress(self) -> Progress:
+        return Progress(**self._counts)
+
+    @property
+    def failures(self) -> dict[str, OSError]:
+        """The paths that the last refresh could not read."""
+        return self._tree.failures.now
+
+    def assemblies(self) -> list[Assembly]:
+        return [folder.assembly for folder in list(self._folders.values())]
+
+    def folders_with(self, feature: Feature) -> list[str]:
+        folders = self._tree.memory.folders
+        return sorted(path for path, folder in folders.items() if feature in folder.features)
+
+    def forget_refreshed(self) -> None:
+        self._refreshed = set()
+
+    def has_refreshed(self, runs: Iterable[str]) -> bool:
+        """Whether the refresh under way is done with the folders of these runs."""
+        return all(
+            name in self._refreshed or LABEL.sub("", name) in self._refreshed for name in runs
+        )
+
+    def runs(self, with_superseded: bool = False) -> dict[str, Run]:
+        revision, runs = self._named.get(with_superseded, (-1, {}))
+        if revision != self.revision:
+            revision, folders = (
+                self.revision,
+                {n: f.assembly for n, f in list(self._folders.items())},
+            )
+            runs = {name: found.runs[""] for name, found in folders.items() if found.runs}
+            for name, found in folders.items():
+                others = {**found.runs, **found.superseded_runs} if with_superseded else found.runs
+                for label, run in others.items():
+                    if label:
+                        runs[unused(f"{name} ({label})", runs)] = run
+            self._named[with_superseded] = revision, runs
+        return runs
+
+    def refresh(self, tick: Callable[[], None] = lambda: None) -> None:
+        """Find the runs, and read what is new, the newest first. Calls `tick` meanwhile."""
+
+        def show_some() -> None:
+            if time.monotonic() - self._shown_at > SHOW_INTERVAL:
+                self._shown_at = time.monotonic()
+                for name in list(self._being_read):
+                    self._assemble_soon(name)
+            tick()
+
+        self._counts, self._shown_at, features = {}, time.monotonic(), set(self.features)
+        self._logged_crashes, self._crashes = set(self._crashes.values()), {}
+        try:
+            found = self._tree.scan(self._take_in, show_some)
+        finally:
+            self._pool.drain(tick=show_some)
+        gone = self._folders.keys() - found.keys()
+        for name in gone:
+            del self._folders[name]
+        self.revision += bool(gone) + (features != self.features)
+        times = [stat.st_mtime for folder in found.values() for stat in folder.files.values()]
+        self.last_write = max(times, default=None)
+        self.warnings = self._collect_warnings()
+        if self._reading.index:
+            files = [file for folder in self._folders.values() for file in folder.files.values()]
+            self._reading.index.save_soon(files)
+
+    def _count(self, counter: str, amount: int) -> None:
+        with self._counting:
+            self._counts = {**self._counts, counter: self._counts.get(counter, 0) + amount}
+
+    @contextlib.contextmanager
+    def _core(self) -> Iterator[None]:
+        """Waits for a core, but not for ever: its holder may be stuck on a large record's file."""
+        has_core = self._cores.acquire(timeout=1)
+        try:
+            yield
+        finally:
+            if has_core:
+                self._cores.release()
+
+    def _take_in(self, found: RunFolder) -> None:
+        folder = self._folders.get(found.name) or FolderState(found.root)
+        self._folders[found.name] = folder
+        limits = self._reading.limits
+        folder.files = {p: folder.files.get(p) or EventFile(p, limits) for p in found.files}
+        for path, stat in found.files.items() if found.is_current else []:
+            file = folder.files[path]
+            if file.needs_refresh(stat):
+                self._count("bytes", unread := file.unread(stat))
+                folder.unread += 1
+                kind = Kind.BULK_READING if unread > CHUNK else Kind.READING
+                work = functools.partial(self._read, file, stat)
+                then = functools.partial(self._note_read, found.name, path)
+                self._pool.submit(Task(kind, path, found.root, work, then, -stat.st_mtime))
+        if folder.unread:
+            self._being_read.add(found.name)
+        elif found.is_current:
+            self._assemble_soon(found.name)
+        else:
+            self._refreshed.add(found.name)
+
+    def _read(self, file: EventFile, stat: os.stat_result, progress: Callable[[], None]) -> None:
+        def note(size: int) -> None:
+            progress()
+            self._count("bytes_read", size)
+
+        if self._reading.index and file.stat is None and not file.summary.end:
+            self._reading.index.restore(file, stat, progress)
+            note(file.summary.end)
+        if file.needs_refresh(stat):
+            file.refresh(stat, note, self._core)
+
+    def _note_read(self, name: str, path: str, result: Exception | None) -> None:
+        folder = self._folders[name]
+        file = folder.files[path]
+        self._note_failure(path, result or file.error, has_data=file.summary.end > 0)
+        folder.unread -= 1
+        if not folder.unread:
+            self._being_read.discard(name)
+            self._assemble_soon(name)
+
+    def _note_failure(self, path: str, error: Exception | None, has_data: bool) -> None:
+        if isinstance(error, (FileNotFoundError, FileChangedError)):
+            return  # since it was listed; the next refresh sees what became of it
+        if isinstance(error, OSError):
+            self._tree.failures.note(path, error, has_data)
+        elif error:  # one odd file must not hide the others
+            self._crashes[path] = f"Cannot read {path}: {error!r}. See the board's log."
+            if self._crashes[path] not in self._logged_crashes:
+                traceback.print_exception(type(error), error, error.__traceback__)
+
+    def _assemble_soon(self, name: str) -> None:
+        folder, summaries = self._folders[name], self._folders[name].summaries()
+        if summaries == folder.assembled and not folder.unread:
+            self._refreshed.add(name)
+        if summaries == folder.assembled or folder.is_assembling:
+            return
+
+        def work(progress: Callable[[], None]) -> tuple[Assembly, tuple[FileSummary, ...]]:
+            return assemble(summaries, self._reading.purge, progress), summaries
+
+        def then(result: tuple[Assembly, tuple[FileSummary, ...]] | Exception) -> None:
+            folder.is_assembling = False
+            if isinstance(result, Exception):
+                self._note_failure(path, result, has_data=bool(folder.assembled))
+                return
+            folder.assembly, folder.assembled = result
+            self.revision += 1
+            if not folder.unread:
+                self._assemble_soon(name)
+
+        path = os.path.dirname(summaries[0].path)
+        if len(summaries) == 1:  # nothing will be read again, so nothing can hang
+            then(work(lambda: None))
+        else:
+            folder.is_assembling = True
+            self._pool.submit(Task(Kind.READING, path, folder.root, work, then, -math.inf))
+
+    def _collect_warnings(self) -> list[str]:
+        warnings = [*self._tree.failures.warnings(), *self._tree.warnings, *self._crashes.values()]
+        for name, folder in self._folders.items():
+            for path, file in folder.files.items():
+                warnings += filter(None, [file.damage])
+                if count := file.summary.malformed:
+                    warnings.append(
+                        f"{count:,} of the values in {path} are left out: they are malformed, have "
+                        "no valid time, or are scalars with several numbers. Check what logs them."
+                    )
+            warnings += [
+                f"The tag {tag!r} of the run {name} holds several kinds of value. Each is shown "
+                "with its own kind. Give each a tag of its own."
+                for tag in folder.assembly.mixed_tags
+            ]
+        return warnings
+
+    def why_empty(self) -> str:
+        where = ", ".join(self._tree.sources.patterns)
+        if self._folders:
+            return f"There are no events in {where} yet."
+        if self._tree.memory.had_logs and not self.features:
+            return f"The logs in {where} were deleted or moved."
+        return f"There are no event files in {where}."

@@ -1,0 +1,171 @@
+"""The summary of one event file, and keeping it current as the file grows or is replaced."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import math
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Callable
+
+from ..logtree.files import is_event_file
+from .decoder import FileDecoder, Gate
+from .records import CHUNK, DamageError
+from .series import Limits, Series, SeriesBuilder
+from .values import Key
+
+FINGERPRINT = 1024
+CHEAP_TO_REREAD = 8 * 2**20
+SHOW_INTERVAL = 0.25  # during a long read; it doubles each time
+LFS_POINTER = b"version https://git-lfs"
+
+if TYPE_CHECKING:
+    from .excerpts import Excerpt
+
+
+class FileChangedError(Exception):
+    """The file no longer begins with what was read of it."""
+
+
+def fingerprint(descriptor: int, end: int) -> bytes:
+    """A hash of the first bytes and the last ones read. They hold wall times and checksums."""
+    if not end:
+        return b""
+    size = min(end, FINGERPRINT)
+    ends = os.pread(descriptor, size, 0) + os.pread(descriptor, size, end - size)
+    return hashlib.sha256(ends).digest()
+
+
+@dataclass(frozen=True, eq=False)
+class FileSummary:
+    """What the first `end` bytes of a file hold. It owes nothing to any other file."""
+
+    path: str
+    limits: Limits
+    end: int = 0
+    fingerprint: bytes = b""
+    series: dict[Key, Series] = field(default_factory=dict)
+    opened: float = math.inf  # the wall time of its first event
+    earliest: float = math.inf  # the lowest wall time
+    purge_step: int | None = None  # the writer declared all before it void from this step on
+    malformed: int = 0  # values that could not be read
+    # Parts that were read again. Later summaries of the same file share them.
+    excerpts: dict[Key, list[Excerpt]] = field(default_factory=dict)
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[int]:
+        """A descriptor of the file, which is still the one that this summarises."""
+        with open(self.path, "rb", buffering=0) as file:
+            if fingerprint(file.fileno(), self.end) != self.fingerprint:
+                raise FileChangedError(self.path)
+            yield file.fileno()
+
+    def decoder(self, gate: Gate = contextlib.nullcontext) -> FileDecoder:
+        return FileDecoder({key: series.info for key, series in self.series.items()}, gate)
+
+
+class EventFile:
+    """Follows one file. One thread at a time refreshes it, and any may read `summary`.
+
+    It holds no descriptor between refreshes.
+    """
+
+    def __init__(self, path: str, limits: Limits, chunk_size: int = CHUNK) -> None:
+        self.summary = FileSummary(path, limits)
+        self.stat: tuple[int, int, int] | None = None  # inode, size and time at the last refresh
+        self.damage: str | None = None
+        self.error: OSError | None = None
+        self._chunk_size = chunk_size
+
+    def unread(self, stat: os.stat_result) -> int:
+        return stat.st_size - (0 if self._is_replaced(stat) else self.summary.end)
+
+    def needs_refresh(self, stat: os.stat_result) -> bool:
+        # With an unread tail we look again regardless: zeros get filled in without a new size.
+        is_same = self.stat == (stat.st_ino, stat.st_size, stat.st_mtime_ns)
+        return not is_same or self.summary.end != stat.st_size
+
+    def _is_replaced(self, stat: os.stat_result) -> bool:
+        if self.stat is None:
+            return False
+        inode, size, modified = self.stat
+        if stat.st_ino != inode or stat.st_size < self.summary.end:
+            return True
+        # NFS may report a new time after the new size, so for a large file the fingerprint decides.
+        is_rewritten = self.summary.end == size == stat.st_size and modified != stat.st_mtime_ns
+        return is_rewritten and size < CHEAP_TO_REREAD
+
+    def refresh(
+        self,
+        stat: os.stat_result,
+        progress: Callable[[int], None] = lambda _: None,
+        gate: Gate = contextlib.nullcontext,
+    ) -> None:
+        """Read what is new. After an error, what was read stays, and the next refresh goes on."""
+        fresh = FileSummary(self.summary.path, self.summary.limits)
+        try:
+            try:
+                self._read(fresh if self._is_replaced(stat) else self.summary, stat, progress, gate)
+            except FileChangedError:
+                self._read(fresh, stat, progress, gate)
+        except OSError as error:
+            self.error = error
+        else:
+            self.error, self.stat = None, (stat.st_ino, stat.st_size, stat.st_mtime_ns)
+
+    def _read(
+        self, before: FileSummary, stat: os.stat_result, progress: Callable[[int], None], gate: Gate
+    ) -> None:
+        decoder = before.decoder(gate)
+        builder = SeriesBuilder(decoder, before.series, before.limits)
+        with before.open() as descriptor:
+
+            def publish() -> None:
+                if decoder.offset == before.end:
+                    self.summary = before
+                    return
+                self.summary = replace(
+                    before,
+                    end=decoder.offset,
+                    fingerprint=fingerprint(descriptor, decoder.offset),
+                    series=builder.result(),
+                    opened=decoder.opened if before.opened == math.inf else before.opened,
+                    earliest=min(before.earliest, decoder.earliest),
+                    purge_step=decoder.purge_step
+                    if before.purge_step is None
+                    else before.purge_step,
+                    malformed=before.malformed + decoder.malformed,
+                )
+
+            reached, pause, damage = before.end, SHOW_INTERVAL, None
+            due = time.monotonic() + pause
+            # A file that is read anew goes on showing its old contents meanwhile.
+            replaces_shown = before is not self.summary and self.summary.end > 0
+            try:
+                for rows in decoder.read(descriptor, before.end, stat.st_size, self._chunk_size):
+                    with gate():
+                        builder.add(rows)
+                    if time.monotonic() > due and not replaces_shown:
+                        publish()
+                        pause *= 2
+                        due = time.monotonic() + pause
+                    progress(decoder.offset - reached)
+                    reached = decoder.offset
+            except DamageError as error:
+                damage = describe_damage(before.path, descriptor, error.offset)
+            publish()
+            self.damage = damage
+
+
+def describe_damage(path: str, descriptor: int, offset: int) -> str | None:
+    if offset == 0 and not is_event_file(os.path.basename(path)):
+        return None  # a script or a note about the logs
+    if offset == 0 and os.pread(descriptor, len(LFS_POINTER), 0) == LFS_POINTER:
+        return f"{path} is only a Git LFS pointer. To fetch the logs, run `git lfs pull`."
+    return (
+        f"{path} is damaged at byte {offset}; what comes before is shown. "
+        "If it is a copy, copy it again."
+    )

@@ -1,0 +1,177 @@
+"""Decodes scalar values as arrays.
+
+A scalar value is the same bytes every time, but for those of its number:
+
+    value      0a 04 l o s s 15 cd cc 4c 3e
+    mask       ff ff ff ff ff ff ff 00 00 00 00     found by the value's size and the tag's
+    template   0a 04 l o s s 15 00 00 00 00         found by a hash of value & mask
+
+Protobuf parses the first value of each sort, which becomes a template. A later one is accepted
+only if every byte under the mask equals the template's, so a clash of hashes costs only time.
+"""
+
+from __future__ import annotations
+
+import struct
+import threading
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from tensorboard.compat.proto import types_pb2
+
+from .records import PADDING, Integers, gather
+from .values import Value
+
+U64 = np.uint64
+Array = TypeVar("Array", bound="NDArray[Any]")
+
+# Values are compared in words of 8 bytes, and each size in a table of its own, so that one long
+# tag does not make all comparisons long.
+TABLE_SIZES = (96, 320, PADDING)
+SLOT_BITS = 20
+MAX_TEMPLATES = 100_000
+MULTIPLIERS = np.array(
+    [pow(0x9E3779B97F4A7C15, power + 1, 2**64) for power in range(PADDING // 8)], dtype=U64
+)
+FLOATS = {types_pb2.DT_FLOAT: ("float_val", "<f"), types_pb2.DT_DOUBLE: ("double_val", "<d")}
+
+
+def slots_of(words: NDArray[U64]) -> Integers:
+    """A hash of each row, which words of zeros at its end do not change."""
+    mixed = words @ MULTIPLIERS[: words.shape[1]]
+    mixed = (mixed ^ (mixed >> U64(32))) * MULTIPLIERS[0]
+    slots: Integers = (mixed >> U64(64 - SLOT_BITS)).view(np.int64)
+    return slots
+
+
+def with_number(data: bytes, byte: bytes) -> tuple[bytes, int]:
+    """A value written anew with a number made of `byte`, and that number's size: 0 if no float."""
+    value = Value.FromString(data)
+    tensor = value.tensor
+    if value.WhichOneof("value") == "simple_value":
+        value.simple_value = struct.unpack("<f", byte * 4)[0]
+        return value.SerializeToString(), 4
+    if tensor.dtype not in FLOATS or any(dim.size != 1 for dim in tensor.tensor_shape.dim):
+        return data, 0
+    field, form = FLOATS[tensor.dtype]
+    size, numbers = struct.calcsize(form), getattr(tensor, field)
+    if len(tensor.tensor_content) == size:
+        tensor.tensor_content = byte * size
+    elif len(numbers) == 1 and not tensor.tensor_content:
+        numbers[0] = struct.unpack(form, byte * size)[0]
+    else:
+        return data, 0
+    return value.SerializeToString(), size
+
+
+def with_room(array: Array, index: int) -> Array:
+    return array if index < len(array) else np.concatenate([array, array])  # type: ignore[return-value]
+
+
+class Table:
+    """The templates of values shorter than `limit`. Mask 0 and template 0 match nothing.
+
+    Many threads match while one adds: an entry is whole before anything points to it.
+    """
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self._mask_by_sizes = np.zeros(limit * 256, np.uint16)
+        self._masks = np.zeros((8, limit // 8), U64)
+        self._number_offsets = np.zeros(8, np.int64)
+        self._number_sizes = np.zeros(8, np.uint8)
+        self._template_by_slot = np.zeros(2**SLOT_BITS, np.int32)
+        self._words = np.zeros((64, limit // 8), U64)
+        self._mask_of = np.zeros(64, np.uint16)
+        self._labels = np.zeros(64, np.int32)
+        self._mask_count = self._count = 1
+
+    def match(
+        self, buffer: bytearray, starts: Integers, sizes: Integers
+    ) -> tuple[NDArray[np.int32], NDArray[Any]]:
+        """Each value's label, or 0, and its number."""
+        tag_sizes = np.frombuffer(buffer, np.uint8).take(starts + 1)
+        mask = self._mask_by_sizes.take(sizes * 256 + tag_sizes)
+        width = int(sizes.max()) // 8 + 1
+        words = gather(buffer, starts, f"V{8 * width}").view("<u8").reshape(-1, width)
+        words &= self._masks[:, :width].take(mask, axis=0)
+        template = self._template_by_slot.take(slots_of(words))
+        template *= self._mask_of.take(template) == mask
+        words ^= self._words[: self._count, :width].take(template, axis=0)
+        if np.count_nonzero(words):
+            template[words.any(axis=1)] = 0
+        offsets = starts + self._number_offsets.take(mask)
+        numbers = gather(buffer, offsets, "<f4")
+        if (
+            self._number_sizes.max() == 8
+            and (is_double := self._number_sizes.take(mask) == 8).any()
+        ):
+            numbers = np.where(is_double, gather(buffer, offsets, "<f8"), numbers)
+        return self._labels.take(template), numbers
+
+    def add(self, data: bytes, offset: int, size: int, label: int) -> None:
+        mask = self._mask_for(data, offset, size)
+        words = np.frombuffer(data.ljust(self.limit, b"\0"), "<u8") & self._masks[mask]
+        slot = slots_of(words[np.newaxis])[0]
+        fits = (self._number_offsets[mask], self._number_sizes[mask]) == (offset, size)
+        if not fits or self._template_by_slot[slot] or self._count > MAX_TEMPLATES:
+            return  # a rare clash; protobuf reads these values
+        new = self._count
+        self._words, self._labels = with_room(self._words, new), with_room(self._labels, new)
+        self._mask_of = with_room(self._mask_of, new)
+        self._words[new], self._labels[new], self._mask_of[new] = words, label, mask
+        self._count += 1
+        self._template_by_slot[slot] = new
+
+    def _mask_for(self, data: bytes, offset: int, size: int) -> int:
+        sizes, new = len(data) * 256 + data[1], self._mask_count
+        if not self._mask_by_sizes[sizes] and new < 2**16:
+            mask = b"\xff" * offset + b"\0" * size + b"\xff" * (len(data) - offset - size)
+            self._masks = with_room(self._masks, new)
+            self._number_offsets = with_room(self._number_offsets, new)
+            self._number_sizes = with_room(self._number_sizes, new)
+            self._masks[new] = np.frombuffer(mask.ljust(self.limit, b"\0"), "<u8")
+            self._number_offsets[new], self._number_sizes[new] = offset, size
+            self._mask_count += 1
+            self._mask_by_sizes[sizes] = new
+        return int(self._mask_by_sizes[sizes])
+
+
+class Templates:
+    """Every template that this process has learned. Runs mostly share tags, so all share these."""
+
+    def __init__(self) -> None:
+        self._tables = [Table(limit) for limit in TABLE_SIZES]
+        self._tried: set[tuple[int, int]] = set()
+        self._lock = threading.Lock()
+
+    def match(
+        self, buffer: bytearray, starts: Integers, sizes: Integers
+    ) -> tuple[NDArray[np.int32], NDArray[Any]]:
+        """Each value's label, or 0, and its number: as float32 unless a value needs more."""
+        if len(sizes) and sizes.max() < self._tables[0].limit:
+            return self._tables[0].match(buffer, starts, sizes)
+        labels, numbers = np.zeros(len(starts), np.int32), np.zeros(len(starts))
+        for smallest, table in zip((0, *TABLE_SIZES), self._tables):
+            chosen = np.flatnonzero((sizes >= smallest) & (sizes < table.limit))
+            if len(chosen):
+                labels[chosen], numbers[chosen] = table.match(buffer, starts[chosen], sizes[chosen])
+        return labels, numbers
+
+    def learn(self, data: bytes, label: int) -> None:
+        """Make a template of a scalar value's bytes, if they are in protobuf's own order."""
+        table = next((table for table in self._tables if len(data) < table.limit), None)
+        if table is None or (label, len(data)) in self._tried:
+            return
+        self._tried.add((label, len(data)))
+        (one, size), (other, _) = with_number(data, b"\x11"), with_number(data, b"\x22")
+        if size and len(one) == len(data):
+            differing = int.from_bytes(one, "big") ^ int.from_bytes(other, "big")
+            offset = len(one) - (differing.bit_length() + 7) // 8
+            if data[:offset] + b"\x11" * size + data[offset + size :] == one:
+                with self._lock:
+                    table.add(data, offset, size, label)
+
+
+TEMPLATES = Templates()

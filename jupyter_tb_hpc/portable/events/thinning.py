@@ -1,0 +1,83 @@
+"""Chooses the points of a long curve that are drawn. Every one of them was logged.
+
+One sample from each bucket keeps the curve's mean, and so TensorBoard's smoothing. Adding every
+bucket's extremes would pull the mean off, so only those are added that stand out.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from .records import Integers
+from .series import Buckets, Points, Series
+
+NEIGHBOURS = 5  # buckets on either side, whose median extreme is the usual one
+STRETCH = 128  # buckets over which the usual scatter of extremes is measured
+# In median deviations of the extremes. Normal noise needs about 7 standard deviations for it.
+# With less, noise that has a heavy tail would count as spikes, and raise the mean.
+STANDING_OUT = 16
+
+
+def prominence(highs: NDArray[Any]) -> NDArray[np.float64]:
+    """How far each bucket's highest value stands out; above 1, it is a spike."""
+    count = len(highs)
+    # A bucket with no finite value counts as the lowest, and so never stands out.
+    finite = np.isfinite(highs)
+    if not finite.any():
+        return np.zeros(count)
+    highs = np.where(finite, highs, highs[finite].min()).astype(np.float64) / 4  # cannot overflow
+    around = sliding_window_view(np.pad(highs, NEIGHBOURS, "reflect"), 2 * NEIGHBOURS + 1)
+    excess = highs - np.sort(around, axis=1)[:, NEIGHBOURS]
+    stretches = max(1, count // STRETCH)
+    size = count // stretches
+    scatter = np.sort(np.abs(excess[: stretches * size]).reshape(stretches, size))[:, size // 2]
+    scatter = scatter[np.minimum(np.arange(count) // size, stretches - 1)]
+    # Where nothing scatters, any excess stands out, and the largest the most.
+    least = max(float(excess.max()) * 1e-12, np.finfo(np.float64).tiny)
+    result: NDArray[np.float64] = excess / STANDING_OUT / np.maximum(scatter, least)
+    return result
+
+
+def bucket_numbers(parts: Sequence[Series], most: int) -> Integers:
+    """For the points of all parts in turn. No bucket of a part is split between two numbers."""
+    placed, end = [], 0
+    for part in parts:
+        start = -(-end // part.width) * part.width
+        placed.append(part.points.position.astype(np.int64) + start)
+        end = start + part.total
+    numbers: Integers = np.concatenate(placed) // max(part.width for part in parts)
+    count = int(numbers[-1]) + 1
+    return numbers * min(count, most) // count
+
+
+def thinned_scalars(parts: Sequence[Series], points: Points, at_most: int) -> Integers:
+    """The indices to draw of `points`, which are those of all `parts` in turn."""
+    values = points.value
+    buckets = Buckets(bucket_numbers(parts, max(1, at_most * 3 // 4)))
+    lows, highs, non_finite = buckets.extremes(values)
+    lowest = np.where(np.isfinite(values[lows]), values[lows], np.inf)
+    highest = np.where(np.isfinite(values[highs]), values[highs], -np.inf)
+    landmarks = [len(values) - 1, 0, highs[highest.argmax()], lows[lowest.argmin()]]
+    with np.errstate(over="ignore"):
+        strength = np.concatenate([prominence(highest), prominence(-lowest)])
+    order = np.flatnonzero(strength > 1)
+    spikes = np.concatenate([highs, lows])[order[(-strength[order]).argsort(kind="stable")]]
+    samples = buckets.samples(points)
+    their_samples = samples[buckets.starts.searchsorted(non_finite, "right") - 1]
+    unseen = non_finite[np.isfinite(values[their_samples])]
+    seams = np.cumsum([len(part.points.step) for part in parts[:-1]], dtype=np.int64)
+    # The most important first, since there may be no room for all.
+    ranked = np.concatenate([landmarks, non_finite[:1], samples, spikes, unseen, seams, seams - 1])
+    indices, ranks = np.unique(ranked, return_index=True)
+    return np.sort(indices[ranks.argsort()[:at_most]])
+
+
+def evenly_spaced(count: int, at_most: int) -> Integers:
+    """For images, histograms and the like. The last is always among them."""
+    from_the_end = np.linspace(0, count - 1, min(count, at_most)).round().astype(np.int64)
+    return np.sort(count - 1 - from_the_end)

@@ -1,0 +1,46 @@
+"""What a board says of paths that it cannot read."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+
+from .pool import UnansweredError
+
+
+def missing_warning(path: str) -> str:
+    return f"{path} does not exist yet. The board fills when it appears."
+
+
+def failure_warning(path: str, error: OSError) -> str:
+    if isinstance(error, UnansweredError):
+        return (
+            f"{path} does not answer, so what is shown of it may be old or missing. The board "
+            "catches up when it does. If that takes long, tell your admin."
+        )
+    if isinstance(error, PermissionError):
+        return f"Cannot read {path}: {error.strerror}. Check its permissions."
+    return (
+        f"Cannot read {path}: {error.strerror}. What is shown of it may be old or missing. The "
+        "board keeps trying; if this lasts, tell your admin."
+    )
+
+
+class Failures:
+    """Holds back the warning for an error that may pass, as a stale NFS handle does."""
+
+    def __init__(self) -> None:
+        self.now: dict[str, OSError] = {}  # in this refresh
+        self._worth_a_warning: set[str] = set()
+        self._before: Container[str] = ()
+
+    def begin(self) -> None:
+        self.now, self._worth_a_warning, self._before = {}, set(), self.now
+
+    def note(self, path: str, error: OSError, has_data: bool) -> None:
+        self.now[path] = error
+        may_pass = has_data and not isinstance(error, (UnansweredError, PermissionError))
+        if path in self._before or not may_pass:
+            self._worth_a_warning.add(path)
+
+    def warnings(self) -> list[str]:
+        return [failure_warning(path, self.now[path]) for path in sorted(self._worth_a_warning)]

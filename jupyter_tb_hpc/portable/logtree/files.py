@@ -1,0 +1,44 @@
+"""What a file's name says about it."""
+
+from __future__ import annotations
+
+import enum
+import re
+
+# Files that sit beside event files, and are named after them.
+COMPANION = re.compile(
+    r".*(\.(meta|py|pyc|ipynb|sh|csv|json|txt|md|dvc|md5|sha256|lock|crc)|:Zone\.Identifier)",
+    re.DOTALL | re.IGNORECASE,
+)
+
+
+class Feature(enum.Enum):
+    """Files that a plugin reads by itself."""
+
+    CHECKPOINT = enum.auto()
+    DEBUGGER = enum.auto()
+    EMBEDDINGS = enum.auto()
+    PROFILE = enum.auto()
+    TORCH_TRACE = enum.auto()
+
+
+def may_hold_events(name: str) -> bool:
+    """Worth a look inside, since a host's name can end a file's name in any way."""
+    return "tfevents" in name and not name.startswith(".")  # rsync's partial copies are hidden
+
+
+def is_event_file(name: str) -> bool:
+    """As far as one can tell without a look inside."""
+    return may_hold_events(name) and not COMPANION.fullmatch(name)
+
+
+def feature_of(name: str) -> Feature | None:
+    if name == "checkpoint":
+        return Feature.CHECKPOINT
+    if name == "projector_config.pbtxt":
+        return Feature.EMBEDDINGS
+    if name.startswith("tfdbg_events"):
+        return Feature.DEBUGGER
+    if name.endswith((".pt.trace.json", ".pt.trace.json.gz")):
+        return Feature.TORCH_TRACE
+    return Feature.PROFILE if name.endswith((".xplane.pb", ".trace.json.gz")) else None

@@ -1,0 +1,104 @@
+"""One look at one folder, with as few file-system calls as will still notice every change."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+import time
+from dataclasses import dataclass, field, replace
+from typing import Callable
+
+from .files import Feature, feature_of, may_hold_events
+from .sources import is_absence
+
+# A listing made within this many seconds of a change may predate a change with the same time.
+CLOCK_TICK = 3.0
+
+
+@dataclass
+class Folder:
+    """One listing, and what tells whether it still holds. Never changed once it is returned."""
+
+    identity: tuple[int, int]
+    version: tuple[int, ...]
+    modified: float
+    real_path: str
+    listed_at: float
+    checked_at: float
+    entries: int = 0
+    folders: list[str] = field(default_factory=list)  # names, as are the next
+    links: list[str] = field(default_factory=list)  # not followed yet: one may lead to a hung mount
+    files: dict[str, str | None] = field(default_factory=dict)  # paths; for a link, its target
+    features: set[Feature] = field(default_factory=set)
+    stats: dict[str, os.stat_result] = field(default_factory=dict)
+    failures: dict[str, OSError] = field(default_factory=dict)  # files whose `stats` are old
+
+    @property
+    def is_plain_run(self) -> bool:
+        return bool(self.files) and not self.folders and not self.links
+
+
+def checked(
+    path: str,
+    real_path: str | None,
+    known: Folder | None,
+    allows: Callable[[str], bool],
+    on_entries: Callable[[int], None],
+) -> Folder:
+    """The folder as it is now. It is listed only if it differs from `known`, and is allowed."""
+    found = os.stat(path)
+    if not stat.S_ISDIR(found.st_mode):
+        raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
+    version = (found.st_ino, found.st_mtime_ns, found.st_ctime_ns, found.st_size, found.st_nlink)
+    now = time.monotonic()
+    if known and known.version == version:
+        return replace(known, checked_at=now)
+    trusted = () if abs(time.time() - found.st_mtime) < CLOCK_TICK else version
+    real_path = real_path or os.path.realpath(path)
+    folder = Folder((found.st_dev, found.st_ino), trusted, found.st_mtime, real_path, now, now)
+    if allows(real_path):
+        list_into(folder, path, on_entries)
+    return folder
+
+
+def list_into(folder: Folder, path: str, on_entries: Callable[[int], None]) -> None:
+    with os.scandir(path) as entries:
+        for entry in entries:
+            folder.entries += 1
+            if folder.entries % 100 == 0:
+                on_entries(100)
+            if entry.is_dir(follow_symlinks=False):
+                folder.folders.append(entry.name)
+                continue
+            if feature := feature_of(entry.name):
+                folder.features.add(feature)
+            if may_hold_events(entry.name):
+                folder.files[entry.path] = os.path.realpath(entry) if entry.is_symlink() else None
+            elif entry.is_symlink():
+                folder.links.append(entry.name)
+    on_entries(folder.entries % 100)
+    folder.folders.sort()
+    folder.links.sort()
+
+
+def with_stats(
+    folder: Folder,
+    before: Folder | None,
+    allows: Callable[[str], bool],
+    on_call: Callable[[], None],
+) -> Folder:
+    """Look at each event file. One that does not answer keeps its last `stat`."""
+    stats, failures = {}, {}
+    for path, target in folder.files.items():
+        try:
+            # Opening a pipe would block.
+            if (not target or allows(target)) and stat.S_ISREG((found := os.stat(path)).st_mode):
+                stats[path] = found
+        except OSError as error:
+            if not is_absence(error):
+                failures[path] = error
+                if before and path in before.stats:
+                    stats[path] = before.stats[path]
+        on_call()
+    return replace(folder, stats=stats, failures=failures)

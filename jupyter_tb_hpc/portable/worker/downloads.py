@@ -1,0 +1,108 @@
+"""The routes that give every point: our own, and TensorBoard's CSV and JSON links."""
+
+from __future__ import annotations
+
+import itertools
+import json
+from collections.abc import Iterable, Iterator
+from typing import Callable
+
+from werkzeug.wrappers import Request, Response
+
+from ..events import export
+from ..events.summary import FileChangedError
+from ..events.values import SCALAR, Key
+from ..logtree.pool import UnansweredError
+from ..wire import END_OF_STREAM, STREAM_HEADER, Steps
+from .loader import RunLoader
+from .views import View
+
+TENSORBOARD_LINKS = ("/data/plugin/scalars/scalars", "/data/plugin/custom_scalars/download_data")
+FORMATS: dict[str, tuple[Callable[[Iterable[export.Batch]], Iterator[bytes]], str]] = {
+    "csv": (export.tensorboard_csv_of, "text/csv"),
+    "json": (export.tensorboard_json_of, "application/json"),
+}
+
+
+class RefusalError(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        self.response = Response(
+            json.dumps({"message": message}), status, mimetype="application/json"
+        )
+
+
+def respond(loader: RunLoader | None, request: Request, route: str, view: View) -> Response | None:
+    """None if this is no download."""
+    try:
+        if route == "/_hpc/scalars":
+            return all_scalars(loader, request, view)
+        if loader and route in TENSORBOARD_LINKS and request.args.get("format") in FORMATS:
+            return one_series(loader, request, view)
+    except RefusalError as refusal:
+        return refusal.response
+    except (OSError, FileChangedError) as error:
+        return RefusalError(
+            424, f"The logs changed or cannot be read ({error}). Try again."
+        ).response
+    return None
+
+
+def load_all(loader: RunLoader) -> None:
+    """A download must not pass for whole while logs are still loading, or do not answer."""
+    loader.refresh_fully()
+    for path, error in list(loader.logs.failures.items()):
+        if not isinstance(error, PermissionError):  # which lasts, and has its warning
+            cause = "it does not answer" if isinstance(error, UnansweredError) else error.strerror
+            raise RefusalError(424, f"Cannot read {path}: {cause}. Try again in a while.")
+
+
+def step_in(request: Request, name: str, default: int) -> int:
+    text = request.args.get(name, "").strip()
+    try:
+        step = int(text) if text else default
+    except ValueError:
+        raise RefusalError(400, f"{name} is {text[:40]!r}. Give a whole number.") from None
+    return min(max(step, Steps().start), Steps().stop)
+
+
+def all_scalars(loader: RunLoader | None, request: Request, view: View) -> Response:
+    if loader is None:
+        raise RefusalError(
+            400,
+            "This board runs on TensorBoard's own loader, which keeps only some points. Use "
+            "`jupyter tb-hpc export` on the logs, or on a local copy of them.",
+        )
+    steps = Steps(
+        step_in(request, "start", view.steps.start), step_in(request, "stop", view.steps.stop)
+    )
+    if steps.start > steps.stop:
+        raise RefusalError(400, f"Step {steps.start} comes after {steps.stop}. Swap them.")
+    load_all(loader)
+    is_asked = request.args.get("superseded", "") not in ("", "0", "false")
+    runs = loader.logs.runs(view.with_superseded or is_asked)
+    names, tags = request.args.getlist("runs"), request.args.getlist("tags")
+    response = streamed(export.Selection.of(runs, names, tags, steps), export.csv_of, "text/csv")
+    response.headers["Content-Disposition"] = 'attachment; filename="scalars.csv"'
+    return response
+
+
+def one_series(loader: RunLoader, request: Request, view: View) -> Response:
+    load_all(loader)
+    name, key = request.args.get("run", ""), Key(request.args.get("tag", ""), "scalars", SCALAR)
+    run = loader.logs.runs(view.with_superseded).get(name)
+    if run is None or key not in run.curves:
+        raise RefusalError(404, f"The run {name!r} has no scalar {key.tag!r}. Reload the board.")
+    selection = export.Selection({name: (run, [key])}, view.steps)
+    return streamed(selection, *FORMATS[request.args["format"]])
+
+
+def streamed(
+    selection: export.Selection,
+    write: Callable[[Iterable[export.Batch]], Iterator[bytes]],
+    kind: str,
+) -> Response:
+    """An error midway leaves out the end mark, and the proxy then breaks the download off."""
+    batches = selection.batches()
+    first = list(itertools.islice(batches, 1))  # so that an early error can still be a refusal
+    body = itertools.chain(write(itertools.chain(first, batches)), [END_OF_STREAM])
+    return Response(body, mimetype=kind, headers={STREAM_HEADER: "1", "Cache-Control": "no-store"})

@@ -1,0 +1,76 @@
+"""Makes TensorBoard's projector follow the logs, and import TensorFlow only if it must."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import importlib.util
+import os
+import re
+import sys
+import threading
+from collections.abc import Iterable
+from typing import Any, Callable
+
+from ..events.logset import LogSet
+from ..logtree.files import Feature
+from .server import App
+
+TENSOR_PATH = re.compile(r'tensor_path:\s*"([^"]*)"')
+
+
+@functools.cache
+def has_tensorflow() -> bool:
+    return importlib.util.find_spec("tensorflow") is not None
+
+
+def version_of(folders: list[str]) -> list[tuple[str, int, int]]:
+    """Changes when a configuration in one of `folders` does, or the vectors that it names."""
+    version = []
+    for folder in folders:
+        paths = [os.path.join(folder, "projector_config.pbtxt")]
+        with contextlib.suppress(OSError), open(paths[0], errors="replace") as config:
+            paths += [os.path.join(folder, name) for name in TENSOR_PATH.findall(config.read())]
+        for path in paths:
+            with contextlib.suppress(OSError):
+                stat = os.stat(path)
+                version.append((path, stat.st_size, stat.st_mtime_ns))
+    return version
+
+
+class Projector:
+    """The plugin keeps vectors for good, but reads labels anew. So new files get a new plugin."""
+
+    def __init__(self, create: Callable[[], Any], logs: LogSet) -> None:
+        self._create, self._logs = create, logs
+        self._lock = threading.Lock()
+        self._version: object = None
+        self._routes: dict[str, App] = {}
+
+    def plugin(self) -> Any:
+        plugin = self._create()
+        self._module = sys.modules[type(plugin).__module__]
+        routes = {
+            route: functools.partial(self._serve, route) for route in plugin.get_plugin_apps()
+        }
+        plugin.get_plugin_apps = lambda: routes
+        plugin.is_active = lambda: (
+            Feature.EMBEDDINGS in self._logs.features or self._needs_tensorflow()
+        )
+        return plugin
+
+    def _needs_tensorflow(self) -> bool:
+        return Feature.CHECKPOINT in self._logs.features and has_tensorflow()
+
+    def _serve(
+        self, route: str, environ: dict[str, Any], start_response: Callable[..., Any]
+    ) -> Iterable[bytes]:
+        if self._needs_tensorflow():
+            # TensorBoard chose its stand-in for TensorFlow at import, once and for all.
+            vars(self._module)["tf"] = importlib.import_module("tensorflow")
+        version = version_of(self._logs.folders_with(Feature.EMBEDDINGS))
+        with self._lock:
+            if version != self._version:
+                self._version, self._routes = version, self._create().get_plugin_apps()
+        return self._routes[route](environ, start_response)

@@ -1,0 +1,55 @@
+"""Sends each request to our own routes, to the static files, or to TensorBoard."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any, Callable
+
+from werkzeug.wrappers import Request, Response
+
+from ..wire import encode
+from . import downloads
+from .loader import RunLoader
+from .server import App
+from .stock_loader import StockLoader
+from .views import View, split_path
+
+PLUGIN_ROUTE = re.compile(r"/data/plugin/([^/]+)/")
+
+
+def plugin_warning(plugin: str, error: Exception) -> str:
+    cause = (str(error).splitlines() or [""])[0][:200]
+    return (
+        f"The {plugin} dashboard failed, so it may look empty: {type(error).__name__}: {cause}. "
+        "Often its packages do not match: run `pip install --upgrade tensorboard protobuf` in the "
+        "board's environment, and restart. The board's log has more."
+    )
+
+
+class Router:
+    """Takes the view off each path. TensorBoard gets it back as the experiment's id."""
+
+    def __init__(self, tensorboard: App, loader: RunLoader | StockLoader) -> None:
+        self._tensorboard, self._loader = tensorboard, loader
+
+    def __call__(self, environ: dict[str, Any], respond: Callable[..., Any]) -> Iterable[bytes]:
+        view, route = split_path(environ["PATH_INFO"])
+        if route == "/_hpc/refresh":
+            self._loader.freshen()
+            response: Response | None = Response(encode(self._loader.status()))
+        else:
+            ours = self._loader if isinstance(self._loader, RunLoader) else None
+            response = downloads.respond(ours, Request(environ), route, View.parse(view))
+        if response is not None:
+            return response(environ, respond)
+        environ["PATH_INFO"] = f"/experiment/{view}{route}" if view else route
+        plugin = PLUGIN_ROUTE.match(route)
+        try:
+            body = self._tensorboard(environ, respond)
+        except Exception as error:
+            if plugin:  # its page would only say that no data was found
+                self._loader.note(route, plugin_warning(plugin[1], error))
+            raise
+        self._loader.note(route, None)
+        return body

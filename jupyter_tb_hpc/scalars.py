@@ -1,0 +1,148 @@
+"""Every logged scalar, with no server: for `read_scalars` and `jupyter tb-hpc export`."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from .errors import RefusedError, UnavailableError
+from .logdirs.resolve import RootPolicy, check_text, resolve
+from .portable.events.export import Batch, Selection, fits
+from .portable.events.logset import LogSet, Reading
+from .portable.events.summary import FileChangedError
+from .portable.logtree.sources import LogSources, is_url, split_pattern
+from .portable.wire import Progress, Steps
+
+if TYPE_CHECKING:
+    import pandas
+
+PathText = str | os.PathLike[str]
+Patterns = str | Iterable[str] | None
+
+
+class Scalars(NamedTuple):
+    """The chosen series of some logs."""
+
+    selection: Selection
+    notes: list[str]  # what is left out, or is not where one might look for it
+
+    def batches(self) -> Iterator[Batch]:
+        try:
+            yield from self.selection.batches()
+        except (OSError, FileChangedError) as error:
+            raise UnavailableError(
+                f"The logs changed or failed while they were read ({error}). Try again."
+            ) from error
+
+
+def resolved(text: str) -> str:
+    check_text(text)
+    path = resolve(text, os.getcwd(), os.environ, RootPolicy(os.getcwd(), []))
+    if is_url(path):
+        raise RefusedError(f"{path} is a URL. Copy the logs to a local directory first.")
+    if not os.path.exists(split_pattern(path)[0]):
+        raise RefusedError(f"{path} does not exist. Check the path.")
+    return path
+
+
+def listed(patterns: Patterns) -> list[str]:
+    return [patterns] if isinstance(patterns, str) else list(patterns or [])
+
+
+def load_scalars(
+    logdirs: Iterable[PathText],
+    runs: Patterns,
+    tags: Patterns,
+    superseded: bool,
+    on_progress: Callable[[Progress], None] = lambda _: None,
+) -> Scalars:
+    paths = list(dict.fromkeys(resolved(os.fspath(text)) for text in logdirs))
+    if not paths:
+        raise RefusedError("No log directory was given. Name at least one.")
+    logs = LogSet(LogSources(paths, [], []), Reading())
+    logs.refresh(lambda: on_progress(logs.progress))
+    for path, error in logs.failures.items():
+        if not isinstance(error, PermissionError):  # which lasts, and has its warning
+            raise UnavailableError(f"Cannot read {path}: {error.strerror}. Try again in a while.")
+    names, patterns = listed(runs), listed(tags)
+    selection = Selection.of(logs.runs(superseded), names, patterns, Steps())
+    notes = [*logs.warnings, *unmatched(logs, names, patterns, superseded)]
+    folders = logs.assemblies()
+    if not superseded and (count := sum(folder.superseded for folder in folders)):
+        notes.append(
+            f"Resumed jobs replaced {count:,} points of these logs, which are left out. To have "
+            "them too, ask for `superseded`."
+        )
+    return Scalars(selection, notes)
+
+
+def unmatched(logs: LogSet, names: list[str], tags: list[str], superseded: bool) -> Iterator[str]:
+    """A mistyped name must not pass for a run or tag without points."""
+    runs = logs.runs(superseded)
+    chosen = [run for name, run in runs.items() if fits(name, names)]
+    known_tags = {key.tag for run in chosen for key, c in run.curves.items() if c.info.is_scalar}
+    for kind, patterns, known in (("run", names, set(runs)), ("tag", tags, known_tags)):
+        for pattern in patterns:
+            if known and not any(fits(name, [pattern]) for name in known):
+                some = ", ".join(map(repr, sorted(known)[:5]))
+                yield f"No {kind} matches {pattern!r}. There are {len(known)}, such as {some}."
+    if not runs and not logs.warnings:
+        yield f"{logs.why_empty()} Check the path."
+    elif chosen and not known_tags:
+        yield "These runs hold no scalars. Check the path."
+
+
+def read_scalars(
+    logdirs: PathText | Iterable[PathText],
+    *,
+    runs: Patterns = None,
+    tags: Patterns = None,
+    superseded: bool = False,
+) -> "pandas.DataFrame":
+    """Every scalar point below `logdirs`, in the columns run, tag, step, wall_time and value.
+
+    `logdirs` are paths or globs, as the panel takes them, and runs are named as on a board.
+    `runs` and `tags` are globs that choose among them. With `superseded`, the points that resumed
+    jobs replaced come too, as runs of their own. Whatever is left out gets a warning.
+
+    Raises `ValueError` for a path that cannot be read, and `OSError` if the logs fail meanwhile.
+    """
+    try:
+        import pandas
+    except ImportError as error:
+        raise ImportError("read_scalars needs pandas. Run `pip install pandas`.") from error
+
+    paths = [logdirs] if isinstance(logdirs, str | os.PathLike) else logdirs
+    try:
+        scalars = load_scalars(paths, runs, tags, superseded)
+        total, series = scalars.selection.total, scalars.selection.series
+        run_names = list(series)
+        tag_names = sorted({key.tag for _, keys in series.values() for key in keys})
+        run_codes, tag_codes = (
+            {n: i for i, n in enumerate(names)} for names in (run_names, tag_names)
+        )
+        run, tag = np.empty(total, np.int32), np.empty(total, np.int32)
+        step, wall_time, value = np.empty(total, np.int64), np.empty(total), np.empty(total)
+        end, known, codes = 0, None, np.zeros(0, np.int32)
+        for batch in scalars.batches():
+            if batch.tags is not known:
+                known, codes = batch.tags, np.array([tag_codes.get(t, -1) for t in batch.tags])
+            own = slice(end, end := end + len(batch.step))
+            run[own], tag[own] = run_codes[batch.run], codes[batch.tag]
+            step[own], wall_time[own], value[own] = batch.step, batch.wall_time, batch.value
+    except UnavailableError as error:
+        raise OSError(str(error)) from None
+    except RefusedError as error:
+        raise ValueError(str(error)) from None
+    for note in scalars.notes:
+        warnings.warn(note, stacklevel=2)
+    columns = {
+        "run": pandas.Categorical.from_codes(run, pandas.Index(run_names)),
+        "tag": pandas.Categorical.from_codes(tag, pandas.Index(tag_names)),
+        "step": step,
+        "wall_time": wall_time,
+        "value": value,
+    }
+    return pandas.DataFrame(columns, copy=False)
