@@ -46,7 +46,7 @@ def test_all_three_ways_give_every_point_unrounded(tmp_path):
         result = export(tmp_path / "logs", "-o", tmp_path / name)
         assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
     for written in (
-        pandas.read_csv(tmp_path / "out.csv", float_precision="round_trip"),
+        pandas.read_csv(tmp_path / "out.csv"),
         pandas.read_parquet(tmp_path / "OUT.Parquet"),
     ):
         assert repr(written.to_dict("list")) == repr(frame.to_dict("list"))

@@ -42,7 +42,7 @@ class ApiHandler(APIHandler):
         if referer.netloc == self.request.host:
             self._service.browser_origin = f"{referer.scheme}://{referer.netloc}"
         body, kind = await api.respond(entry, api.Call(self._service, self, int(board_id)))
-        await self.finish(body, set_content_type=kind)
+        self.finish(body, set_content_type=kind)
 
     post = delete = get
 
