@@ -9,13 +9,22 @@ from pathlib import Path
 import pytest
 from tensorboard.version import VERSION
 
-from . import files, jobs, reading, serving, starting
+from . import charts, cluster, exports, files, jobs, reading, serving, shapes, starting
 
 GROUPS = {
     "scalars": reading.scalars,
+    "again": cluster.second_load,
+    "nfs": cluster.slow_file_system,
     "long": reading.ten_times_the_steps,
     "runs": reading.many_runs,
     "images": reading.images_and_histograms,
+    "shapes": shapes.other_shapes,
+    "huge": shapes.one_huge_record,
+    "charts": charts.six_charts,
+    "live": charts.live_board,
+    "later": charts.later_board,
+    "pandas": exports.into_pandas,
+    "export": exports.export_memory,
     "start": starting.first_data,
     "tensorflow": starting.with_tensorflow,
     "click": starting.click_to_chart,

@@ -4,7 +4,7 @@ import re
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,14 +23,22 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def server(folder: Path, python: str | Path = sys.executable, **options: object) -> Jupyter:
-    return Jupyter(folder, {"default_args": [], "prewarm": False, **options}, python=python)
+def server(folder: Path, prefix: Sequence[object] = (), **options: object) -> Jupyter:
+    """With no saved summaries unless asked for, so that every load is a first one."""
+    plain = {"default_args": [], "prewarm": False, "index_size": 0}
+    return Jupyter(folder, plain | options, prefix=prefix)
 
 
 def ratio(work: str, ours: float, peer: float, unit: str, target: float | None) -> str:
     result = ours / peer
-    goal = ["", ""] if target is None else [f"≤ {target:g}", "yes" if result <= target else "NO"]
-    return row(work, figure(ours, unit), figure(peer, unit), f"{result:.2f}", *goal)
+    goal = ["", ""] if target is None else [f"≤ {target:.2g}", "yes" if result <= target else "NO"]
+    return row(
+        work,
+        figure(ours, unit),
+        figure(peer, unit),
+        f"{result:.{2 if result >= 0.1 else 3}f}",
+        *goal,
+    )
 
 
 def limit(work: str, ours: float, unit: str, target: float) -> str:
@@ -54,26 +62,27 @@ def compared(work: str, ours: Cost, peer: Cost, *targets: float | None) -> Itera
             yield ratio(f"{work}: {kind}", mine, theirs, unit, target)
 
 
-def peak_megabytes(process: psutil.Process) -> float:
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
+def peak_megabytes(pid: int) -> float:
+    """0 for a process that has just ended."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return sum(map(int, re.findall(r"VmHWM:\s*(\d+)", status))) / 1024
 
 
 def cost_of(pid: int, began: float) -> Cost:
     seconds, members = time.perf_counter() - began, family(pid)
     cpu = sum(sum(process.cpu_times()[:2]) for process in members)
-    return Cost(seconds, cpu, sum(map(peak_megabytes, members)))
+    return Cost(seconds, cpu, sum(peak_megabytes(process.pid) for process in members))
 
 
 def ours_once(jupyter: Jupyter, logdir: Path | str, loaded: Loaded, **more: object) -> Cost:
     """The worker, plus whatever Jupyter itself spends meanwhile."""
     host = psutil.Process(jupyter.process.pid)
-    cpu, peak, began = sum(host.cpu_times()[:2]), peak_megabytes(host), time.perf_counter()
+    cpu, peak, began = sum(host.cpu_times()[:2]), peak_megabytes(host.pid), time.perf_counter()
     board = jupyter.open(logdir, **more)
     loaded(board)
     seconds = time.perf_counter() - began
     worker = cost_of(board.model()["pid"], began)
-    cpu, peak = sum(host.cpu_times()[:2]) - cpu, peak_megabytes(host) - peak
+    cpu, peak = sum(host.cpu_times()[:2]) - cpu, peak_megabytes(host.pid) - peak
     jupyter.forget_all()
     return Cost(seconds, worker.cpu_seconds + cpu, worker.megabytes + peak)
 

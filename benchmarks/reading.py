@@ -31,7 +31,7 @@ def scalars(folder: Path) -> Iterator[str]:
     for form, label in (("pytorch", "PyTorch"), ("keras", "Keras")):
         runs = write_scalars(folder / form, 20, 20, 25_000, form)
         costs = both(folder, folder / form, last_steps(runs, "train/metric_19", 24_999), repeats=5)
-        yield from compared(f"10 million scalars, {label} form", *costs, 0.6, 0.45, 1.0)
+        yield from compared(f"10 million scalars, {label} form", *costs, 0.4, 0.45, 1.0)
         shutil.rmtree(folder / form)
 
 

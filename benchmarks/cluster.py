@@ -1,0 +1,57 @@
+"""A network file system, and logs that have been read before."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from tests.support.jupyter import TensorBoard
+from tests.support.slowfs import slow_mount
+from tests.support.system import wait_until
+
+from .measure import Cost, both, last_steps, medians, ours_once, ratio, server, stock_once
+from .reading import write_scalars
+
+
+def slow_file_system(folder: Path) -> Iterator[str]:
+    with slow_mount(folder / "nfs", milliseconds=5) as mount:
+        runs = write_scalars(mount.backing / "logs", 500, 5, 200)
+
+        def with_data(board: TensorBoard) -> int:
+            return sum(len(tags) == 5 for tags in board.data("plugin/scalars/tags").values())
+
+        def first_run(board: TensorBoard) -> None:
+            wait_until(lambda: with_data(board), 600, interval=0.1)
+
+        def all_runs(board: TensorBoard) -> None:
+            wait_until(lambda: with_data(board) == len(runs), 600, interval=0.25)
+
+        for work, loaded, target in (("first run", first_run, 0.3), ("all runs", all_runs, 0.4)):
+            ours, stock = both(folder, mount.path / "logs", loaded)
+            yield ratio(
+                f"500 runs at 5 ms a call: {work}", ours.seconds, stock.seconds, "s", target
+            )
+
+
+def second_load(folder: Path) -> Iterator[str]:
+    logs = folder / "logs"
+    runs = write_scalars(logs, 20, 20, 25_000)
+    loaded = last_steps(runs, "train/metric_19", 24_999)
+    with server(folder, index_size=2**28) as jupyter:
+        loaded(jupyter.open(logs))
+        wait_until(lambda: len(list(jupyter.home.glob(".cache/*/summaries/*.summary"))) == 20)
+
+    def again() -> Cost:
+        with server(folder, index_size=2**28) as jupyter:
+            return ours_once(jupyter, logs, loaded)
+
+    ours, stock = medians(again, lambda: stock_once(logs, loaded), repeats=5)
+    yield ratio(
+        "10 million scalars again, in a new Jupyter: time", ours.seconds, stock.seconds, "s", 0.2
+    )
+
+    trace = ["strace", "-fy", "-e", "trace=read,readv,pread64", "-ff", "-o", folder / "trace"]
+    with server(folder, index_size=2**28, prefix=trace) as jupyter:
+        loaded(jupyter.open(logs))
+    lines = [line for path in folder.glob("trace.*") for line in path.read_text().splitlines()]
+    read = sum(int(line.rpartition("= ")[2]) for line in lines if f"<{logs}/" in line)
+    total = sum(path.stat().st_size for path in logs.rglob("events*"))
+    yield ratio("The same: bytes read of the logs", read / 2**20, total / 2**20, "MB", 0.01)
