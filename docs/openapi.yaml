@@ -11,6 +11,12 @@ paths:
   /api/tensorboard/boards:
     get:
       summary: List boards, most recently opened first
+      description: Of thousands on a slow home, the oldest may be missing for the first seconds.
+      parameters:
+        - name: recent
+          in: query
+          schema: {type: integer, minimum: 0}
+          description: Only so many, and any others that this server has started or stopped.
       responses:
         "200":
           description: The boards, and a warning for each saved record that cannot be read.
@@ -191,7 +197,8 @@ components:
       type: object
       required: [id, url, title, logdirs, names, args, environment, job, node, mirror, job_ending,
         state, waiting, error, warnings, pid, memory_bytes, cpu_percent, opened, loader, progress,
-        runs, last_write, empty, superseded, superseded_others, attempts, writers, thinned_above]
+        runs, last_write, empty, superseded, superseded_others, attempts, writers, thinned_above,
+        unresponsive]
       properties:
         id: {type: integer, minimum: 1, exclusiveMaximum: 9007199254740992}
         url: {type: string, pattern: "^/.*/$"}
@@ -233,6 +240,9 @@ components:
         thinned_above:
           type: [integer, "null"]
           description: Curves with more points than this are thinned; null if there is none.
+        unresponsive:
+          type: [string, "null"]
+          description: Says what does not answer, while the worker or a path of a running board hangs.
     Logdir:
       type: object
       required: [path, runs, modified, live]
@@ -273,8 +283,9 @@ components:
         request: {oneOf: [{$ref: "#/components/schemas/Request"}, {type: "null"}]}
     BoardListing:
       type: object
-      required: [boards, warnings]
+      required: [boards, older, warnings]
       properties:
+        older: {type: integer, description: "How many boards `recent` left out."}
         boards: {type: array, items: {$ref: "#/components/schemas/Board"}}
         warnings: {$ref: "#/components/schemas/Texts"}
     LogdirSearch:

@@ -6,7 +6,7 @@ import os
 import signal
 import subprocess
 import threading
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ from .errors import UnavailableError
 
 T = TypeVar("T")
 
-_overdue: dict[str, Future[Any]] = {}
+_overdue: dict[Hashable, Future[Any]] = {}
 _background: set[asyncio.Future[Any]] = set()
 
 
@@ -30,16 +30,32 @@ async def within(work: Awaitable[T], timeout: float | None) -> T:
     return task.result()
 
 
-async def in_thread(work: Callable[[], T], subject: str, timeout: float = 5) -> T:
+@contextlib.contextmanager
+def naming_process_limit() -> Iterator[None]:
+    """Around starting a thread or a process. Before Python 3.12, a process needs a thread too."""
+    try:
+        yield
+    except (RuntimeError, BlockingIOError) as error:
+        raise UnavailableError(
+            "You are at your limit of processes and threads (`ulimit -u`). End some, such as idle "
+            "kernels, and try again."
+        ) from error
+
+
+async def in_thread(
+    work: Callable[[], T], subject: str, timeout: float | None = 5, place: Hashable = None
+) -> T:
     """Run file-system work on `subject` in a daemon thread.
 
     An executor would not do: Python joins its threads at exit, and a hung mount would fill it.
-    While earlier work on the same subject still hangs, no further thread is spent on it.
+    While earlier work on the same subject still hangs, no further thread is spent on it. If
+    the same words can mean several places, as a relative path can, `place` tells them apart.
     """
     hung = UnavailableError(
         f"The file system does not answer for {subject}. Check that mount, then try again."
     )
-    if subject in _overdue:
+    key = subject, place
+    if key in _overdue:
         raise hung
     result: Future[T] = Future()
     result.set_running_or_notify_cancel()
@@ -50,15 +66,13 @@ async def in_thread(work: Callable[[], T], subject: str, timeout: float = 5) -> 
         except Exception as error:
             result.set_exception(error)
 
-    try:
+    with naming_process_limit():
         threading.Thread(target=run, name="tb-hpc", daemon=True).start()
-    except RuntimeError as error:
-        raise UnavailableError("You are at your limit of processes. End some first.") from error
     try:
         return await within(asyncio.wrap_future(result), timeout)
     except asyncio.TimeoutError:
-        _overdue[subject] = result
-        result.add_done_callback(lambda _: _overdue.pop(subject, None))
+        _overdue[key] = result
+        result.add_done_callback(lambda _: _overdue.pop(key, None))
         raise hung from None
 
 
@@ -71,15 +85,16 @@ async def run_command(
     command: list[str], env: Mapping[str, str], timeout: float
 ) -> subprocess.CompletedProcess[str]:
     """Raises `asyncio.TimeoutError` after ending a command that takes too long."""
-    process = await asyncio.create_subprocess_exec(
-        *through_shell(command),
-        env=env,
-        cwd="/",
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        start_new_session=True,
-    )
+    with naming_process_limit():
+        process = await asyncio.create_subprocess_exec(
+            *through_shell(command),
+            env=env,
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
     try:
         out, err = await within(process.communicate(), timeout)
     except BaseException:

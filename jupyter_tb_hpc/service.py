@@ -60,7 +60,9 @@ class Service:
         return f"{self.base_url}tensorboard/{board.id}/"
 
     def describe(self, board: Board) -> dict[str, Any]:
-        return asdict(board.describe(self.url_of(board)))
+        described = board.describe(self.url_of(board))
+        # Not `asdict` for all: its deep copies would take a second for a few thousand boards.
+        return {**vars(described), "progress": described.progress and asdict(described.progress)}
 
     async def close(self) -> None:
         await self.launcher.drop_spare()

@@ -109,7 +109,7 @@ def test_a_hung_mount_delays_nothing_else(launch, tmp_path):
     assert jupyter.open("deep").runs() == ["er/logs"]
 
     stuck = jupyter.open(".")
-    assert stuck.runs() == [] and stuck.model()["progress"] is not None
+    wait_until(lambda: stuck.runs() == ["deep/er/logs"] and "hung does not" in stuck.warnings())
     pid = stuck.model()["pid"]
     jupyter.process.terminate()
     assert jupyter.process.wait(10) == 0

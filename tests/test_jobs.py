@@ -126,6 +126,7 @@ def test_a_board_in_a_job_is_frugal_and_stopping_it_spares_the_job(cluster, jupy
     board = jupyter.open(SCRATCH, job=int(job))
     assert board.steps("logs") == list(range(20))
     assert jupyter.open(f"/lscratch/{job}", job=job, node="cn2").id == board.id
+    assert len(jupyter.api("GET", f"boards/{board.id}/scalars").text.splitlines()) == 21
     variables = board.data("plugin/probe/echo")[1]
     assert (variables["SLURMD_NODENAME"], variables["CUDA_VISIBLE_DEVICES"]) == ("cn2", "")
     worker = psutil.Process(int(variables["SLURM_TASK_PID"]))
@@ -218,6 +219,18 @@ def test_a_killed_srun_fails_the_board_and_spares_the_job(cluster, jupyter):
     assert "SIGKILL" in error and f"Job {job} is not affected" in error
     wait_until(lambda: cluster.steps() == 0)
     board.act("restart")
+    assert board.runs() == ["logs"]
+
+
+def test_a_suspended_job_frees_its_requests_says_so_and_recovers(cluster, jupyter):
+    job, _ = training(cluster)
+    board = jupyter.open(SCRATCH, job=job)
+    board.runs()
+    cluster.as_root("scontrol", "suspend", job)
+    wait_until(lambda: jupyter.client.get(board.url + "data/runs", timeout=10).status_code == 504)
+    assert f"Job {job} may be suspended" in wait_until(lambda: board.model()["unresponsive"])
+    cluster.as_root("scontrol", "resume", job)
+    wait_until(lambda: not board.model()["unresponsive"])
     assert board.runs() == ["logs"]
 
 

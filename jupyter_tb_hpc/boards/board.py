@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..launch.process import WorkerProcess
+from ..portable.logtree.failures import unanswered_warning
 from ..portable.wire import Progress, Status
 from .record import Record
 from .spec import Spec
@@ -44,6 +45,7 @@ class Description:
     attempts: int | None
     writers: int | None
     thinned_above: int | None
+    unresponsive: str | None
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Board:
     waiting: str | None = None  # why a start may take hours
     worker: WorkerProcess | None = None  # the latest one, kept for its output
     status: Status | None = None  # that worker's latest report
+    script_id: str = ""
+    is_silent: bool = False
     # Warnings by origin, so that each replaces only its own.
     log_warnings: tuple[str, ...] = ()
     request_warnings: tuple[str, ...] = ()
@@ -88,11 +92,29 @@ class Board:
         return self.worker.output if self.worker else ""
 
     @property
+    def silence(self) -> str | None:
+        if not self.is_silent or self.state != "running":
+            return None
+        cause = "It is suspended, or hangs"
+        if self.worker and self.worker.is_in_job:
+            cause = f"Job {self.spec.job} may be suspended, or its node cut off"
+        return (
+            f"The board's worker does not answer. {cause}. The board goes on by itself when it "
+            "answers again; or restart it."
+        )
+
+    @property
+    def why_not_served(self) -> str:
+        return (
+            self.error or self.waiting or self.silence or f"The board is {self.state}. Restart it."
+        )
+
+    @property
     def warnings(self) -> list[str]:
         ending, copy = self.record.job_ending, self.record.mirror
         on_copy = ending and copy and f"{ending} This is the copy of its logs in {copy}."
         others = filter(None, [self.store_warning, self.mirror_warning, on_copy])
-        return [*self.log_warnings, *self.request_warnings, *others]
+        return [*filter(None, [self.silence]), *self.log_warnings, *self.request_warnings, *others]
 
     def describe(self, url: str) -> Description:
         worker = self.worker if self.is_active and self.worker and self.worker.is_alive else None
@@ -128,4 +150,6 @@ class Board:
             attempts=status.attempts,
             writers=status.writers,
             thinned_above=status.thinned_above,
+            unresponsive=self.silence
+            or (status.unanswered and unanswered_warning(status.unanswered)),
         )

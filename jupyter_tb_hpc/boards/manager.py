@@ -15,7 +15,7 @@ from .board import Board, State
 from .record import Record
 from .requests import Request
 from .store import RecordStore
-from .supervisor import JobEnded, News, Starting, Supervisor, WorkerStarted
+from .supervisor import JobEnded, News, Silence, Starting, Supervisor, WorkerStarted
 
 RECENTLY = 60.0
 
@@ -54,18 +54,32 @@ class BoardManager:
         self._on_change = on_change
         self._slots: dict[int, Slot] = {}
 
-    async def all(self) -> list[Board]:
-        """Most recently opened first, with those that other servers on this home have saved."""
-        dormant = [s for s in self._slots.values() if s.is_saved and not s.board.is_active]
+    async def listing(self, recent: int | None = None) -> tuple[list[Board], int]:
+        """Most recently opened first, with those that other servers on this home have saved.
+
+        Beyond the `recent` ones come only boards that this server has started or stopped. The
+        number says how many others there are.
+        """
         with contextlib.suppress(UnavailableError):
-            records = await self._store.load_all()
-            for slot in dormant:
-                if slot.board.id not in records and slot.board.state in ("asleep", "stopped"):
-                    self._slots.pop(slot.board.id, None)  # forgotten on another server
-            for record in records.values():
-                self._adopt(record)
-        boards = [slot.board for slot in self._slots.values()]
-        return sorted(boards, key=lambda board: -board.record.opened)
+            await self._store.catch_up()
+        records = self._store.records()
+        for board_id in self._slots.keys() - records.keys():
+            slot = self._slots[board_id]
+            if slot.is_saved and slot.board.state in ("asleep", "stopped"):
+                del self._slots[board_id]  # forgotten on another server
+        for board_id in records.keys() - self._slots.keys():
+            self._adopt(records[board_id])
+        slots = sorted(self._slots.values(), key=lambda slot: -slot.board.record.opened)
+        shown = slots if recent is None else slots[:recent] + [s for s in slots[recent:] if s.turn]
+        return [slot.board for slot in shown], len(slots) - len(shown)
+
+    def serving_script(self, script_id: str) -> int:
+        """A running board whose TensorBoard has this script; if possible, one that answers."""
+        running = [s for s in self._active() if s.board.state == "running"]
+        fitting = [slot for slot in running if slot.board.script_id == script_id]
+        if not fitting:
+            raise UnknownError("No running board has this script. Reload the board.")
+        return max(fitting, key=lambda slot: (not slot.board.is_silent, slot.viewed_at)).board.id
 
     async def get(self, board_id: int) -> Board:
         return (await self._find(board_id)).board
@@ -215,8 +229,13 @@ class BoardManager:
             case Starting(waiting):
                 self._become(slot, "starting", waiting=waiting)
             case WorkerStarted(worker):
-                slot.board = replace(slot.board, worker=worker, status=None, mirror_warning=None)
-            case Ready():
+                slot.board = replace(
+                    slot.board, worker=worker, status=None, mirror_warning=None, is_silent=False
+                )
+            case Silence(is_silent):
+                slot.board = replace(slot.board, is_silent=is_silent)
+            case Ready(script_id):
+                slot.board = replace(slot.board, script_id=script_id)
                 self._become(slot, "running")
             case Status():
                 slot.board = replace(slot.board, status=news, log_warnings=tuple(news.warnings))

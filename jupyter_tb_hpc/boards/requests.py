@@ -10,7 +10,7 @@ from ..blocking import in_thread
 from ..environments.catalog import EnvironmentCatalog
 from ..errors import RefusedError
 from ..flags import clean_flags
-from ..logdirs.resolve import RootPolicy, check_text, resolve, resolve_elsewhere
+from ..logdirs.resolve import VARIABLE, RootPolicy, check_text, resolve, resolve_elsewhere
 from ..portable.logtree.failures import missing_warning
 from ..portable.logtree.sources import is_url, split_pattern
 from ..schedulers.base import JOB_PLACEHOLDER, JOB_VARIABLES, Job, Scheduler
@@ -96,8 +96,10 @@ class RequestReader:
             refusal = f"{job.ending} Pick a job from `squeue --me`." if job.has_ended else None
             paths = await self._resolve_in_job(texts, cwd, variables, job)
         else:
+            named = [variables.get(a or b) for text in texts for a, b in VARIABLE.findall(text)]
+            place = cwd, *texts, *named
             paths, first_look = await in_thread(
-                lambda: self._resolve_here(texts, cwd, variables), subject
+                lambda: self._resolve_here(texts, cwd, variables), subject, place=place
             )
         sources = dict(zip(paths, fields.get("names") or [""] * len(paths), strict=True))
         names = tuple(sources.values()) if any(sources.values()) else ()

@@ -33,7 +33,7 @@ class Spec:
         digest = int.from_bytes(hashlib.sha256(identity.encode()).digest()[:8], "big")
         return FIRST_ID + digest % (ID_LIMIT - FIRST_ID)
 
-    @property
+    @functools.cached_property
     def title(self) -> str:
         names = [title_of(path) for path in self.logdirs]
         if len(names) > 1:

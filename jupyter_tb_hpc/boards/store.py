@@ -11,15 +11,24 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import time
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
 
-from ..blocking import in_thread
+from ..blocking import in_background, in_thread
 from ..errors import RefusedError, UnavailableError
+from ..portable.logtree.folders import CLOCK_TICK
+from ..portable.logtree.pool import Kind, Pool, Task
+from ..portable.logtree.sources import is_absence
 from .record import VERSION, Record
 
 FILE_NAME = re.compile(r"([0-9]+)\.json")
 TIMEOUT = 2.0
+PATIENCE = 1.5  # with a listing; then the records read so far will do
+RELIST_INTERVAL = 60.0  # where times are cached, a change may not show
+THREADS = 32
+
+T = TypeVar("T")
 
 
 class UnreadableError(Exception):
@@ -40,22 +49,67 @@ class RecordStore:
         self.problems: dict[int, str] = {}
         self._cache: dict[int, SavedFile] = {}
         self._in_order = asyncio.Lock()
+        self._catching_up: asyncio.Future[None] | None = None
+        self._patient_until = 0.0
+        self._listed: tuple[int, ...] | None = None
 
     async def load(self, board_id: int) -> Record | None:
         return await in_thread(lambda: self._load(board_id), self.directory, TIMEOUT)
 
-    async def load_all(self) -> dict[int, Record]:
-        def load() -> dict[int, Record]:
-            try:
-                names = os.listdir(self.directory)
-            except OSError:
-                names = []
-            ids = [int(match[1]) for name in names if (match := FILE_NAME.fullmatch(name))]
-            self.problems = {k: v for k, v in self.problems.items() if k in ids}
-            return {board_id: record for board_id in ids if (record := self._load(board_id))}
+    def records(self) -> dict[int, Record]:
+        """Those that have been read or saved. This touches no file."""
+        return {board_id: saved.record for board_id, saved in self._cache.copy().items()}
 
-        async with self._in_order:
-            return await in_thread(load, self.directory, TIMEOUT)
+    async def catch_up(self) -> None:
+        """Learn what other servers have saved or deleted. With many, the oldest come later."""
+        if self._catching_up is None or self._catching_up.done():
+            work = in_thread(self._read_changes, self.directory, None, place="listing")
+            self._catching_up, self._patient_until = (
+                in_background(work),
+                time.monotonic() + PATIENCE,
+            )
+        left = max(0, self._patient_until - time.monotonic())
+        for done in (await asyncio.wait([self._catching_up], timeout=left))[0]:
+            done.result()
+
+    def _read_changes(self) -> None:
+        """Costs one call while the folder is unchanged, and otherwise reads only new files."""
+        known = {*self._cache.copy(), *self.problems.copy()}
+        try:
+            stat = os.stat(self.directory)
+            version = stat.st_ino, stat.st_mtime_ns, int(time.monotonic() // RELIST_INTERVAL)
+            if version == self._listed:
+                return
+            names = os.listdir(self.directory)
+        except OSError as error:
+            if not is_absence(error):
+                return
+            names = []
+        else:
+            self._listed = version if abs(time.time() - stat.st_mtime) > CLOCK_TICK else None
+        ids = {int(match[1]) for name in names if (match := FILE_NAME.fullmatch(name))}
+        for board_id in known - ids:
+            self._cache.pop(board_id, None)
+            self.problems.pop(board_id, None)
+        new = ids - self._cache.copy().keys()
+        modified = self._for_each(new, lambda board_id: os.stat(self._path(board_id)).st_mtime)
+        self._for_each(sorted(modified, key=lambda board_id: -modified[board_id]), self._load)
+
+    def _for_each(self, ids: Iterable[int], work: Callable[[int], T]) -> dict[int, T]:
+        """In several threads if the home is slow, and about in order. Failures are left out."""
+        pool, results = Pool(THREADS), {}
+
+        def submit(board_id: int) -> None:
+            def then(result: T | Exception) -> None:
+                if not isinstance(result, Exception):
+                    results[board_id] = result
+
+            pool.submit(Task(Kind.LISTING, str(board_id), "", lambda _: work(board_id), then))
+
+        for board_id in ids:
+            submit(board_id)
+        pool.drain()
+        return results
 
     async def save(self, record: Record) -> str | None:
         """Returns why the record could not be saved, or None."""
@@ -65,6 +119,7 @@ class RecordStore:
         def remove() -> None:
             if self._read(board_id) is not None:
                 os.unlink(self._path(board_id))
+                self._cache.pop(board_id, None)
 
         await self._change(remove)
 
@@ -131,3 +186,4 @@ class RecordStore:
             with contextlib.suppress(OSError):
                 os.unlink(draft)
             raise
+        self._cache[board_id] = SavedFile((), saved, record)

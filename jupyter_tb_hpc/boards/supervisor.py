@@ -39,11 +39,20 @@ class WorkerStarted:
 
 
 @dataclass(frozen=True)
+class Silence:
+    """The worker has ceased to answer, or answers again."""
+
+    is_silent: bool
+
+
+@dataclass(frozen=True)
 class JobEnded:
     ending: str
 
 
-News = Starting | WorkerStarted | wire.Ready | wire.Status | wire.MirrorProblem | wire.Failed
+News = (
+    Starting | WorkerStarted | Silence | wire.Ready | wire.Status | wire.MirrorProblem | wire.Failed
+)
 Listener = Callable[[News], None]
 
 
@@ -103,7 +112,9 @@ class Supervisor:
             limits.append(options.job_memory_limit)
         paths = [path.replace(JOB_PLACEHOLDER, number) if number else path for path in logdirs]
         # A saved board may be older than the site's policy, and links can change.
-        roots = await in_thread(lambda: self._policy.check(paths, number), paths[0])
+        roots = await in_thread(
+            lambda: self._policy.check(paths, number), " or ".join(paths[:3]), place=tuple(paths)
+        )
         args, _ = clean_flags([*options.default_args, *record.spec.args])
         return wire.Launch(
             paths,
@@ -174,7 +185,7 @@ class WorkerMonitor:
     def __init__(self, worker: WorkerProcess, launch: wire.Launch, tell: Listener) -> None:
         self._worker, self._limit, self._tell = worker, launch.memory_limit, tell
         self._cause: str | None = None
-        self._is_ready = False
+        self._is_ready = self._is_silent = False
         tell(WorkerStarted(worker))
         worker.on_message = self._receive
         worker.launch(launch)
@@ -185,6 +196,7 @@ class WorkerMonitor:
         try:
             while worker.is_alive:
                 worker.measure()
+                self._tell_silence()
                 if self._limit and worker.usage.memory_bytes > self._limit:
                     return self._over_memory(worker.usage.memory_bytes)
                 if not self._is_ready and time.monotonic() > deadline:
@@ -193,6 +205,11 @@ class WorkerMonitor:
         finally:
             worker.on_message = lambda _: None
         return self._cause or explain(worker.ending, worker.output, self._is_ready)
+
+    def _tell_silence(self) -> None:
+        if self._worker.is_silent != self._is_silent:
+            self._is_silent = not self._is_silent
+            self._tell(Silence(self._is_silent))
 
     def _over_memory(self, used: int) -> str:
         option = "job_memory_limit" if self._worker.is_in_job else "memory_limit"
@@ -209,6 +226,8 @@ class WorkerMonitor:
                 self._cause = self._over_memory(memory_bytes)
             case wire.Failed(cause):
                 self._cause = cause
+            case wire.Ping():
+                self._tell_silence()
             case wire.Ready():
                 self._is_ready = True
                 self._worker.measure()

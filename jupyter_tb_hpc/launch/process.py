@@ -5,12 +5,13 @@ import contextlib
 import functools
 import os
 import signal
+import time
 from collections.abc import Callable, Mapping
 from typing import cast
 
-from ..blocking import kill_group, within
+from ..blocking import kill_group, naming_process_limit, within
 from ..portable import wire
-from .transport import FramedReplies, Reply, SocketReply
+from .transport import FramedReplies, Reply, SocketReply, WatchedReply
 from .usage import UsageMeter
 
 KEPT_OUTPUT = 64 * 1024
@@ -22,6 +23,10 @@ exec "$@"
 """
 # A killed srun has a helper in its process group that cancels the step. It must be let finish.
 SRUN_CLEANUP = 5.0
+
+
+class SilentWorkerError(OSError):
+    """The worker is suspended, or hangs as a whole."""
 
 
 @functools.cache
@@ -43,18 +48,21 @@ class WorkerProcess(asyncio.SubprocessProtocol):
         self._output = bytearray()
         self._unparsed = bytearray()
         self._greeted = False
+        self._pinged_at: float | None = None  # since when a ping is unanswered
+        self._moved_at = 0.0
         self._after_greeting = b""
 
     @classmethod
     async def start(cls, command: list[str], env: Mapping[str, str]) -> "WorkerProcess":
-        _, process = await asyncio.get_running_loop().subprocess_exec(
-            cls,
-            *["/bin/sh", "-c", GUARD.format(lifeline()), "sh", *command],
-            env=env,
-            cwd="/",
-            pass_fds=[lifeline()],
-            start_new_session=True,
-        )
+        with naming_process_limit():
+            _, process = await asyncio.get_running_loop().subprocess_exec(
+                cls,
+                *["/bin/sh", "-c", GUARD.format(lifeline()), "sh", *command],
+                env=env,
+                cwd="/",
+                pass_fds=[lifeline()],
+                start_new_session=True,
+            )
         return process
 
     @property
@@ -93,14 +101,33 @@ class WorkerProcess(asyncio.SubprocessProtocol):
     async def request(self, request: bytes) -> Reply:
         if not self.is_alive:
             raise ConnectionResetError
+        if self.is_silent:
+            raise SilentWorkerError
         if isinstance(self._place, wire.Here):
-            return await SocketReply.open(self._place.socket, request)
-        return self._replies.open(request)
+            return WatchedReply(await SocketReply.open(self._place.socket, request), self._check)
+        return WatchedReply(self._replies.open(request), self._check)
+
+    @property
+    def is_silent(self) -> bool:
+        """Whether it has left a ping unanswered, and done nothing else either, for too long."""
+        if self._pinged_at is None:
+            return False
+        return time.monotonic() - max(self._pinged_at, self._moved_at) > wire.STUCK_AFTER
+
+    def _check(self) -> None:
+        """Called while a reply keeps us waiting."""
+        if self.is_silent:
+            raise SilentWorkerError
+        if self._pinged_at is None:
+            self._pinged_at = time.monotonic()
+            self.write(wire.framed(wire.Ping()))
 
     def measure(self) -> None:
         """Bring `usage` up to date. We cannot see into a job, so a worker there reports its own."""
         if not self.is_in_job:
             self.usage.measure(self.pid)
+            if self.usage.cpu_percent:  # a long call into a library can keep it from answering
+                self._moved_at = time.monotonic()
 
     async def stop(self, grace: float = 0) -> None:
         """End the worker and its children. Returns soon even if a hung mount holds them."""
@@ -147,6 +174,7 @@ class WorkerProcess(asyncio.SubprocessProtocol):
     def _parse_frames(self) -> None:
         try:
             while frame := wire.take_frame(self._unparsed):
+                self._pinged_at = None
                 if frame.kind == wire.Kind.MESSAGE:
                     self.on_message(wire.decode(frame.payload))
                 else:

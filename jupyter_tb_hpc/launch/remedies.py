@@ -30,7 +30,10 @@ REMEDIES = [
         r"exec\w*(\(\))?: .*(not found|No such file)",
         "That program is not on the node where the board runs. Pick another environment.",
     ),
-    (r"can't start new thread", "You are at your limit of processes. End some, then restart."),
+    (
+        r"can't start new thread|[Cc]annot fork|fork: |pthread_create",
+        "You are at your limit of processes and threads (`ulimit -u`). End some, then restart.",
+    ),
 ]
 ERROR_LINE = re.compile(r"^\S*(Error|Exception)\b|error:|not found", re.IGNORECASE)
 

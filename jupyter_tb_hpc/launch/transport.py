@@ -8,6 +8,7 @@ from typing import Protocol
 from ..portable.wire import Kind, frame
 
 PIECE = 256 * 1024
+CHECK_INTERVAL = 0.5
 
 
 class Reply(Protocol):
@@ -36,6 +37,25 @@ class SocketReply:
 
     def close(self) -> None:
         self._writer.transport.abort()
+
+
+class WatchedReply:
+    """Calls `check`, which may raise, each time that the next bytes keep us waiting."""
+
+    def __init__(self, reply: Reply, check: Callable[[], None]) -> None:
+        self._reply, self._check = reply, check
+
+    def close(self) -> None:
+        self._reply.close()
+
+    async def read(self) -> bytes:
+        reading = asyncio.ensure_future(self._reply.read())
+        try:
+            while not (await asyncio.wait([reading], timeout=CHECK_INTERVAL))[0]:
+                self._check()
+        finally:
+            reading.cancel()
+        return reading.result()
 
 
 class FramedReplies:

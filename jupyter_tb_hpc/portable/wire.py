@@ -19,6 +19,8 @@ MAX_PAYLOAD = 32 * 2**20
 # Reply bytes that one stream may have unacknowledged. This bounds the server's memory, and
 # how long a small reply can queue behind a large one. With more, srun's connection stalls.
 WINDOW = 64 * 1024
+STUCK_AFTER = 3.0  # seconds with no progress at all
+
 # A reply of unknown length has this header, and ends in this mark. Otherwise a worker that died
 # midway could not be told from one that had finished.
 STREAM_HEADER = "X-Tb-Hpc-Stream"
@@ -120,12 +122,20 @@ class Status:
     superseded_others: int | None = None  # the same for images, histograms and the like
     attempts: int | None = None  # earlier trainings in the same folders
     writers: int | None = None  # other processes that logged the same tags at the same time
+    unanswered: str | None = None  # a path that hangs
     thinned_above: int | None = None  # points that a chart draws of a curve, if any has more
 
 
 @dataclass(frozen=True)
 class Ready:
     """The worker now answers requests."""
+
+    script_id: str = ""  # equal for workers whose TensorBoards have the same script
+
+
+@dataclass(frozen=True)
+class Ping:
+    """A worker sends each one back, whatever else it is waiting for."""
 
 
 @dataclass(frozen=True)
@@ -151,7 +161,7 @@ class MirrorProblem:
     problem: str | None  # None once it is over
 
 
-Message = Union[Launch, Status, Ready, Failed, Usage, OverMemory, MirrorProblem]
+Message = Union[Launch, Status, Ready, Ping, Failed, Usage, OverMemory, MirrorProblem]
 RECORDS = {name: kind for name, kind in dict(globals()).items() if is_dataclass(kind)}
 
 

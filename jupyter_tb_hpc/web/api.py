@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -120,13 +121,22 @@ async def respond(entry: Route, call: Call) -> tuple[str | None, str]:
 async def mirror_for(service: Service, spec: Spec, text: str, cwd: str = "") -> str:
     check_text(text)
     base = os.path.join(service.root, cwd)
-    return await in_thread(lambda: prepare_mirror(spec, text, base, service.policy), text)
+    return await in_thread(
+        lambda: prepare_mirror(spec, text, base, service.policy), text, place=base
+    )
 
 
 @route("GET", "boards", "read")
 async def list_boards(call: Call) -> Any:
-    boards = [call.service.describe(board) for board in await call.service.boards.all()]
-    return {"boards": boards, "warnings": list(call.service.store.problems.values())}
+    recent = call.query("recent")
+    if recent and not re.fullmatch("[0-9]{1,9}", recent):
+        raise errors.RefusedError(f"recent is {recent[:40]!r}. Give a number of boards.")
+    boards, older = await call.service.boards.listing(int(recent) if recent else None)
+    return {
+        "boards": list(map(call.service.describe, boards)),
+        "older": older,
+        "warnings": list(call.service.store.problems.copy().values()),
+    }
 
 
 @route("POST", "boards", "execute")
@@ -182,8 +192,7 @@ async def board_scalars(call: Call) -> Relayed:
     await boards.view(call.id)
     board = await boards.settled(call.id)
     if board.state != "running" or board.worker is None:
-        cause = board.error or board.waiting or f"The board is {board.state}. Restart it."
-        raise errors.NotRunningError(cause)
+        raise errors.NotRunningError(board.why_not_served)
     asked = call.handler.request.query_arguments
     query = urlencode({name: asked[name] for name in SCALARS_ARGUMENTS if name in asked}, True)
     try:
@@ -192,7 +201,7 @@ async def board_scalars(call: Call) -> Relayed:
             await upstream.relay(reply, call.handler, call.service.url_of(board))
     except OSError as error:
         raise errors.UnavailableError(
-            "The board stopped before it could answer. Try again."
+            "The board's worker does not answer. Try again, or restart the board."
         ) from error
     return Relayed(str(call.handler._headers["Content-Type"]))
 

@@ -62,5 +62,6 @@ def routes(service: Service) -> list[tuple[Any, ...]]:
             (pattern, ApiHandler, {"service": service, "routes": methods})
             for pattern, methods in api.by_pattern(api.ROUTES).items()
         ),
+        (r"/tensorboard/scripts/[0-9a-f]+/index\.js", LazyBoardHandler, {"service": service}),
         (r"/tensorboard/[0-9]{1,20}(?:/.*)?", LazyBoardHandler, {"service": service}),
     ]

@@ -42,7 +42,14 @@ def for_board(board: Board) -> Page:
         title = "The job has ended" if board.record.job_ending else "TensorBoard failed"
         return Page(title, str(board.error), state, logdirs, board.output, "Restart")
     if state == "running":
-        return Page("TensorBoard does not answer", "", state, logdirs, board.output, "Restart")
+        return Page(
+            "TensorBoard does not answer",
+            board.silence or "",
+            "silent" if board.silence else state,
+            logdirs,
+            board.output,
+            "Restart",
+        )
     return Page("This board is stopped", "Your logs are untouched.", state, logdirs, button="Start")
 
 

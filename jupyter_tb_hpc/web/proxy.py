@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+from dataclasses import replace
 from datetime import datetime, timezone
 from typing import Any
 from urllib.parse import unquote
@@ -14,6 +15,7 @@ from ..blocking import in_thread
 from ..boards.board import Board
 from ..boards.spec import FIRST_ID
 from ..errors import RefusedError, TooLargeError, UnknownError
+from ..launch.process import SilentWorkerError
 from ..launch.transport import Reply
 from ..magic.stock import request_behind_port
 from ..portable import wire
@@ -62,6 +64,9 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         # Split by hand: tornado's groups would be unquoted, and TensorBoard's paths must not be.
         below = self.request.path[len(service.base_url) :].removeprefix("tensorboard/")
         number, self._slash, self._path = below.partition("/")
+        self._script_id = None
+        if number == "scripts":
+            number, (self._script_id, _, self._path) = "0", self._path.partition("/")
         self._id = int(number)
         self._route = VIEW.sub("", self._path)
 
@@ -120,22 +125,25 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
             await self._report()
             return
         boards = self._service.boards
-        await boards.view(self._id)
+        if self._script_id:
+            self._id = boards.serving_script(self._script_id)
+        else:
+            await boards.view(self._id)
         patience = QUICK_START if origin.is_page_load(self.request) else None
         board = await boards.settled(self._id, patience)
         if board.state == "running":
             try:
                 await self._relay(board)
                 return
+            except SilentWorkerError:
+                board = replace(board, is_silent=True)
             except OSError:
                 board = await boards.until(self._id, lambda now: now.state != "running", 2)
+        status = 504 if board.silence else STATUS_OF_STATE.get(board.state, 502)
         if origin.is_page_load(self.request):
-            self._send_page(STATUS_OF_STATE.get(board.state, 502), pages.for_board(board))
+            self._send_page(status, pages.for_board(board))
         else:
-            cause = board.error or board.waiting or f"The board is {board.state}. Restart it."
-            self._send_json(
-                {"message": cause}, 409 if board.waiting else STATUS_OF_STATE.get(board.state, 502)
-            )
+            self._send_json({"message": board.why_not_served}, 409 if board.waiting else status)
 
     async def _report(self) -> None:
         """For our scripts. Their polling refreshes the data, but only a person wakes a board."""
@@ -146,7 +154,11 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         if board.state == "running" and board.worker:
             with contextlib.suppress(OSError, ValueError):
                 status = wire.decode(await upstream.fetch(board.worker, "/_hpc/refresh"))
-        described = self._service.describe(await boards.get(self._id))
+        board = await boards.get(self._id)
+        is_silent = bool(
+            board.worker and board.worker.is_silent
+        )  # the manager hears a moment later
+        described = self._service.describe(replace(board, is_silent=is_silent))
         if isinstance(status, wire.Status) and status.revision is not None:
             described["revision"] = f"{described['pid']}:{status.revision}"
             described["unchanged_for"] = status.unchanged_for

@@ -11,10 +11,16 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List boards, most recently opened first */
+        /**
+         * List boards, most recently opened first
+         * @description Of thousands on a slow home, the oldest may be missing for the first seconds.
+         */
         get: {
             parameters: {
-                query?: never;
+                query?: {
+                    /** @description Only so many, and any others that this server has started or stopped. */
+                    recent?: number;
+                };
                 header?: never;
                 path?: never;
                 cookie?: never;
@@ -643,6 +649,8 @@ export interface components {
             writers: number | null;
             /** @description Curves with more points than this are thinned; null if there is none. */
             thinned_above: number | null;
+            /** @description Says what does not answer, while the worker or a path of a running board hangs. */
+            unresponsive: string | null;
         };
         Logdir: {
             path: string;
@@ -679,6 +687,8 @@ export interface components {
             request: components["schemas"]["Request"] | null;
         };
         BoardListing: {
+            /** @description How many boards `recent` left out. */
+            older: number;
             boards: components["schemas"]["Board"][];
             warnings: components["schemas"]["Texts"];
         };

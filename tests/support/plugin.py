@@ -1,7 +1,7 @@
 """A TensorBoard plugin for the tests. Its folder on PYTHONPATH installs it."""
 
 SOURCE = """
-import json, os, sys
+import json, os, sys, time
 from tensorboard.plugins import base_plugin
 
 class Probe(base_plugin.TBPlugin):
@@ -12,12 +12,18 @@ class Probe(base_plugin.TBPlugin):
         return True
 
     def get_plugin_apps(self):
-        return {"/echo": self.echo, "/big": self.big, "/moved": self.moved}
+        return {"/echo": self.echo, "/big": self.big, "/moved": self.moved, "/slow": self.slow}
 
     def echo(self, environ, respond):
         respond("200 OK", [("Content-Type", "application/json"), ("Set-Cookie", "planted=1")])
         seen = {key: str(value) for key, value in environ.items()}
         return [json.dumps([seen, dict(os.environ), self.open_replies, sys.path]).encode()]
+
+    def slow(self, environ, respond):
+        for _ in range(int(environ["QUERY_STRING"])):
+            time.sleep(1)
+        respond("200 OK", [("Content-Type", "text/plain")])
+        return [b"done"]
 
     def moved(self, environ, respond):
         respond("302 Found", [("Location", "/data/runs")])

@@ -85,7 +85,7 @@ async def test_room_is_made_only_at_the_cost_of_a_board_that_nobody_views(serve)
     assert (await server.boards.get(unviewed.id)).state == "asleep"
     with pytest.raises(TooManyError, match="max_boards"):
         await server.open("/d")
-    assert len(await server.boards.all()) == 3
+    assert len((await server.boards.listing())[0]) == 3
 
 
 async def test_an_idle_board_sleeps_unless_it_keeps_logs(serve):
@@ -99,11 +99,20 @@ async def test_an_idle_board_sleeps_unless_it_keeps_logs(serve):
 async def test_a_board_forgotten_on_another_server_goes_here_too(serve):
     first, second = serve(), serve()
     board = await first.open()
-    assert [known.id for known in await second.boards.all()] == [board.id]
+    assert [known.id for known in (await second.boards.listing())[0]] == [board.id]
     await first.boards.forget(board.id)
-    assert await second.boards.all() == [] and first.events[-1] == "forgotten"
+    assert await second.boards.listing() == ([], 0) and first.events[-1] == "forgotten"
     with pytest.raises(UnknownError, match="There is no board"):
         await second.boards.get(board.id)
+
+
+async def test_a_short_listing_still_has_every_board_that_this_server_has_run(serve):
+    earlier = serve()
+    ids = [(await earlier.open(path)).id for path in ("/a", "/b", "/c")]
+    later = serve()
+    await later.boards.view(ids[0])
+    boards, older = await later.boards.listing(recent=1)
+    assert ([board.id for board in boards], older) == ([ids[2], ids[0]], 1)
 
 
 def test_a_description_has_the_documented_fields():

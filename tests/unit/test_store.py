@@ -17,7 +17,8 @@ RECORD = Record(SPEC, 1.5, True, "/kept", "It ended.")
 async def test_a_record_comes_back_whole_in_another_server(tmp_path):
     assert await RecordStore(str(tmp_path)).save(RECORD) is None
     store = RecordStore(str(tmp_path))
-    assert await store.load_all() == {SPEC.id: RECORD}
+    await store.catch_up()
+    assert store.records() == {SPEC.id: RECORD}
     await store.delete(SPEC.id)
     assert await store.load(SPEC.id) is None and os.listdir(tmp_path) == []
 
@@ -40,7 +41,8 @@ async def test_a_record_comes_back_whole_in_another_server(tmp_path):
 async def test_a_record_of_another_shape_is_reported_and_never_touched(tmp_path, change):
     path, store = tmp_path / f"{SPEC.id}.json", RecordStore(str(tmp_path))
     path.write_text(text := json.dumps(RECORD.as_json() | change))
-    assert await store.load_all() == {} and "damaged" in store.problems[SPEC.id]
+    await store.catch_up()
+    assert store.records() == {} and "damaged" in store.problems[SPEC.id]
     assert "damaged" in await store.save(RECORD)
     await store.delete(SPEC.id)
     assert path.read_text() == text
@@ -49,3 +51,19 @@ async def test_a_record_of_another_shape_is_reported_and_never_touched(tmp_path,
 async def test_a_folder_that_cannot_be_made_gives_a_reason(tmp_path):
     (tmp_path / "file").touch()
     assert "Not a directory" in await RecordStore(str(tmp_path / "file/boards")).save(RECORD)
+
+
+async def test_a_poll_costs_one_call_and_a_new_record_only_its_own(tmp_path, monkeypatch):
+    other, store = RecordStore(str(tmp_path)), RecordStore(str(tmp_path))
+    for number in range(50):
+        await other.save(Record(Spec((f"/{number}",))))
+    os.utime(tmp_path, (1, 1))
+    await store.catch_up()
+    calls, real = [], os.stat
+    monkeypatch.setattr(os, "stat", lambda path, **more: calls.append(path) or real(path, **more))
+    await store.catch_up()
+    assert calls == [str(tmp_path)] and len(store.records()) == 50
+    await other.save(RECORD)
+    calls.clear()
+    await store.catch_up()
+    assert len(calls) == 3 and len(store.records()) == 51

@@ -71,6 +71,7 @@ class LogSet:
         self.features = self._tree.features
         self.revision = 0  # rises whenever the runs change
         self.warnings: list[str] = []
+        self.failures: dict[str, OSError] = {}  # the paths that the last refresh could not read
         self.last_write: float | None = None
         self._folders: dict[str, FolderState] = {}
         self._being_read: set[str] = set()
@@ -85,11 +86,6 @@ class LogSet:
     @property
     def progress(self) -> Progress:
         return Progress(**self._counts)
-
-    @property
-    def failures(self) -> dict[str, OSError]:
-        """The paths that the last refresh could not read."""
-        return self._tree.failures.now
 
     def assemblies(self) -> list[Assembly]:
         return [folder.assembly for folder in list(self._folders.values())]
@@ -145,7 +141,7 @@ class LogSet:
         self.revision += bool(gone) + (features != self.features)
         times = [stat.st_mtime for folder in found.values() for stat in folder.files.values()]
         self.last_write = max(times, default=None)
-        self.warnings = self._collect_warnings()
+        self.warnings, self.failures = self._collect_warnings(), self._tree.failures.now
         if self._reading.index:
             files = [file for folder in self._folders.values() for file in folder.files.values()]
             self._reading.index.save_soon(files)

@@ -17,6 +17,8 @@ from typing import Any, Callable, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..logtree.waits import WAITS
+
 Integers = NDArray[np.int64]
 
 HEADER = struct.Struct("<QI")
@@ -244,7 +246,7 @@ def check_header(descriptor: int, offset: int) -> None:
 
 
 def read_payload(path: str, offset: int) -> bytes:
-    with open(path, "rb", buffering=0) as file:
+    with WAITS.touching(path), open(path, "rb", buffering=0) as file:
         file.seek(offset)
         length = length_at(file.read(HEADER.size).ljust(HEADER.size, b"\0"), 0)
         if length is None:

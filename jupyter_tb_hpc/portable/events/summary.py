@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Callable
 
 from ..logtree.files import is_event_file
+from ..logtree.waits import WAITS
 from .decoder import FileDecoder, Gate
 from .records import CHUNK, DamageError
 from .series import Limits, Series, SeriesBuilder
@@ -58,7 +59,7 @@ class FileSummary:
     @contextlib.contextmanager
     def open(self) -> Iterator[int]:
         """A descriptor of the file, which is still the one that this summarises."""
-        with open(self.path, "rb", buffering=0) as file:
+        with WAITS.touching(self.path), open(self.path, "rb", buffering=0) as file:
             if fingerprint(file.fileno(), self.end) != self.fingerprint:
                 raise FileChangedError(self.path)
             yield file.fileno()

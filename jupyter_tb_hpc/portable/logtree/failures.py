@@ -4,19 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Container
 
-from .pool import UnansweredError
+from .waits import UnansweredError
 
 
 def missing_warning(path: str) -> str:
     return f"{path} does not exist yet. The board fills when it appears."
 
 
+def unanswered_warning(subject: str) -> str:
+    return (
+        f"{subject} does not answer, so what is shown of it may be old or missing. The board "
+        "catches up when it does. If that takes long, tell your admin."
+    )
+
+
 def failure_warning(path: str, error: OSError) -> str:
     if isinstance(error, UnansweredError):
-        return (
-            f"{path} does not answer, so what is shown of it may be old or missing. The board "
-            "catches up when it does. If that takes long, tell your admin."
-        )
+        return unanswered_warning(path)
     if isinstance(error, PermissionError):
         return f"Cannot read {path}: {error.strerror}. Check its permissions."
     return (

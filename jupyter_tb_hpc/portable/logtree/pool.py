@@ -12,6 +12,8 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 from typing import Any, Callable
 
+from .waits import UnansweredError
+
 TICK = 0.01
 SPARE_FACTOR = 4  # with stuck threads, up to this many times the usual number
 BUSY_SHARE = 0.5  # of a core; while the process uses more, more threads would only take turns
@@ -21,10 +23,6 @@ class Kind(enum.Enum):
     LISTING = enum.auto()
     READING = enum.auto()
     BULK_READING = enum.auto()  # takes a core, and some 30 MB, for a while
-
-
-class UnansweredError(OSError):
-    """Stands in for the result of work that hangs, or that waits behind work that does."""
 
 
 @dataclass(eq=False)
@@ -71,7 +69,7 @@ class Pool:
             if identity(task) in self._late:
                 self._done.append((task, self._late.pop(identity(task))))
             elif identity(task) in self._stuck:
-                self._done.append((task, UnansweredError()))
+                self._done.append((task, UnansweredError(task.path)))
             else:
                 heapq.heappush(self._queues[task.kind], (task.rank, next(self._order), task))
 
@@ -98,14 +96,14 @@ class Pool:
                 self._running.remove(task)
                 self._stuck[identity(task)] = task
                 self._threads -= 1
-                self._done.append((task, UnansweredError()))
+                self._done.append((task, UnansweredError(task.path)))
             is_full = len(self._stuck) >= SPARE_FACTOR * self._size
             counts = Counter(task.root for task in self._stuck.values())
             # A root that holds as many threads as we usually have gets no more.
             blocked = {root for root, count in counts.items() if count >= max(2, self._size)}
             for queue in self._queues.values() if blocked or is_full else []:
                 dropped = [e[2] for e in queue if is_full or e[2].root in blocked]
-                self._done.extend((task, UnansweredError()) for task in dropped)
+                self._done.extend((task, UnansweredError(task.path)) for task in dropped)
                 queue[:] = sorted(e for e in queue if not is_full and e[2].root not in blocked)
 
     def _add_threads(self) -> None:

@@ -114,7 +114,7 @@ class LogSources:
     ) -> None:
         self.patterns, self.allowed_roots = patterns, allowed_roots
         self._splits = [split_pattern(pattern) for pattern in patterns]
-        bases = [base for base, _ in self._splits]
+        bases = self.bases = [base for base, _ in self._splits]
         chosen = short_names(bases) if len(set(bases)) > 1 else [""] * len(bases)
         self._names = [given or short for given, short in zip(names or chosen, chosen)]
         # Plugins that read files themselves take one directory and join run names to it.

@@ -140,7 +140,7 @@ class Scan:
         patterns = self._sources.patterns
         for index, pattern in enumerate(patterns):
             work, then = functools.partial(expand, index), functools.partial(take, index)
-            self._pool.submit(Task(Kind.LISTING, f"{index}:{pattern}", pattern, work, then))
+            self._pool.submit(Task(Kind.LISTING, f"{pattern}\0{index}", pattern, work, then))
         self._pool.drain(Kind.LISTING, tick=self._tick)
         for index, pattern in enumerate(patterns):
             if self.memory.roots.get(index) == []:

@@ -18,17 +18,16 @@ from ..events.index import IndexKeeper, SummaryIndex
 from ..events.logset import MAX_CORES, LogSet, Reading
 from ..events.series import EXACT_POINTS, Limits
 from ..logtree.sources import LogSources
-from ..wire import Here, Launch, Status
+from ..logtree.waits import WAITS
+from ..wire import STUCK_AFTER, Here, Launch, Status
 from . import plugins
 from .assets import Assets
 from .errors import LaunchError
 from .loader import RunLoader
 from .provider import Provider, points_for
 from .routing import Router
-from .server import App
+from .server import Server
 from .stock_loader import StockLoader, why_not_our_reader
-
-STUCK_AFTER = 3.0
 
 
 class AppBuilder:
@@ -39,15 +38,16 @@ class AppBuilder:
         mimetypes.knownfiles.clear()
         mimetypes.add_type("text/javascript", ".js")
         mimetypes.add_type("font/woff2", ".woff2")
-        self._assets = Assets()
+        self.assets = Assets()
         self._specs, self._warnings = plugins.find()
 
-    def build(self, launch: Launch, report: Callable[[Status], None]) -> App:
-        tensorboard = program.TensorBoard(self._specs, self._assets.index_only)
+    def build(self, launch: Launch, report: Callable[[Status], None]) -> Server:
+        tensorboard = program.TensorBoard(self._specs, self.assets.index_only)
         flags = parse_flags(tensorboard, launch.args)
         scratch = launch.place.directory if isinstance(launch.place, Here) else None
         sources = LogSources(launch.logdirs, launch.names, launch.allowed_roots, scratch)
         flags.logdir, flags.logdir_spec = sources.plugin_logdir, ""
+        WAITS.roots = sources.bases
         reason = why_not_our_reader(launch)
         multiplexer, loaders = None, tensorboard.plugin_loaders
         loader: RunLoader | StockLoader
@@ -67,12 +67,12 @@ class AppBuilder:
             k: n or sys.maxsize for k, n in flags.samples_per_plugin.items()
         }
         app = application.TensorBoardWSGIApp(
-            flags, loaders, provider, self._assets.index_only, multiplexer
+            flags, loaders, provider, self.assets.index_only, multiplexer
         )
         for warning in self._warnings:
             loader.note(warning, warning)
         loader.start()
-        return self._assets.around(Router(app, loader))
+        return Server(self.assets.around(Router(app, loader)), loader.note_waits)
 
 
 def reading_for(launch: Launch, flags: argparse.Namespace) -> Reading:

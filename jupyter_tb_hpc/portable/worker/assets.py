@@ -30,6 +30,8 @@ class Assets:
         with self._open() as file, zipfile.ZipFile(file) as archive:
             self._members = {f"/{info.filename}": info for info in archive.infolist()}
             self._index = archive.read(self._members.pop("/index.html")) + PAGE_SCRIPT
+        script = self._members.get("/index.js")
+        self.script_id = f"{script.CRC:08x}{script.file_size:x}" if script else ""
 
     def index_only(self) -> io.BytesIO:
         file = io.BytesIO()
@@ -41,7 +43,8 @@ class Assets:
         def serve(environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
             path = split_path(environ["PATH_INFO"])[1]
             if path == "/" or path.endswith(".html"):
-                return with_relative_fonts(app, environ)(environ, start_response)
+                script_id = self.script_id if path == "/" else ""
+                return with_our_addresses(app, environ, script_id)(environ, start_response)
             if path in self._members:
                 return self._respond(Request({**environ, "PATH_INFO": path}))(
                     environ, start_response
@@ -73,13 +76,19 @@ class Assets:
         return GZIP_HEADER + stream + struct.pack("<II", member.CRC, member.file_size)
 
 
-def with_relative_fonts(app: App, environ: dict[str, Any]) -> Response:
-    """Pages ask for their fonts at the site's root, which is outside Jupyter's base URL."""
+def with_our_addresses(app: App, environ: dict[str, Any], script_id: str) -> Response:
+    """Pages ask for their fonts at the site's root, which is outside Jupyter's base URL.
+
+    And a browser compiles a script once for each address, so all boards name one.
+    """
     response = Response.from_app(app, {**environ, "HTTP_ACCEPT_ENCODING": "identity"})
     if response.mimetype != "text/html" or response.content_encoding not in (None, "identity"):
         return response
     up = b"../" * (environ["PATH_INFO"].count("/") - 1)
     page = response.get_data().replace(b"url(/font-roboto/", b"url(" + up + b"font-roboto/")
+    if script_id:
+        shared = b'src="%s../scripts/%s/index.js?' % (up, script_id.encode())
+        page = page.replace(b'src="index.js?', shared)
     if "gzip" in environ.get("HTTP_ACCEPT_ENCODING", ""):
         page, response.content_encoding = gzip.compress(page, 1), "gzip"
     response.set_data(page)

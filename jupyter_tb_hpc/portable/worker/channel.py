@@ -62,8 +62,12 @@ class Channel:
             self._on_hangup()
 
     def _receive(self, kind: int, stream: int, payload: bytes) -> None:
-        if kind == Kind.MESSAGE and isinstance(launch := decode(payload), Launch):
-            self._launches.put(launch)
+        if kind == Kind.MESSAGE:
+            message = decode(payload)
+            if isinstance(message, Launch):
+                self._launches.put(message)
+            else:
+                self.send(message)  # a ping
         elif kind == Kind.REQUEST:
             self._replies[stream] = Reply(self, stream)
             self.requests.put((payload, self._replies[stream]))

@@ -12,7 +12,6 @@ from werkzeug.wrappers import Request, Response
 from ..events import export
 from ..events.summary import FileChangedError
 from ..events.values import SCALAR, Key
-from ..logtree.pool import UnansweredError
 from ..wire import END_OF_STREAM, STREAM_HEADER, Steps
 from .loader import RunLoader
 from .views import View
@@ -52,8 +51,7 @@ def load_all(loader: RunLoader) -> None:
     loader.refresh_fully()
     for path, error in list(loader.logs.failures.items()):
         if not isinstance(error, PermissionError):  # which lasts, and has its warning
-            cause = "it does not answer" if isinstance(error, UnansweredError) else error.strerror
-            raise RefusalError(424, f"Cannot read {path}: {cause}. Try again in a while.")
+            raise RefusalError(424, f"Cannot read {path}: {error.strerror}. Try again in a while.")
 
 
 def step_in(request: Request, name: str, default: int) -> int:

@@ -10,6 +10,8 @@ from collections.abc import Collection
 from typing import Callable
 
 from ..events.logset import LogSet
+from ..logtree.failures import unanswered_warning
+from ..logtree.waits import WAITS, UnansweredError
 from ..wire import Status
 
 PATIENCE = 2.0  # seconds into a refresh after which requests get what there is
@@ -51,6 +53,11 @@ class RunLoader:
             self._notes[subject] = warning or ""
             self._report(self.status())
 
+    def note_waits(self) -> None:
+        """A request got stuck, or came free. Then the page must ask again for what it missed."""
+        self.logs.revision += not WAITS.stuck()
+        self._report(self.status())
+
     def freshen(self, runs: Collection[str] = ()) -> None:
         """Begin a refresh if one is due, and wait a little for it, or for its work on `runs`."""
         with self._changed:
@@ -80,7 +87,9 @@ class RunLoader:
     def status(self) -> Status:
         logs, is_busy = self.logs, self._is_busy
         runs, folders = logs.runs(), logs.assemblies()
-        warnings = [*filter(None, list(self._notes.values())), *logs.warnings]
+        stuck = [p for p, e in list(logs.failures.items()) if isinstance(e, UnansweredError)]
+        warnings = [*map(unanswered_warning, WAITS.stuck()), *list(self._notes.values())]
+        warnings = list(filter(None, dict.fromkeys([*warnings, *logs.warnings])))
         if (self._refreshes or not is_busy) and not runs and not logs.warnings:
             rest = "Plugins may show its other files." if logs.features else "It is being watched."
             warnings.append(f"{logs.why_empty()} {rest}")
@@ -102,6 +111,7 @@ class RunLoader:
             superseded_others=sum(folder.superseded_others for folder in folders),
             attempts=sum(folder.attempts for folder in folders),
             writers=sum(folder.writers for folder in folders),
+            unanswered=next(iter([*WAITS.stuck(), *stuck]), None),
             thinned_above=limit if longest > limit else None,
         )
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import os
 import resource
@@ -81,7 +82,7 @@ def main() -> None:
         tempfile.tempdir = os.environ["TMPDIR"] = directory  # plugins' caches go with the board
         listener = server.listen(place.socket)
     try:
-        app = builder.build(launch, channel.send)
+        http = builder.build(launch, channel.send)
         if isinstance(place, wire.InJob) and place.mirror:
             from .mirror import Mirror
 
@@ -91,7 +92,7 @@ def main() -> None:
     except LaunchError as error:
         channel.send(wire.Failed(str(error)))
         leave(1)
-    channel.send(wire.Ready())
+    channel.send(wire.Ready(builder.assets.script_id))
     if listener is None:
-        server.serve_channel(app, channel)
-    server.serve_socket(app, listener)
+        http.serve(functools.partial(server.from_channel, channel))
+    http.serve(functools.partial(server.from_socket, listener))

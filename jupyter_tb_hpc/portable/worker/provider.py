@@ -29,7 +29,15 @@ from .views import View
 
 ByRunAndTag = dict[str, dict[str, Any]]
 # What reading a value raises if its file was replaced or deleted since the last refresh.
-UNREADABLE = (OSError, DamageError, DecodeError, ValueError, TypeError, KeyError, IndexError)
+UNREADABLE = (
+    FileNotFoundError,
+    DamageError,
+    DecodeError,
+    ValueError,
+    TypeError,
+    KeyError,
+    IndexError,
+)
 CACHED_TENSORS = 4096
 LARGEST_CACHED = 4096
 # Others, such as graphs and hyperparameters, describe a run at every step.
@@ -140,7 +148,7 @@ class Provider(provider.DataProvider):
             limit = min(limit, points_for(len({entry.run for entry in found}), self._chosen_points))
         try:
             return by_run_and_tag(found, lambda one: convert(one, one.curve.drawn(steps, limit)))
-        except (OSError, FileChangedError) as error:
+        except (FileNotFoundError, FileChangedError) as error:
             raise errors.NotFoundError(f"The logs have changed ({error}). Reload.") from error
 
     def list_scalars(self, ctx: Any = None, **query: Any) -> ByRunAndTag:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterable
 from typing import Any, Callable
 
 from werkzeug.wrappers import Request, Response
 
+from ..logtree.failures import unanswered_warning
+from ..logtree.waits import WAITS, UnansweredError
 from ..wire import encode
 from . import downloads
 from .loader import RunLoader
@@ -20,10 +23,13 @@ PLUGIN_ROUTE = re.compile(r"/data/plugin/([^/]+)/")
 
 def plugin_warning(plugin: str, error: Exception) -> str:
     cause = (str(error).splitlines() or [""])[0][:200]
+    remedy = (
+        "Often its packages do not match: run `pip install --upgrade tensorboard protobuf` in the "
+        "board's environment, and restart."
+    )
     return (
         f"The {plugin} dashboard failed, so it may look empty: {type(error).__name__}: {cause}. "
-        "Often its packages do not match: run `pip install --upgrade tensorboard protobuf` in the "
-        "board's environment, and restart. The board's log has more."
+        f"{'Reload it.' if isinstance(error, OSError) else remedy} The board's log has more."
     )
 
 
@@ -45,11 +51,16 @@ class Router:
             return response(environ, respond)
         environ["PATH_INFO"] = f"/experiment/{view}{route}" if view else route
         plugin = PLUGIN_ROUTE.match(route)
+        if plugin is None:
+            return self._tensorboard(environ, respond)
         try:
-            body = self._tensorboard(environ, respond)
+            with WAITS.touching(f"What the {plugin[1]} dashboard reads"):
+                body = self._tensorboard(environ, respond)
+        except UnansweredError as error:
+            message = json.dumps({"message": unanswered_warning(error.filename)})
+            return Response(message, 504, mimetype="application/json")(environ, respond)
         except Exception as error:
-            if plugin:  # its page would only say that no data was found
-                self._loader.note(route, plugin_warning(plugin[1], error))
+            self._loader.note(route, plugin_warning(plugin[1], error))  # its page would not say
             raise
         self._loader.note(route, None)
         return body

@@ -1,24 +1,37 @@
-"""Serves a WSGI app, one request a connection, on a Unix socket or over the channel."""
+"""Serves a WSGI app, one request a connection, on a Unix socket or over the channel.
+
+A browser has six connections to Jupyter, so a request that hangs must not keep one. A thread that
+gets anywhere, however slowly, uses some CPU time. One that uses none is given up on.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import io
+import json
 import os
+import queue
 import socket
 import sys
+import threading
+import time
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Callable, NoReturn
 from urllib.parse import unquote
 from wsgiref.handlers import SimpleHandler
 
-from .channel import Channel, Reply
+from ..logtree.failures import unanswered_warning
+from ..logtree.waits import MAX_STUCK, WAITS
+from ..wire import STUCK_AFTER
+from .channel import Channel
 
 App = Callable[[dict[str, Any], Callable[..., Any]], Iterable[bytes]]
 
 # Login nodes cap each user's threads. A browser has six requests in flight at most.
 THREADS = 8
+LOOK_INTERVAL = 0.5
+BUSY_SECONDS = 0.05  # of CPU between two looks: more than idle threads use
 
 
 class Handler(SimpleHandler):
@@ -50,6 +63,114 @@ def respond(app: App, request: Any, reply: Any) -> None:
     Handler(request, reply, sys.stderr, environ).run(app)
 
 
+class Exchange:
+    """One request and its reply. Once it is given up on, its thread can write no more."""
+
+    def __init__(
+        self, request: Any, send: Callable[[bytes], Any], close: Callable[[], Any]
+    ) -> None:
+        self.request, self._send, self.close = request, send, close
+        self.thread = 0  # until one takes it
+        self._lock = threading.Lock()  # held while writing
+        self._has_begun = self._is_given_up = False
+        self._cpu, self._moved_at = -1.0, time.monotonic()
+
+    def write(self, data: bytes) -> int:
+        with self._lock:
+            if self._is_given_up:
+                raise BrokenPipeError
+            self._has_begun = True
+            self._send(data)
+        return len(data)
+
+    def flush(self) -> None:
+        """Nothing is held back."""
+
+    def stuck_on(self, others_are_busy: bool) -> str | None:
+        """What it has been waiting on for too long, if anything."""
+        subject = WAITS.subject_of(self.thread)
+        if subject is None or self._lock.locked() or not hasattr(time, "pthread_getcpuclockid"):
+            self._moved_at = time.monotonic()
+            return None
+        cpu = time.clock_gettime(time.pthread_getcpuclockid(self.thread))
+        # A plugin may be waiting for its own threads or processes. Our reads never are.
+        if cpu != self._cpu or (others_are_busy and not os.path.isabs(subject)):
+            self._cpu, self._moved_at = cpu, time.monotonic()
+        return subject if time.monotonic() - self._moved_at > STUCK_AFTER else None
+
+    def give_up(self, subject: str) -> None:
+        with self._lock, contextlib.suppress(OSError):
+            self._is_given_up = True
+            if not self._has_begun:
+                head = "HTTP/1.0 504 Gateway Timeout\r\nContent-Type: application/json\r\n\r\n"
+                self._send((head + json.dumps({"message": unanswered_warning(subject)})).encode())
+        self.close()
+
+
+class Server:
+    """Answers `THREADS` requests at a time, not counting the stuck. The main thread watches."""
+
+    def __init__(self, app: App, on_change: Callable[[], None]) -> None:
+        self._app, self._on_change = app, on_change
+        self._pool = ThreadPoolExecutor(2 * THREADS + MAX_STUCK, "http")
+        self._pool.submit(int)  # one thread we must have
+        self._in_flight: set[Exchange] = set()
+        self._changed = threading.Condition()
+        self._looked_at, self._cpu = 0.0, 0.0
+
+    def serve(self, next_exchange: Callable[[float | None], Exchange | None]) -> NoReturn:
+        while True:
+            with self._changed:
+                has_room = self._changed.wait_for(self._has_room, LOOK_INTERVAL)
+            patience = LOOK_INTERVAL if self._in_flight else None
+            if has_room and (exchange := next_exchange(patience)):
+                self._in_flight.add(exchange)
+                # At the user's limit of threads, the request stays queued for those that we have.
+                with contextlib.suppress(RuntimeError):
+                    self._pool.submit(self._answer, exchange)
+            if time.monotonic() - self._looked_at >= LOOK_INTERVAL:
+                self._give_up_on_stuck()
+
+    def _has_room(self) -> bool:
+        return len(self._in_flight) < THREADS
+
+    def _answer(self, exchange: Exchange) -> None:
+        exchange.thread = threading.get_ident()
+        try:
+            with contextlib.suppress(ConnectionError):
+                respond(self._app, exchange.request, exchange)
+        finally:
+            exchange.close()
+            with self._changed:
+                was_stuck = exchange not in self._in_flight
+                self._in_flight.discard(exchange)
+                WAITS.mark_free(exchange.thread)
+                self._changed.notify()
+            if was_stuck:
+                self._on_change()
+
+    def _give_up_on_stuck(self) -> None:
+        before, self._cpu, self._looked_at = self._cpu, time.process_time(), time.monotonic()
+        are_busy = self._cpu - before > BUSY_SECONDS or has_children()
+        with self._changed:
+            stuck = {e: subject for e in list(self._in_flight) if (subject := e.stuck_on(are_busy))}
+            for exchange, subject in stuck.items():
+                self._in_flight.remove(exchange)
+                WAITS.mark_stuck(exchange.thread, subject)
+        for exchange, subject in stuck.items():
+            exchange.give_up(subject)
+        if stuck:
+            self._on_change()
+
+
+def has_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except (ChildProcessError, AttributeError):
+        return False
+    return True
+
+
 def listen(path: str) -> socket.socket:
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(path)
@@ -58,26 +179,26 @@ def listen(path: str) -> socket.socket:
     return listener
 
 
-def serve_socket(app: App, listener: socket.socket) -> NoReturn:
-    def handle(connection: socket.socket) -> None:
-        with contextlib.suppress(ConnectionError), connection, connection.makefile("rwb") as stream:
-            respond(app, stream, stream)
+def from_socket(listener: socket.socket, patience: float | None) -> Exchange | None:
+    listener.settimeout(patience)
+    try:
+        connection = listener.accept()[0]
+    except socket.timeout:
+        return None
+    request = connection.makefile("rb")
 
-    serve(handle, lambda: listener.accept()[:1])
+    def close() -> None:
+        with contextlib.suppress(OSError):
+            connection.shutdown(socket.SHUT_RDWR)
+        request.close()
+        connection.close()
+
+    return Exchange(request, connection.sendall, close)
 
 
-def serve_channel(app: App, channel: Channel) -> NoReturn:
-    def handle(request: bytes, reply: Reply) -> None:
-        with reply:
-            respond(app, io.BytesIO(request), reply)
-
-    serve(handle, channel.requests.get)
-
-
-def serve(handle: Callable[..., None], next_request: Callable[[], tuple[Any, ...]]) -> NoReturn:
-    pool = ThreadPoolExecutor(THREADS, "http")
-    pool.submit(int)  # one thread we must have
-    while True:
-        # At the user's limit of threads, the request stays queued for those that we do have.
-        with contextlib.suppress(RuntimeError):
-            pool.submit(handle, *next_request())
+def from_channel(channel: Channel, patience: float | None) -> Exchange | None:
+    try:
+        request, reply = channel.requests.get(timeout=patience)
+    except queue.Empty:
+        return None
+    return Exchange(io.BytesIO(request), reply.write, reply.close)

@@ -12,7 +12,9 @@ from typing import Any, Callable
 from tensorboard.backend.event_processing import data_ingester
 
 from ..events import values
+from ..logtree.failures import unanswered_warning
 from ..logtree.sources import LogSources
+from ..logtree.waits import WAITS
 from ..wire import Launch, Status
 from .errors import LaunchError
 
@@ -78,6 +80,9 @@ class StockLoader:
         if self._notes.get(subject, "") != (warning or ""):
             self._notes[subject] = warning or ""
             self._report(Status("tensorboard", self._warnings()))
+
+    def note_waits(self) -> None:
+        self.note("waits", " ".join(map(unanswered_warning, WAITS.stuck())))
 
     def _warnings(self) -> list[str]:
         return list(filter(None, list(self._notes.values())))
