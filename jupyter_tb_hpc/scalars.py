@@ -10,7 +10,7 @@ import numpy as np
 from .errors import RefusedError, UnavailableError
 from .logdirs.resolve import RootPolicy, check_text, resolve
 from .portable.events.export import Batch, Selection, fits
-from .portable.events.logset import LogSet, Reading
+from .portable.events.logset import LABEL, LogSet, Reading
 from .portable.events.summary import FileChangedError
 from .portable.logtree.sources import LogSources, is_url, split_pattern
 from .portable.wire import Progress, Steps
@@ -69,6 +69,12 @@ def load_scalars(
     names, patterns = listed(runs), listed(tags)
     selection = Selection.of(logs.runs(superseded), names, patterns, Steps())
     notes = [*logs.warnings, *unmatched(logs, names, patterns, superseded)]
+    beside = [n for n in logs.runs() if not fits(n, names) and fits(LABEL.sub("", n), names)]
+    if beside:
+        notes.append(
+            f"Other attempts or writers in the same folders are left out, such as {beside[0]!r}. "
+            "To have them too, end the run's name with *."
+        )
     folders = logs.assemblies()
     if not superseded and (count := sum(folder.superseded for folder in folders)):
         notes.append(

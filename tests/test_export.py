@@ -89,6 +89,14 @@ def test_what_is_wrong_or_left_out_is_said(tmp_path):
     assert len(os.listdir(tmp_path)) == 2
 
 
+def test_a_run_chosen_by_name_tells_of_its_other_attempts(tmp_path):
+    for attempt in (1, 2):
+        append(tmp_path / "a", curve(range(5), wall_time=START + attempt), f"tfevents.{attempt}")
+    with pytest.warns(UserWarning, match=r"such as 'a \(attempt 1\)'"):
+        assert len(read_scalars(tmp_path, runs="a")) == 5
+    assert len(read_scalars(tmp_path, runs="a*")) == 10
+
+
 def test_names_stay_text_in_a_spreadsheet(tmp_path):
     formulas, plain = ["=1+1", "+x", "-x", "@x", " =x", "\tx"], ['a,"b"\nc', "\u635f\u5931"]
     append(tmp_path / "logs/=run", b"".join(curve([-1], tag) for tag in formulas + plain))

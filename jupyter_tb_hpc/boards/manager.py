@@ -26,7 +26,9 @@ class Slot:
 
     board: Board
     is_saved: bool = False
-    task: asyncio.Future[None] | None = None  # the latest run, which may be ending
+    is_forgotten: bool = False
+    task: asyncio.Future[None] | None = None  # the latest run, until it is halted
+    ending: list[asyncio.Future[None]] = field(default_factory=list)  # halted runs
     turn: int = 0  # rises at each start and halt; news from an earlier turn is dropped
     started_at: float = -math.inf
     viewed_at: float = -math.inf
@@ -148,9 +150,10 @@ class BoardManager:
 
     async def forget(self, board_id: int) -> None:
         slot = await self._find(board_id)
+        slot.is_forgotten = True
         await asyncio.gather(self._halt(slot, "stopped"), self._store.delete(board_id))
-        if not slot.board.is_active:
-            self._slots.pop(board_id, None)
+        if slot.is_forgotten and self._slots.get(board_id) is slot:
+            del self._slots[board_id]
             self._on_change(slot.board, "forgotten")
 
     async def close(self) -> None:
@@ -175,6 +178,8 @@ class BoardManager:
         return [slot for slot in self._slots.values() if slot.board.is_active]
 
     async def _save(self, slot: Slot) -> None:
+        if slot.is_forgotten:
+            return
         problem = await self._store.save(slot.board.record)
         warning = problem and f"This board's link lasts only until Jupyter stops: {problem}"
         slot.board, slot.is_saved = replace(slot.board, store_warning=warning), problem is None
@@ -191,7 +196,7 @@ class BoardManager:
 
     def _start(self, slot: Slot) -> None:
         slot.board = replace(slot.board, record=replace(slot.board.record, stopped=False))
-        slot.started_at = time.monotonic()
+        slot.started_at, slot.is_forgotten = time.monotonic(), False
         previous = self._halt(slot, "starting")
         slot.task = in_background(self._run(slot, slot.turn, previous))
 
@@ -199,11 +204,10 @@ class BoardManager:
         """Ends the run at once. Await the result to know that its worker is gone."""
         slot.turn += 1
         self._become(slot, state)
-        tasks = [slot.task] if slot.task else []
-        for task in tasks:
-            task.cancel()
-        # Shielded, or cancelling a waiter would cut the worker's clean-up short.
-        return asyncio.shield(asyncio.gather(*tasks, return_exceptions=True))
+        if slot.task:
+            slot.task.cancel()  # once only: a second time would cut its worker's clean-up short
+            slot.ending, slot.task = [slot.task, *(t for t in slot.ending if not t.done())], None
+        return asyncio.shield(asyncio.gather(*slot.ending, return_exceptions=True))
 
     async def _run(self, slot: Slot, turn: int, previous: Awaitable[object]) -> None:
         def hear(news: News) -> None:

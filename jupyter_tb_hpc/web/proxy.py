@@ -26,7 +26,8 @@ from .handlers import authorize
 
 # All else stays here, so that no cookie or token reaches a plugin, whatever a site calls it.
 PASSED_HEADERS = re.compile(
-    r"Accept.*|Cache-Control|Content-Type|If-.*|Range|User-Agent|X-Tensorboard.*", re.I
+    r"Accept.*|Cache-Control|Content-Type|If-.*|Range|Sec-Fetch-Mode|User-Agent|X-Tensorboard.*",
+    re.I,
 )
 VIEW = re.compile(r"^(experiment/[^/]*/)+")
 SECRET_ARGUMENTS = {"token", "_xsrf"}

@@ -7,6 +7,7 @@ import zlib
 import numpy as np
 from tensorboard.compat.proto import types_pb2
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from jupyter_tb_hpc.portable.events.records import CRC_TABLE
@@ -48,6 +49,10 @@ def opening(wall_time, purge_step=None):
         start = SessionLog(status=SessionLog.START)
         events.append(Event(wall_time=wall_time, step=purge_step, session_log=start))
     return b"".join(map(record, events))
+
+
+def hyperparameters(values, wall_time=START):
+    return record(Event(wall_time=wall_time, summary=hparams_pb(values, start_time_secs=wall_time)))
 
 
 def append(folder, data, name="events.out.tfevents.1"):

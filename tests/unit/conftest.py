@@ -38,12 +38,14 @@ class IdleWorker(WorkerProcess):
         pass
 
     async def stop(self, grace=0):
+        await asyncio.sleep(0.005)  # a real one may be finishing its copy
         self.ended.set()
 
 
 class Server:
     def __init__(self, folder: Path, **options):
         self.scheduler, self.workers, self.events = InProcessScheduler(), [], []
+        self.most_alive = 0
         self.store, options = RecordStore(str(folder / "records")), Options(**options)
         launcher = SimpleNamespace(start_here=self._start, start_in_job=self._start)
         runtime = SimpleNamespace(new_subdirectory=lambda: str(folder / "runtime"))
@@ -54,6 +56,7 @@ class Server:
         )
 
     async def _start(self, *_):
+        self.most_alive = max(self.most_alive, len(self.alive) + 1)
         self.workers.append(IdleWorker())
         return self.workers[-1]
 

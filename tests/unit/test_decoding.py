@@ -144,6 +144,17 @@ def test_skipping_the_bodies_of_large_events_changes_nothing(tmp_path, events, c
         assert skimmed == kept(read_in_parts(tmp_path / "events", [whole], len(whole)))
 
 
+@pytest.mark.parametrize("size", [100, 512, 4096])
+@pytest.mark.parametrize("start", range(4000, 4044, 3))
+def test_zeros_with_records_after_them_are_damage_until_they_are_filled(tmp_path, start, size):
+    path, data = tmp_path / "tfevents", many_scalars(range(1000), {"loss": range(1000)})
+    file = read_in_parts(path, [data[:start] + bytes(size) + data[start + size :]], 2**20)
+    assert "is damaged at byte" in file.damage
+    path.write_bytes(data)
+    file.refresh(path.stat())
+    assert file.damage is None and [p[2] for p in scalars_of(file)["loss"]] == list(range(1000))
+
+
 def test_a_huge_record_is_never_held_whole(tmp_path):
     data = curve([1]) + unchecked_record(image("huge", 1, bytes(2**25))) + curve([2])
     tracemalloc.start()

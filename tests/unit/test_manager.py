@@ -1,6 +1,7 @@
 """A board's states, and the limits on how many run."""
 
 import asyncio
+import contextlib
 import dataclasses
 
 import pytest
@@ -46,6 +47,22 @@ async def test_a_storm_of_restarts_and_stops_leaves_the_last_word(serve):
     await asyncio.gather(*(action(board.id) for action in actions))
     assert (await server.boards.settled(board.id)).state == "running" and len(server.alive) == 1
     assert not (await server.store.load(board.id)).stopped
+
+
+@pytest.mark.parametrize("first", ["stop", "restart", "forget"])
+@pytest.mark.parametrize("second", ["stop", "restart", "forget"])
+async def test_a_second_click_never_cuts_a_workers_end_short(serve, first, second):
+    server = serve()
+    board = await server.open()
+    earlier = asyncio.ensure_future(getattr(server.boards, first)(board.id))
+    await asyncio.sleep(0.001)
+    with contextlib.suppress(UnknownError):
+        await getattr(server.boards, second)(board.id)
+    await earlier
+    for listed in (await server.boards.listing())[0]:
+        await server.boards.settled(listed.id)
+        assert "forget" not in (first, second) or second == "restart"
+    assert not board.worker.is_alive and server.most_alive == 1
 
 
 async def test_a_worker_that_ends_fails_its_board_until_a_restart(serve):

@@ -14,7 +14,17 @@ from jupyter_tb_hpc.portable.events.assembly import assemble
 from jupyter_tb_hpc.portable.events.values import BLOBS, SCALAR, Key
 from jupyter_tb_hpc.portable.wire import Steps
 
-from ..support.events import START, append, curve, image, many_scalars, opening, record, scalar
+from ..support.events import (
+    START,
+    append,
+    curve,
+    hyperparameters,
+    image,
+    many_scalars,
+    opening,
+    record,
+    scalar,
+)
 from ..support.reference import drawn, exported, loaded, read_in_parts
 from ..support.seeded import seeded
 
@@ -51,11 +61,11 @@ def test_a_lone_step_in_a_later_file_is_placed_by_its_step_and_replaces_nothing(
 
 
 def test_a_resumed_job_gives_one_curve_and_the_rest_on_request(tmp_path):
-    first = {"loss": range(150), "val": [120, 140], "hp": [0, 50, 99], "epoch": [0, 1, 2]}
+    first = {"loss": range(150), "val": [80, 120, 140], "hp": [0, 50, 99], "epoch": [0, 1, 2]}
     later = {"loss": range(100, 120), "val": [120, 140], "hp": [0, 119], "epoch": [2, 3]}
     logs = loaded(write(tmp_path, first, later))
     assert drawn(logs) == at(range(100), 0) + at(range(100, 120), 1)
-    assert drawn(logs, tag="val") == at([120, 140], 1)
+    assert drawn(logs, tag="val") == [(80, 0), (120, 1), (140, 1)]
     assert drawn(logs, tag="epoch") == at([0, 1], 0) + at([2, 3], 1)
     assert drawn(logs, tag="hp") == [(0, 0), (0, 1), (50, 0), (99, 0), (119, 1)]
     assert list(logs.runs()) == ["."] and facts(logs) == (53, 0, 0)
@@ -77,6 +87,47 @@ def test_a_fresh_start_keeps_each_earlier_training_whole(tmp_path):
     assert sorted(logs.runs()) == [".", ". (attempt 1)", ". (attempt 2)"]
     assert drawn(logs) == at(range(3), 2) and drawn(logs, tag="val") == at([250, 299], 2)
     assert drawn(logs, ". (attempt 1)") == at(range(200), 0) and facts(logs) == (0, 2, 0)
+
+
+def test_whether_a_tag_begins_again_is_not_judged_by_another_tags_steps(tmp_path):
+    def job(name, start, steps):
+        """`epoch` is first logged at step 800, and `session` counts from 50 in each job."""
+        events = [scalar("loss", step, name, wall_time=start + step) for step in steps]
+        for count, step in enumerate(steps[::100]):
+            events.append(scalar("session", 50 + count, name, wall_time=start + step))
+            events += [scalar("epoch", step // 100, name, wall_time=start + step)] * (step >= 800)
+        events.sort(key=lambda event: event.wall_time)
+        append(tmp_path, b"".join(map(record, events)), f"tfevents.{name}")
+
+    job(0, START, range(1000))
+    job(1, START + 9000, range(700, 1100))
+    logs = loaded(tmp_path)
+    assert drawn(logs, tag="epoch") == at([8, 9, 10], 1)
+    assert len(drawn(logs, tag="session")) == 14 and facts(logs) == (302, 0, 0)
+
+
+def test_a_resume_is_one_run_even_if_a_counter_that_begins_again_has_most_points(tmp_path):
+    first = {"loss": [49, 99], "epoch": [49, 99], "val_step": range(40)}
+    later = {"loss": [149, 199], "epoch": [149, 199], "val_step": range(40)}
+    logs = loaded(write(tmp_path, first, later))
+    assert facts(logs) == (0, 0, 0) and len(drawn(logs)) == 4
+
+
+def test_a_second_test_does_not_displace_the_training(tmp_path):
+    logs = loaded(write(tmp_path, {"loss": range(50)}, {"test": range(9)}, {"test": range(9)}))
+    assert facts(logs) == (0, 0, 0) and drawn(logs, tag="test") == at(range(9), 1) + at(range(9), 2)
+
+
+@pytest.mark.parametrize(
+    ("rate", "steps", "attempts"), [(1, [0], 0), (5, [0], 1), (5, [], 1), (5, [50, 51], 0)]
+)
+def test_other_hyperparameters_are_another_training_unless_it_resumes(
+    tmp_path, rate, steps, attempts
+):
+    write(tmp_path, {"loss": range(50)}, {"loss": steps})
+    append(tmp_path, hyperparameters({"lr": 1}), "events.out.tfevents.9")
+    append(tmp_path, hyperparameters({"lr": rate}, START + 100), "events.out.tfevents.10")
+    assert facts(loaded(tmp_path)) == (0, attempts, 0)
 
 
 def test_an_attempt_never_takes_the_name_of_a_folder(tmp_path):

@@ -28,6 +28,10 @@ CURVES = {
     "dips on noise": RANDOM.normal(size=len(STEPS)) - 12 * IS_SPIKE,
     "spikes on a line": 1.0 * IS_SPIKE,
     "spikes on a falling curve": FALLING + 0.5 * IS_SPIKE,
+    "spikes on a curve that exploded once": FALLING + IS_SPIKE + 1e12 * (STEPS == 70_007),
+    "spikes on many magnitudes": 10.0 ** (3 - STEPS / 6000) * (1 + 99 * IS_SPIKE),
+    "rare successes": RANDOM.random(len(STEPS)) < 0.008,
+    "burst": FALLING + (abs(STEPS - 45_000) < 2000) * (STEPS % 131 == 0),
     "lone infinities": np.where(IS_SPIKE, np.inf, FALLING),
     "unstable": FALLING + 2 * ((STEPS >= 60_000) & (STEPS < 60_050)),
     "diverged": np.where(STEPS < 54_321, FALLING, np.nan),
@@ -48,8 +52,8 @@ def shown(logs, tag, **options):
     return steps, values
 
 
-@pytest.mark.parametrize("tag", ["alternating", "every fourth", "sawtooth"])
-def test_a_periodic_curve_keeps_its_mean(logs, tag):
+@pytest.mark.parametrize("tag", ["alternating", "every fourth", "sawtooth", "rare successes"])
+def test_a_periodic_or_sparse_curve_keeps_its_mean(logs, tag):
     truth = CURVES[tag].astype(float)
     assert abs(shown(logs, tag)[1].mean() - truth.mean()) < 0.05 * np.ptp(truth)
 
@@ -62,6 +66,11 @@ def test_noise_with_a_heavy_tail_keeps_its_mean(logs):
 def test_every_spike_and_dip_is_kept(logs, tag):
     steps, _ = shown(logs, tag)
     assert set(SPIKES) <= set(steps) and 1000 <= len(steps) <= 4000
+
+
+def test_a_crowd_of_spikes_is_still_seen(logs):
+    steps, values = shown(logs, "burst")
+    assert (values > FALLING[steps] + 0.5).sum() >= 2
 
 
 @pytest.mark.parametrize("at_most", [4000, 400, 20])

@@ -4,8 +4,8 @@ Files are taken in the order in which they were opened. A tag that a file logs a
 replaces nothing, and decides nothing. By its other tags, a file
 
 - goes to another *writer*, if it logged one of them while an earlier file still did;
-- *resumes*, if it gives a purge step, or goes back over at most half of those tags' points;
-- otherwise begins a new *attempt*.
+- *resumes*, if it gives a purge step, or goes back over at most half of the earlier points;
+- otherwise begins a new *attempt*, as does one that goes on with nothing and has other hparams.
 
 A file is judged as a whole: in a fresh start some tags first appear at a later step, and in a
 resumed job some begin again at 0.
@@ -13,11 +13,15 @@ resumed job some begin again at 0.
 
 from __future__ import annotations
 
+import contextlib
 import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Callable, NamedTuple
+
+from google.protobuf.message import DecodeError
+from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
 from ..wire import Steps
 from .decoder import continues
@@ -25,7 +29,7 @@ from .excerpts import excerpts
 from .runs import Curve, Piece, Run
 from .series import Series
 from .summary import FileSummary
-from .values import Key, TagInfo
+from .values import SESSION, Key, TagInfo
 
 Cuts = dict[Key, int]  # for each series, the step from which earlier points are superseded
 ALL_STEPS = Steps()
@@ -50,6 +54,17 @@ def in_order(files: Iterable[FileSummary]) -> list[FileSummary]:
 
     begun = [file for file in files if file.opened != math.inf]
     return sorted(begun, key=lambda f: (f.opened, natural(f.path))) if len(begun) > 1 else begun
+
+
+def hparams_of(session: Series) -> str:
+    with contextlib.suppress(DecodeError):
+        found = HParamsPluginData.FromString(session.info.content).session_start_info.hparams
+        return repr(sorted((name, value.SerializeToString()) for name, value in found.items()))
+    return ""
+
+
+def began(series: Series) -> float:
+    return float(series.points.wall_time[0])
 
 
 def ended(series: Series) -> float:
@@ -82,7 +97,7 @@ class Training:
 
     def overlaps_in_time(self, curves: dict[Key, Series]) -> bool:
         return any(
-            series.points.wall_time[0] < self._logging_until.get(key, -math.inf)
+            began(series) < self._logging_until.get(key, -math.inf)
             for key, series in curves.items()
         )
 
@@ -91,23 +106,51 @@ class Training:
         cuts = dict.fromkeys(self.pieces, step)
         self._apply(self._remains(cuts, lambda piece: ended(piece.outline) <= file.opened), cuts)
 
-    def resume(self, curves: dict[Key, Series]) -> bool:
-        """Supersede what a later file's curves go back over, unless that is more than half."""
+    def resume(self, file: FileSummary, curves: dict[Key, Series]) -> bool:
+        """Supersede what a later file's curves go back over, unless it starts over."""
         cuts = {key: s.lowest_step for key, s in curves.items() if self.pieces.get(key)}
-        earlier = sum(piece.total for key in cuts for piece in self.pieces[key])
         remains = self._remains(cuts, lambda _: True)
-        overlap = sum(
-            self.pieces[key][index].total - (rest.total if rest else 0)
-            for (key, index), rest in remains.items()
-        )
-        if 2 * overlap > earlier:
+        overlaps = dict.fromkeys(cuts, 0)
+        for (key, index), rest in remains.items():
+            overlaps[key] += self.pieces[key][index].total - (rest.total if rest else 0)
+        if self._starts_over(file, curves, overlaps):
             return False
-        # A tag that begins again, before the step at which the others go on, replaces nothing.
-        begins = {key: min(p.outline.lowest_step for p in self.pieces[key]) for key in cuts}
-        resumed_at = min((step for key, step in cuts.items() if step > begins[key]), default=0)
-        spared = {key for key, step in cuts.items() if step <= begins[key] and step < resumed_at}
+        again = {key for key in cuts if overlaps[key] == self._total(key)}
+        last_kept = [ended(rest) for (key, _), rest in remains.items() if rest and key not in again]
+        # A tag that begins again replaces nothing, unless it first began in the abandoned part.
+        abandoned_after = max(last_kept, default=math.inf)
+        spared = {
+            k for k in again if cuts[k] <= 1 or began(self.pieces[k][0].outline) <= abandoned_after
+        }
         self._apply({at: rest for at, rest in remains.items() if at[0] not in spared}, cuts)
         return True
+
+    def _total(self, key: Key) -> int:
+        return sum(piece.total for piece in self.pieces[key])
+
+    def _starts_over(
+        self, file: FileSummary, curves: dict[Key, Series], overlaps: dict[Key, int]
+    ) -> bool:
+        totals = {key: self._total(key) for key in overlaps}
+        going_on = [key for key in overlaps if 2 * overlaps[key] <= totals[key]]
+        if not going_on and self._has_other_hparams(file):
+            return True
+        # A validation's own counter begins again in each job, and can outnumber all else.
+        first = min(overlaps, key=lambda key: int(curves[key].points.offset[0]), default=None)
+        if first in going_on and 2 * len(going_on) > len(overlaps):
+            return False
+        earlier, overlap = sum(totals.values()), sum(overlaps.values())
+        if 2 * overlap <= earlier:
+            return False
+        # A test that is run twice goes back over the first test, but not over the training.
+        sharing = {piece.file for key in overlaps for piece in self.pieces[key]}
+        others = [file for file in self.files if file not in sharing]
+        return 2 * overlap > earlier + sum(s.total for f in others for s in f.series.values())
+
+    def _has_other_hparams(self, file: FileSummary) -> bool:
+        """Or HParams would give one training's result for another's hyperparameters."""
+        known, new = self.pieces.get(SESSION), file.series.get(SESSION)
+        return bool(known and new and hparams_of(known[-1].outline) != hparams_of(new))
 
     def _remains(
         self, cuts: Cuts, applies: Callable[[Piece], bool]
@@ -121,7 +164,7 @@ class Training:
         remains = {}
         for file, places in reached.items():
             wanted = {own: Steps(stop=cuts[key] - 1) for own, (key, _) in places.items()}
-            for own, rest in excerpts(file, wanted, self._progress).items():
+            for own, rest in excerpts(file, wanted, self._progress, keeps_buckets=True).items():
                 remains[places[own]] = rest
         return remains
 
@@ -183,7 +226,7 @@ def assemble(
             writers.append(attempts := [Training(progress, keeps_order=not purge)])
         elif purge and file.purge_step is not None:
             attempts[-1].purge(file, file.purge_step)
-        elif not attempts[-1].resume(curves):
+        elif not attempts[-1].resume(file, curves):
             attempts.append(Training(progress))
         attempts[-1].add(file, names)
     return named(writers, infos)

@@ -109,9 +109,15 @@ def reusable_start(series: Series, steps: Steps, limit: int) -> Series | None:
 
 
 def excerpts(
-    file: FileSummary, wanted: Mapping[Key, Steps], progress: Callable[[], None] = lambda: None
+    file: FileSummary,
+    wanted: Mapping[Key, Steps],
+    progress: Callable[[], None] = lambda: None,
+    keeps_buckets: bool = False,
 ) -> dict[Key, Series | None]:
-    """Each series as if only the wanted steps had been logged; None if none of them was."""
+    """Each series as if only the wanted steps had been logged; None if none of them was.
+
+    With `keeps_buckets`, most of a long series is not read again, and may be thinned more.
+    """
     found: dict[Key, Series | None] = {}
     spans, starts = {}, {}
     for key, steps in wanted.items():
@@ -127,7 +133,8 @@ def excerpts(
             found[key] = filtered(series, steps)
         else:
             spans[key] = span_of(series, steps)
-            if start := reusable_start(series, steps, file.limits.of(key.plugin)):
+            limit = file.limits.of(key.plugin)
+            if keeps_buckets and (start := reusable_start(series, steps, limit)):
                 starts[key] = start
     if spans:
         found.update(read_again(file, spans, starts, progress))

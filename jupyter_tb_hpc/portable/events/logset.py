@@ -18,6 +18,7 @@ from ..logtree.files import Feature
 from ..logtree.pool import Kind, Pool, Task
 from ..logtree.sources import LogSources
 from ..logtree.tree import LogTree, RunFolder, unused
+from ..logtree.waits import UnansweredError
 from ..wire import Progress
 from .assembly import Assembly, assemble
 from .index import IndexKeeper
@@ -27,7 +28,7 @@ from .series import Limits
 from .summary import EventFile, FileChangedError, FileSummary
 
 SHOW_INTERVAL = 0.25
-LABEL = re.compile(r" \([^()]*\)$")
+LABEL = re.compile(r" \((attempt|writer|superseded)[^()]*\)$")  # after a folder's name
 MAX_CORES = 4  # beyond these, threads mostly wait for Python's own lock
 
 
@@ -135,6 +136,8 @@ class LogSet:
             found = self._tree.scan(self._take_in, show_some)
         finally:
             self._pool.drain(tick=show_some)
+        for path in self._pool.stuck_reads():  # such a file can make its whole folder hang
+            self._note_failure(path, UnansweredError(path), has_data=True)
         gone = self._folders.keys() - found.keys()
         for name in gone:
             del self._folders[name]

@@ -227,21 +227,31 @@ def read_chunks(
         if chunk is None or len(chunk.bounds) == 1:  # a record may be larger than any buffer
             chunk = skim(descriptor, start, end)
         count = len(chunk.bounds) - 1
-        if count == 0:
-            check_header(descriptor, start)
-            return
-        if is_unfilled(chunk):
+        if count and is_unfilled(chunk):
             if count == 1:
+                check_rest_is_unwritten(descriptor, start, int(chunk.offsets[1]), end)
                 return
             chunk = chunk.first(count - 1)
+        elif count == 0:
+            check_header(descriptor, start, end)
+            return
         yield chunk
         start, wanted = int(chunk.offsets[-1]), chunk_size
 
 
-def check_header(descriptor: int, offset: int) -> None:
+def check_header(descriptor: int, offset: int, end: int) -> None:
     """Where no whole record begins: raise unless one is still being written there."""
-    head = os.pread(descriptor, HEAD, offset)
-    if len(head) >= OVERHEAD and length_at(head, 0) is None and any(head[HEADER.size - 1 :]):
+    head = os.pread(descriptor, min(HEAD, end - offset), offset)
+    if len(head) >= OVERHEAD and length_at(head, 0) is None:
+        if any(head[HEADER.size - 1 :]):
+            raise DamageError(offset)
+        check_rest_is_unwritten(descriptor, offset, offset + HEADER.size, end)
+
+
+def check_rest_is_unwritten(descriptor: int, offset: int, rest: int, end: int) -> None:
+    """Zeros pass for what is yet to be written only if the file also ends in them."""
+    start = max(rest, end - HEAD)
+    if any(os.pread(descriptor, end - start, start)):
         raise DamageError(offset)
 
 

@@ -17,30 +17,38 @@ from .records import Integers
 from .series import Buckets, Points, Series
 
 NEIGHBOURS = 5  # buckets on either side, whose median extreme is the usual one
-STRETCH = 128  # buckets over which the usual scatter of extremes is measured
+SURROUNDINGS = 128  # buckets
 # In median deviations of the extremes. Normal noise needs about 7 standard deviations for it.
 # With less, noise that has a heavy tail would count as spikes, and raise the mean.
-STANDING_OUT = 16
+STANDING_OUT = 14
+# Where more than a sixth of the buckets have spikes, as with rare successes, those are the curve's
+# own texture, and all of them would swamp its mean. A spike must then rise above that crowd, for
+# which a few of its own stand.
+ABOVE_A_CROWD = 3
+OF_A_CROWD = 2
+LEAST_SCATTER = 1e-150  # where nothing scatters, any excess stands out, and the largest the most
 
 
 def prominence(highs: NDArray[Any]) -> NDArray[np.float64]:
     """How far each bucket's highest value stands out; above 1, it is a spike."""
-    count = len(highs)
-    # A bucket with no finite value counts as the lowest, and so never stands out.
-    finite = np.isfinite(highs)
+    finite, result = np.isfinite(highs), np.zeros(len(highs))
     if not finite.any():
-        return np.zeros(count)
-    highs = np.where(finite, highs, highs[finite].min()).astype(np.float64) / 4  # cannot overflow
+        return result
+    highs = highs[finite].astype(np.float64) / 4  # so that no difference overflows
     around = sliding_window_view(np.pad(highs, NEIGHBOURS, "reflect"), 2 * NEIGHBOURS + 1)
     excess = highs - np.sort(around, axis=1)[:, NEIGHBOURS]
-    stretches = max(1, count // STRETCH)
-    size = count // stretches
-    scatter = np.sort(np.abs(excess[: stretches * size]).reshape(stretches, size))[:, size // 2]
-    scatter = scatter[np.minimum(np.arange(count) // size, stretches - 1)]
-    # Where nothing scatters, any excess stands out, and the largest the most.
-    least = max(float(excess.max()) * 1e-12, np.finfo(np.float64).tiny)
-    result: NDArray[np.float64] = excess / STANDING_OUT / np.maximum(scatter, least)
+    parts = np.array_split(excess, max(1, len(excess) // SURROUNDINGS))
+    result[finite] = np.concatenate([prominence_among(part) for part in parts])
     return result
+
+
+def prominence_among(excess: NDArray[np.float64]) -> NDArray[np.float64]:
+    order = excess.argsort(kind="stable")
+    scatter = max(float(np.sort(np.abs(excess))[len(excess) // 2]), LEAST_SCATTER)
+    crowd = float(excess[order[len(excess) * 5 // 6]])
+    strength = excess / max(STANDING_OUT * scatter, ABOVE_A_CROWD * crowd)
+    strength[order[-OF_A_CROWD:]] = excess[order[-OF_A_CROWD:]] / (STANDING_OUT * scatter)
+    return strength
 
 
 def bucket_numbers(parts: Sequence[Series], most: int) -> Integers:
@@ -65,8 +73,8 @@ def thinned_scalars(parts: Sequence[Series], points: Points, at_most: int) -> In
     landmarks = [len(values) - 1, 0, highs[highest.argmax()], lows[lowest.argmin()]]
     with np.errstate(over="ignore"):
         strength = np.concatenate([prominence(highest), prominence(-lowest)])
-    order = np.flatnonzero(strength > 1)
-    spikes = np.concatenate([highs, lows])[order[(-strength[order]).argsort(kind="stable")]]
+    spikes = np.concatenate([highs, lows])[strength > 1]
+    spikes = spikes[(-strength[strength > 1]).argsort(kind="stable")]
     samples = buckets.samples(points)
     their_samples = samples[buckets.starts.searchsorted(non_finite, "right") - 1]
     unseen = non_finite[np.isfinite(values[their_samples])]

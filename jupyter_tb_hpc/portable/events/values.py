@@ -45,6 +45,10 @@ class Key(NamedTuple):
         return cls(tag, info.plugin, info.data_class)
 
 
+EXPERIMENT = Key("_hparams_/experiment", "hparams", TENSOR)
+SESSION = Key("_hparams_/session_start_info", "hparams", TENSOR)
+
+
 class Labels:
     """Gives each tag and info a number, so that arrays can hold them. Numbers never change."""
 

@@ -89,6 +89,10 @@ class Pool:
             if not self._done:
                 self._wake.wait(TICK)
 
+    def stuck_reads(self) -> list[str]:
+        with self._lock:
+            return [task.path for task in self._stuck.values() if task.kind is not Kind.LISTING]
+
     def _give_up_on_stuck(self) -> None:
         with self._lock:
             overdue = time.monotonic() - self._patience

@@ -35,8 +35,11 @@ def respond(loader: RunLoader | None, request: Request, route: str, view: View) 
     try:
         if route == "/_hpc/scalars":
             return all_scalars(loader, request, view)
-        if loader and route in TENSORBOARD_LINKS and request.args.get("format") in FORMATS:
-            return one_series(loader, request, view)
+        # One JSON link names no format, and only the click on it tells it from a chart's request.
+        is_click = request.headers.get("Sec-Fetch-Mode") == "navigate"
+        form = request.args.get("format", "json" if is_click else "")
+        if loader and route in TENSORBOARD_LINKS and form in FORMATS:
+            return one_series(loader, request, view, form)
     except RefusalError as refusal:
         return refusal.response
     except (OSError, FileChangedError) as error:
@@ -84,14 +87,14 @@ def all_scalars(loader: RunLoader | None, request: Request, view: View) -> Respo
     return response
 
 
-def one_series(loader: RunLoader, request: Request, view: View) -> Response:
+def one_series(loader: RunLoader, request: Request, view: View, form: str) -> Response:
     load_all(loader)
     name, key = request.args.get("run", ""), Key(request.args.get("tag", ""), "scalars", SCALAR)
     run = loader.logs.runs(view.with_superseded).get(name)
     if run is None or key not in run.curves:
         raise RefusalError(404, f"The run {name!r} has no scalar {key.tag!r}. Reload the board.")
     selection = export.Selection({name: (run, [key])}, view.steps)
-    return streamed(selection, *FORMATS[request.args["format"]])
+    return streamed(selection, *FORMATS[form])
 
 
 def streamed(

@@ -7,13 +7,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from google.protobuf.message import DecodeError
-from tensorboard.plugins.hparams import api_pb2, metadata, plugin_data_pb2
+from tensorboard.plugins.hparams import api_pb2, plugin_data_pb2
 
 from ..events.runs import Run
-from ..events.values import TENSOR, Key
+from ..events.values import EXPERIMENT, SESSION, Key
 
-EXPERIMENT = Key(metadata.EXPERIMENT_TAG, metadata.PLUGIN_NAME, TENSOR)
-SESSION = Key(metadata.SESSION_START_INFO_TAG, metadata.PLUGIN_NAME, TENSOR)
 TYPES = {
     "number_value": api_pb2.DATA_TYPE_FLOAT64,
     "string_value": api_pb2.DATA_TYPE_STRING,

@@ -168,11 +168,11 @@ class Provider(provider.DataProvider):
 
     def list_tensors(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
         found, union = self._select(values.TENSOR, query), b""
-        if any(entry.key == hparams.EXPERIMENT for entry in found):
+        if any(entry.key == values.EXPERIMENT for entry in found):
             union = hparams.union_of_experiments(self._loader.logs.runs())
 
         def describe(entry: Found) -> Any:
-            content = {"plugin_content": union} if entry.key == hparams.EXPERIMENT else {}
+            content = {"plugin_content": union} if entry.key == values.EXPERIMENT else {}
             return provider.TensorTimeSeries(**{**described(entry.curve), **content})
 
         return by_run_and_tag(found, describe)
