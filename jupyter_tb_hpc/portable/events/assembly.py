@@ -13,10 +13,11 @@ resumed job some begin again at 0.
 
 from __future__ import annotations
 
+import bisect
 import contextlib
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Callable, NamedTuple
 
@@ -82,6 +83,9 @@ class Training:
         self.files: list[FileSummary] = []
         self.pieces: dict[Key, list[Piece]] = {}
         self._cut: dict[tuple[FileSummary, Key], tuple[Key, int, int]] = {}  # key, step, points
+        # So that a file need not look at every piece before it:
+        self._totals: Counter[Key] = Counter()
+        self._reach: dict[Key, list[int]] = {}  # no step up to each piece is higher
         self._logging_until: dict[Key, float] = {}
         self._progress, self._keeps_order = progress, keeps_order
 
@@ -92,6 +96,9 @@ class Training:
             self.pieces.setdefault(key, []).append(
                 Piece(file, own, ALL_STEPS, series.total, series)
             )
+            self._totals[key] += series.total
+            reach = self._reach.setdefault(key, [])
+            reach.append(max([series.highest_step, *reach[-1:]]))
             if spans_steps(series):
                 self._logging_until[key] = ended(series)
 
@@ -115,7 +122,7 @@ class Training:
             overlaps[key] += self.pieces[key][index].total - (rest.total if rest else 0)
         if self._starts_over(file, curves, overlaps):
             return False
-        again = {key for key in cuts if overlaps[key] == self._total(key)}
+        again = {key for key in cuts if overlaps[key] == self._totals[key]}
         last_kept = [ended(rest) for (key, _), rest in remains.items() if rest and key not in again]
         # A tag that begins again replaces nothing, unless it first began in the abandoned part.
         abandoned_after = max(last_kept, default=math.inf)
@@ -125,13 +132,10 @@ class Training:
         self._apply({at: rest for at, rest in remains.items() if at[0] not in spared}, cuts)
         return True
 
-    def _total(self, key: Key) -> int:
-        return sum(piece.total for piece in self.pieces[key])
-
     def _starts_over(
         self, file: FileSummary, curves: dict[Key, Series], overlaps: dict[Key, int]
     ) -> bool:
-        totals = {key: self._total(key) for key in overlaps}
+        totals = {key: self._totals[key] for key in overlaps}
         going_on = [key for key in overlaps if 2 * overlaps[key] <= totals[key]]
         if not going_on and self._has_other_hparams(file):
             return True
@@ -158,7 +162,9 @@ class Training:
         """What the cuts would leave of each piece that they reach, by its key and index."""
         reached: dict[FileSummary, dict[Key, tuple[Key, int]]] = defaultdict(dict)
         for key, step in cuts.items():
-            for index, piece in enumerate(self.pieces[key]):
+            pieces = self.pieces[key]
+            for index in range(bisect.bisect_left(self._reach[key], step), len(pieces)):
+                piece = pieces[index]
                 if piece.outline.highest_step >= step and applies(piece):
                     reached[piece.file][piece.key] = key, index
         remains = {}
@@ -174,7 +180,10 @@ class Training:
             left = rest.total if rest else 0
             self._cut[file, own] = key, cuts[key], file.series[own].total - left
             kept = [Piece(file, own, Steps(stop=cuts[key] - 1), left, rest)] if rest else []
+            self._totals[key] -= self.pieces[key][index].total - left
             self.pieces[key][index : index + 1] = kept
+            if not kept:
+                del self._reach[key][index]
 
     def superseded(self) -> dict[Key, list[Piece]]:
         pieces: dict[Key, list[Piece]] = {}

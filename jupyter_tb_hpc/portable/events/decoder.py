@@ -96,14 +96,17 @@ class FileDecoder:
             order = record.argsort(kind="stable")
             labels = np.concatenate([labels[kept], added[:, 1].astype(np.int32)])[order]
             record, numbers = record[order], np.concatenate([numbers[kept], added[:, 2]])[order]
-        times = layout.wall_time[:count][np.isfinite(layout.wall_time[:count])]
+        times = layout.wall_time[:count]
+        times = times if layout.is_regular.all() else times[np.isfinite(times)]
         if len(times):
             self.opened = float(times[0]) if self.opened == math.inf else self.opened
             self.earliest = min(self.earliest, float(times.min()))
         self.malformed += int(np.count_nonzero(labels == MALFORMED))
         series = self._series_of(np.maximum(labels, LABELS.NONE))
-        columns = layout.step.take(record), layout.wall_time[record], numbers
-        rows = Rows(series, *columns, chunk.offsets.take(record))
+        rows = Rows(series, layout.step, layout.wall_time, numbers, chunk.offsets[:-1])
+        if len(record) != len(layout.step) or (record != np.arange(len(record))).any():
+            step, wall_time, offset = rows.step[record], rows.wall_time[record], rows.offset[record]
+            rows = Rows(series, step, wall_time, numbers, offset)
         return rows.take(series >= 0) if (series < 0).any() else rows, count
 
     def _identify(self, chunk: Chunk, layout: Layout) -> tuple[NDArray[np.int32], NDArray[Any]]:

@@ -83,10 +83,12 @@ def read_spans(
 def filtered(series: Series, steps: Steps) -> Series | None:
     """The part of a series that has all its points."""
     step = series.points.step.astype(np.int64)
-    chosen = np.flatnonzero((step >= steps.start) & (step <= steps.stop))
+    chosen = ((step >= steps.start) & (step <= steps.stop)).nonzero()[0]
     if not len(chosen):
         return None
-    points = series.points.take(chosen)._replace(position=positions(0, len(chosen)))
+    # A slice shares the series' memory.
+    points = series.points.take(slice(chosen[0], chosen[-1] + 1) if series.rises else chosen)
+    points = points._replace(position=positions(0, len(chosen)))
     lowest, highest = int(points.step.min()), int(points.step.max())
     return Series(series.info, len(chosen), 1, series.rises, lowest, highest, points)
 
@@ -103,7 +105,7 @@ def reusable_start(series: Series, steps: Steps, limit: int) -> Series | None:
     whole = int(points.position[inside - 1]) // series.width * series.width
     if whole <= max(limit + series.width, series.total // 2):
         return None
-    points = points.take(slice(int(points.position.searchsorted(whole))))
+    points = points.take(slice(int(points.position.astype(np.int64).searchsorted(whole))))
     total, highest = int(points.position[-1]) + 1, int(points.step[-1])
     return series._replace(total=total, highest_step=highest, points=points)
 
@@ -122,7 +124,7 @@ def excerpts(
     spans, starts = {}, {}
     for key, steps in wanted.items():
         series = file.series[key]
-        known = [e for e in file.excerpts.get(key, []) if e.steps == steps and e.holds_for(series)]
+        known = [e for e in file.excerpts.get(key, ()) if e.steps == steps and e.holds_for(series)]
         if steps.covers(series.lowest_step, series.highest_step):
             found[key] = series
         elif not steps.meets(series.lowest_step, series.highest_step):

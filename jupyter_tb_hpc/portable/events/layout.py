@@ -67,32 +67,38 @@ def field_at(buffer: bytearray, offsets: Integers, key: int) -> tuple[Integers, 
 
 def layout_of(chunk: Chunk) -> Layout:
     buffer, payloads = chunk.buffer, chunk.bounds[:-1] + HEADER.size
-    ends = payloads + (np.diff(chunk.offsets) - OVERHEAD)
+    ends = payloads + (chunk.offsets[1:] - chunk.offsets[:-1] - OVERHEAD)
     # Four words from 7 bytes before the payload, lowest byte first:
     #   .. .. .. .. .. .. .. 09 | wall time | 10 s0 s1 s2 s3 s4 s5 s6 | s7 .. .. .. .. .. .. ..
     words = gather(buffer, payloads - 7, "V32").view("<u8").reshape(-1, 4)
-    wall_time = words[:, 1].view("<f8")
-    has_step = (words[:, 2] & U64(0xFF)) == STEP_KEY
-    step, digits = decode_varints((words[:, 2] >> U64(8)) | (words[:, 3] << U64(56)))
+    wall_time = words[:, 1].view("<f8").copy()
+    third, fourth = words[:, 2].copy(), words[:, 3].copy()
+    has_step = third.astype(np.uint8) == STEP_KEY
+    step, digits = decode_varints((third >> U64(8)) | (fourth << U64(56)))
     step *= has_step
-    summaries = payloads + ((digits + 1) * has_step + 9)
+    skipped = (digits + 1) * has_step
+    summaries = payloads + skipped + 9
     is_regular = ((words[:, 0] >> U64(56)) == WALL_TIME_KEY) & np.isfinite(wall_time)
     is_regular &= ~has_step | (digits != 0)
 
     # The commonest by far is one value of under 126 bytes: 2a <size + 2> 0a <size>.
     sizes = ends - summaries - 4
     expected = sizes * 0x01000100 + (SUMMARY_KEY | 2 << 8 | VALUE_KEY << 16)
-    is_plain = (gather(buffer, summaries, "<u4") == expected) & (sizes.view(U64) < 126)
+    # They lie in the third word, unless the step is very large.
+    found = (third >> (skipped.view(U64) << U64(3))) & U64(0xFFFFFFFF)
+    if (far := np.flatnonzero(skipped > 4)).size:
+        found[far] = gather(buffer, summaries[far], "<u4")
+    is_plain = (found.view(np.int64) == expected) & (sizes.view(U64) < 126)
     is_plain &= is_regular
     if is_plain.all():
         return Layout(step, wall_time, is_regular, np.arange(len(step)), summaries + 4, sizes)
 
     plain, others = np.flatnonzero(is_plain), np.flatnonzero(is_regular & ~is_plain)
-    found = [(plain, summaries[plain] + 4, sizes[plain])]
+    located = [(plain, summaries[plain] + 4, sizes[plain])]
     first, summary_ends = field_at(buffer, summaries[others], SUMMARY_KEY)
     is_regular[others] = fills = (summary_ends == ends[others]) & (first < summary_ends)
-    found += walk_values(chunk, others[fills], first[fills], ends, is_regular)
-    record, start, size = map(np.concatenate, zip(*found))
+    located += walk_values(chunk, others[fills], first[fills], ends, is_regular)
+    record, start, size = map(np.concatenate, zip(*located))
     order = np.flatnonzero(is_regular[record])
     order = order[start[order].argsort(kind="stable")]
     return Layout(step, wall_time, is_regular, record[order], start[order], size[order])

@@ -82,7 +82,6 @@ class LogSet:
         self._counts: dict[str, int] = {}
         self._counting = threading.Lock()
         self._named: dict[bool, tuple[int, dict[str, Run]]] = {}
-        self._shown_at = 0.0
 
     @property
     def progress(self) -> Progress:
@@ -124,13 +123,15 @@ class LogSet:
         """Find the runs, and read what is new, the newest first. Calls `tick` meanwhile."""
 
         def show_some() -> None:
-            if time.monotonic() - self._shown_at > SHOW_INTERVAL:
-                self._shown_at = time.monotonic()
+            nonlocal due
+            if (now := time.monotonic()) > due:
+                due = now + max(SHOW_INTERVAL, (now - began) / 3)
                 for name in list(self._being_read):
                     self._assemble_soon(name)
             tick()
 
-        self._counts, self._shown_at, features = {}, time.monotonic(), set(self.features)
+        began = time.monotonic()
+        self._counts, due, features = {}, began + SHOW_INTERVAL, set(self.features)
         self._logged_crashes, self._crashes = set(self._crashes.values()), {}
         try:
             found = self._tree.scan(self._take_in, show_some)

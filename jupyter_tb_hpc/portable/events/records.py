@@ -26,7 +26,7 @@ OVERHEAD = HEADER.size + 4
 SMALL = 4096  # records shorter than this are found as arrays
 PADDING = 1024  # lets fixed-width reads run past a buffer's last record
 LARGEST = 2**31  # protobuf's own limit
-CHUNK = 2**21
+CHUNK = 2**20
 FIRST_LOOK = 2**16  # where we go on reading, there is often little or nothing new
 HEAD = 512  # how much of a skimmed record is read
 LONGEST_CHECKED = 2**22  # beyond this, a checksum in Python would take seconds
@@ -134,12 +134,11 @@ class Chains:
     def __init__(self, buffer: bytearray, start: int, size: int) -> None:
         data = np.frombuffer(buffer, np.uint8, size)
         starts = np.flatnonzero(data[start + HEADER.size :] == WALL_TIME_KEY) + start
-        lengths = gather(buffer, starts, "<u8")
-        small = lengths < SMALL
-        starts, lengths = starts[small], lengths[small].view(np.int64)
+        headers = gather(buffer, starts, "V16").view("<u4").reshape(-1, 4)
+        lengths = headers[:, 0]  # its low half, then the high half, then the checksum
         ends = starts + lengths + OVERHEAD
-        valid = SMALL_CHECKSUMS.take(lengths) == gather(buffer, starts + 8, "<u4")
-        valid &= ends <= size
+        valid = (lengths < SMALL) & (headers[:, 1] == 0) & (ends <= size)
+        valid &= SMALL_CHECKSUMS.take(lengths, mode="clip") == headers[:, 2]
         self._starts, self._ends = starts[valid], ends[valid]
         breaks = np.flatnonzero(self._ends[:-1] != self._starts[1:])
         self._last_links = [*breaks.tolist(), len(self._starts) - 1]
@@ -170,7 +169,7 @@ def split(buffer: bytearray, size: int) -> Integers:
         if length is None or offset + length + OVERHEAD > size:
             break
         small_in_a_row = small_in_a_row + 1 if length < SMALL else 0
-        if small_in_a_row > 4:  # scanning a buffer full of images would be wasted
+        if small_in_a_row > 2:  # scanning a buffer full of images would be wasted
             chains = chains or Chains(buffer, offset, size)
             if chain := chains.follow(offset):
                 pieces += [np.array(singles, np.int64), chain[0]]

@@ -8,6 +8,7 @@ on the points, and not on the portions in which they were read.
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -21,7 +22,6 @@ from .values import Key, TagInfo
 
 EXACT_POINTS = 4000  # beyond this many, between a quarter and a half as many buckets remain
 FEWEST_PENDING = 2**18
-FIRST_POSITIONS = np.arange(EXACT_POINTS, dtype=np.int32)
 
 
 class Points(NamedTuple):
@@ -68,6 +68,8 @@ class Limits(NamedTuple):
     samples: tuple[tuple[str, int], ...] = ()  # --samples_per_plugin, sorted
 
     def of(self, plugin: str) -> int:
+        if not self.samples:
+            return EXACT_POINTS
         wanted = dict(self.samples).get(plugin)
         return sys.maxsize if wanted == 0 else max(EXACT_POINTS, 4 * (wanted or 0))
 
@@ -77,21 +79,30 @@ def narrowed(column: NDArray[Any], dtype: type) -> NDArray[Any]:
         return column
     with np.errstate(over="ignore", invalid="ignore"):
         narrow: NDArray[Any] = column.astype(dtype)
-        return narrow if ((narrow == column) | (column != column)).all() else column
+        is_same = narrow == column
+        return narrow if is_same.all() or (is_same | (column != column)).all() else column
 
 
+@functools.lru_cache(maxsize=4)  # series that are logged together share them
 def positions(start: int, stop: int) -> NDArray[Any]:
-    if stop <= EXACT_POINTS:
-        return FIRST_POSITIONS[start:stop]
-    return np.arange(start, stop, dtype=np.int32 if stop < 2**31 else np.int64)
+    return np.arange(
+        start, stop, dtype=np.uint16 if stop < 2**16 else np.uint32 if stop < 2**32 else np.int64
+    )
+
+
+def edges_of(numbers: NDArray[Any]) -> Integers:
+    """Where each run of equal numbers begins, and where the last one ends."""
+    is_edge = np.ones(len(numbers) + 1, bool)
+    np.not_equal(numbers[1:], numbers[:-1], out=is_edge[1:-1])
+    return is_edge.nonzero()[0]
 
 
 class Buckets:
     """Picks one point from each run of equal bucket numbers. Picks are indices of points."""
 
     def __init__(self, numbers: NDArray[Any]) -> None:
-        self.starts = np.append(0, np.flatnonzero(numbers[1:] != numbers[:-1]) + 1)
-        self._sizes = np.diff(self.starts, append=len(numbers))
+        edges = edges_of(numbers)
+        self.starts, self._sizes = edges[:-1], edges[1:] - edges[:-1]
 
     def _first_best(self, numbers: NDArray[Any], best: np.ufunc) -> Integers:
         each = best.reduceat(numbers, self.starts)
@@ -160,10 +171,18 @@ class SeriesBuilder:
         self._pending_count, self._enough = 0, FEWEST_PENDING
 
     def add(self, rows: Rows) -> None:
-        step, offset = narrowed(rows.step, np.int32), narrowed(rows.offset, np.uint32)
-        value = narrowed(rows.value, np.float32)
-        self._pending.append(Rows(rows.series, step, rows.wall_time, value, offset))
-        self._pending_count += len(step)
+        fits = not len(rows.step) or rows.offset[-1] < 2**32
+        self._pending.append(
+            Rows(
+                # NumPy sorts 16-bit numbers in linear time.
+                rows.series.astype(np.uint16 if len(self._decoder.keys) <= 2**16 else np.int32),
+                narrowed(rows.step, np.int32),
+                rows.wall_time,
+                narrowed(rows.value, np.float32),
+                rows.offset.astype(np.uint32 if fits else np.int64),
+            )
+        )
+        self._pending_count += len(rows.step)
         if self._pending_count >= max(self._enough, 64 * len(self._decoder.keys)):
             self._fold()
 
@@ -173,21 +192,20 @@ class SeriesBuilder:
 
     def _sorted(self) -> Rows:
         columns, self._pending, self._pending_count = list(zip(*self._pending)), [], 0
-        # NumPy sorts 16-bit numbers in linear time.
-        order = narrowed(np.concatenate(columns[0]), np.uint16).argsort(kind="stable")
+        order = np.concatenate(columns[0]).argsort(kind="stable")
         return Rows(*(np.concatenate(columns.pop(0)).take(order) for _ in Rows._fields))
 
     def _fold(self) -> None:
         if not self._pending_count:
             return
         numbers, step, wall_time, value, offset = self._sorted()
-        starts = Buckets(numbers).starts
-        falls = np.append(False, (step[1:] < step[:-1]) | (offset[1:] == offset[:-1]))
+        edges, falls = edges_of(numbers), np.empty(len(step), bool)
+        starts, falls[1:] = edges[:-1], (step[1:] < step[:-1]) | (offset[1:] == offset[:-1])
         falls[starts] = False
         facts = zip(
             numbers[starts].tolist(),
             starts.tolist(),
-            [*starts[1:].tolist(), len(step)],
+            edges[1:].tolist(),
             np.logical_or.reduceat(falls, starts).tolist(),
             np.minimum.reduceat(step, starts).tolist(),
             np.maximum.reduceat(step, starts).tolist(),

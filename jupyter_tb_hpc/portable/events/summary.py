@@ -20,7 +20,7 @@ from .values import Key
 
 FINGERPRINT = 1024
 CHEAP_TO_REREAD = 8 * 2**20
-SHOW_INTERVAL = 0.25  # during a long read; it doubles each time
+SHOW_INTERVAL = 0.25  # during a long read; it grows, to keep the cost of showing small
 LFS_POINTER = b"version https://git-lfs"
 
 if TYPE_CHECKING:
@@ -149,9 +149,9 @@ class EventFile:
                 for rows in decoder.read(descriptor, before.end, stat.st_size, self._chunk_size):
                     with gate():
                         builder.add(rows)
-                    if time.monotonic() > due and not replaces_shown:
+                    if (now := time.monotonic()) > due and not replaces_shown:
                         publish()
-                        pause *= 2
+                        pause = max(2 * pause, 20 * (time.monotonic() - now))
                         due = time.monotonic() + pause
                     progress(decoder.offset - reached)
                     reached = decoder.offset

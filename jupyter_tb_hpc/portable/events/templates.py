@@ -29,7 +29,7 @@ Array = TypeVar("Array", bound="NDArray[Any]")
 # Values are compared in words of 8 bytes, and each size in a table of its own, so that one long
 # tag does not make all comparisons long.
 TABLE_SIZES = (96, 320, PADDING)
-SLOT_BITS = 20
+SLOT_BITS = 19
 MAX_TEMPLATES = 100_000
 MULTIPLIERS = np.array(
     [pow(0x9E3779B97F4A7C15, power + 1, 2**64) for power in range(PADDING // 8)], dtype=U64
@@ -39,7 +39,12 @@ FLOATS = {types_pb2.DT_FLOAT: ("float_val", "<f"), types_pb2.DT_DOUBLE: ("double
 
 def slots_of(words: NDArray[U64]) -> Integers:
     """A hash of each row, which words of zeros at its end do not change."""
-    mixed = words @ MULTIPLIERS[: words.shape[1]]
+    if len(words) > 1000 and words.shape[1] <= 8:  # where NumPy's product of integers is slow
+        mixed = words[:, 0] * MULTIPLIERS[0]
+        for column in range(1, words.shape[1]):
+            mixed += words[:, column] * MULTIPLIERS[column]
+    else:
+        mixed = words @ MULTIPLIERS[: words.shape[1]]
     mixed = (mixed ^ (mixed >> U64(32))) * MULTIPLIERS[0]
     slots: Integers = (mixed >> U64(64 - SLOT_BITS)).view(np.int64)
     return slots
@@ -92,15 +97,14 @@ class Table:
     ) -> tuple[NDArray[np.int32], NDArray[Any]]:
         """Each value's label, or 0, and its number."""
         tag_sizes = np.frombuffer(buffer, np.uint8).take(starts + 1)
-        mask = self._mask_by_sizes.take(sizes * 256 + tag_sizes)
+        mask = self._mask_by_sizes.take(sizes * 256 + tag_sizes).astype(np.intp)
         width = int(sizes.max()) // 8 + 1
         words = gather(buffer, starts, f"V{8 * width}").view("<u8").reshape(-1, width)
         words &= self._masks[:, :width].take(mask, axis=0)
-        template = self._template_by_slot.take(slots_of(words))
-        template *= self._mask_of.take(template) == mask
-        words ^= self._words[: self._count, :width].take(template, axis=0)
-        if np.count_nonzero(words):
-            template[words.any(axis=1)] = 0
+        slots = slots_of(words)
+        template = self._confirmed(slots, words, mask)
+        if len(again := np.flatnonzero(template == 0)):  # of two that clash, one is next door
+            template[again] = self._confirmed(slots[again] ^ 1, words[again], mask[again])
         offsets = starts + self._number_offsets.take(mask)
         numbers = gather(buffer, offsets, "<f4")
         if (
@@ -110,10 +114,20 @@ class Table:
             numbers = np.where(is_double, gather(buffer, offsets, "<f8"), numbers)
         return self._labels.take(template), numbers
 
+    def _confirmed(self, slots: Integers, words: NDArray[U64], mask: Integers) -> Integers:
+        template = self._template_by_slot.take(slots).astype(np.intp)
+        differences = self._words[: self._count, : words.shape[1]].take(template, axis=0)
+        differences ^= words
+        template *= self._mask_of.take(template) == mask
+        if differences.any():
+            template[differences.any(axis=1)] = 0
+        return template
+
     def add(self, data: bytes, offset: int, size: int, label: int) -> None:
         mask = self._mask_for(data, offset, size)
         words = np.frombuffer(data.ljust(self.limit, b"\0"), "<u8") & self._masks[mask]
         slot = slots_of(words[np.newaxis])[0]
+        slot ^= bool(self._template_by_slot[slot])
         fits = (self._number_offsets[mask], self._number_sizes[mask]) == (offset, size)
         if not fits or self._template_by_slot[slot] or self._count > MAX_TEMPLATES:
             return  # a rare clash; protobuf reads these values

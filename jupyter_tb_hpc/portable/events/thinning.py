@@ -20,7 +20,7 @@ NEIGHBOURS = 5  # buckets on either side, whose median extreme is the usual one
 SURROUNDINGS = 128  # buckets
 # In median deviations of the extremes. Normal noise needs about 7 standard deviations for it.
 # With less, noise that has a heavy tail would count as spikes, and raise the mean.
-STANDING_OUT = 14
+STANDING_OUT = 16
 # Where more than a sixth of the buckets have spikes, as with rare successes, those are the curve's
 # own texture, and all of them would swamp its mean. A spike must then rise above that crowd, for
 # which a few of its own stand.
