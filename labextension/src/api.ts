@@ -18,6 +18,9 @@ export class ServerMissingError extends ServerConnection.ResponseError {}
 export const isActive = (board: Board): boolean =>
   board.state === 'starting' || board.state === 'running';
 
+/** Whether the board runs on our reader. TensorBoard's own loader has no views and no export. */
+export const hasEveryPoint = (board: Board): boolean => board.superseded !== null;
+
 export const messageOf = (error: unknown): string =>
   error instanceof Error ? error.message : String(error);
 
@@ -50,6 +53,15 @@ export class ApiClient {
   stock = () => this._json<Schemas['StockListing']>('stock');
   endStock = (pid: number) => this._request(`stock/${pid}`, 'DELETE');
   prewarm = () => this._request('prewarm', 'POST');
+
+  /** Rejects if the server would refuse this download. A browser does not say why one failed. */
+  checkDownload = async (url: string): Promise<void> => {
+    const response = await ServerConnection.makeRequest(url, {}, this._settings);
+    if (!response.ok) {
+      throw await ServerConnection.ResponseError.create(response);
+    }
+    await response.body?.cancel();
+  };
 
   private async _json<T>(route: string, method?: string, body?: object): Promise<T> {
     return (await (await this._request(route, method, body)).json()) as T;

@@ -8,10 +8,15 @@ import {
 } from '@jupyterlab/apputils';
 import * as React from 'react';
 
-import { Board, BoardRequest, isActive, messageOf } from './api';
+import { Board, BoardRequest, hasEveryPoint, isActive, messageOf } from './api';
 import { CommandIDs, IContext } from './context';
 import { boardIcon } from './icon';
+import { exportCaption, exportLabel } from './points/facts';
+import { withView } from './points/view';
 import { ViewManager } from './views';
+
+/** A label or caption, which may depend on the board. */
+type Wording = string | ((id: number) => string);
 
 /** Run a command's work, and show a refusal where the user will see it. */
 async function reporting(work: () => unknown): Promise<void> {
@@ -54,14 +59,14 @@ export function addBoardCommands(context: IContext, views: ViewManager): void {
 
   function add(
     command: string,
-    label: string,
-    caption: string,
+    label: Wording,
+    caption: Wording,
     act: (id: number) => unknown,
     applies: (board: Board) => boolean = () => true
   ): void {
     commands.addCommand(command, {
-      label,
-      caption,
+      label: args => (typeof label === 'string' ? label : label(Number(args.id))),
+      caption: args => (typeof caption === 'string' ? caption : caption(Number(args.id))),
       isEnabled: args => {
         const board = boards.get(Number(args.id));
         return board !== undefined && applies(board);
@@ -81,6 +86,18 @@ export function addBoardCommands(context: IContext, views: ViewManager): void {
   function copyLink(id: number): void {
     Clipboard.copyToSystem(new URL(api.boardUrl(id), window.location.href).href);
     Notification.success(trans.__('Link copied'), { autoClose: 2000 });
+  }
+
+  async function exportScalars(id: number): Promise<void> {
+    const page = withView(new URL(api.boardUrl(id), window.location.href).href, views.viewOf(id));
+    const href = `${page}_hpc/scalars`;
+    if (boards.get(id)?.progress) {
+      Notification.info(trans.__('The download begins once the logs are read'), {
+        autoClose: 5000
+      });
+    }
+    await api.checkDownload(href);
+    Object.assign(document.createElement('a'), { href, download: '' }).click();
   }
 
   async function keepLogs(id: number): Promise<void> {
@@ -113,6 +130,13 @@ export function addBoardCommands(context: IContext, views: ViewManager): void {
   add(CommandIDs.showLog, trans.__('Log'), trans.__("Show the worker's output"), showLog);
   add(CommandIDs.openInBrowser, trans.__('Open in a browser tab'), '', id =>
     views.showInBrowser(id)
+  );
+  add(
+    CommandIDs.exportScalars,
+    id => exportLabel(views.viewOf(id), trans),
+    id => exportCaption(views.viewOf(id), trans),
+    exportScalars,
+    hasEveryPoint
   );
   add(
     CommandIDs.keepLogs,

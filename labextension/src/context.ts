@@ -14,6 +14,7 @@ export const CommandIDs = {
   restart: 'tb-hpc:restart',
   forget: 'tb-hpc:forget',
   keepLogs: 'tb-hpc:keep-logs',
+  exportScalars: 'tb-hpc:export',
   copyLink: 'tb-hpc:copy-link',
   openInBrowser: 'tb-hpc:open-in-browser',
   showLog: 'tb-hpc:show-log'

@@ -7,6 +7,8 @@ import { CommandIDs, IContext } from './context';
 import { useBoards, VisibilityAwareWidget } from './hooks';
 import { boardIcon } from './icon';
 import { BoardButton, LogdirFacts, Notice, RowButton, StateBadge } from './parts';
+import { PointsBar } from './points/bar';
+import { IView, viewAt, WHOLE_BOARD, withView } from './points/view';
 import { costText, nameOf } from './text';
 
 const TOOLBAR = [
@@ -42,19 +44,31 @@ export class BoardTab extends VisibilityAwareWidget {
     _themes?.themeChanged.connect(this._followTheme, this);
   }
 
+  /** The view that the frame shows, or is loading. */
+  get view(): IView {
+    return this._view;
+  }
+
   protected render(): JSX.Element {
     // A restored tab in the background must not wake its board.
     if (this.isShown) {
-      this._source ??= this._withTheme(this._context.api.boardUrl(this.boardId));
+      this._source ??= this._address();
     }
     return (
-      <BoardView context={this._context} id={this.boardId} isShown={this.isShown}>
+      <BoardView
+        context={this._context}
+        id={this.boardId}
+        isShown={this.isShown}
+        view={this._view}
+        onView={this._changeView}
+      >
         {this._source && (
           <iframe
             ref={this._frame}
             className="tbhpc-frame"
             title="TensorBoard"
             src={this._source}
+            onLoad={this._followFrame}
           />
         )}
       </BoardView>
@@ -63,7 +77,7 @@ export class BoardTab extends VisibilityAwareWidget {
 
   protected onBeforeDetach(message: Message): void {
     // Browsers reload a frame that leaves the document. TensorBoard keeps its view in its URL.
-    this._source = this._location()?.href ?? this._source;
+    this._source &&= this._address();
     super.onBeforeDetach(message);
   }
 
@@ -76,16 +90,33 @@ export class BoardTab extends VisibilityAwareWidget {
     }
   }
 
-  private _withTheme(address: string): string {
-    const url = new URL(address, window.location.href);
+  /** Where the frame should be: TensorBoard's own state, in our view and JupyterLab's theme. */
+  private _address(): string {
+    const address = this._location()?.href ?? this._source;
+    const url = new URL(address ?? this._context.api.boardUrl(this.boardId), window.location.href);
     url.searchParams.set('darkMode', String(isDark(this._themes)));
-    return url.href;
+    return withView(url.href, this._view);
   }
+
+  private _changeView = (view: IView): void => {
+    this._view = view;
+    this._frame.current?.contentWindow?.location.replace(this._address());
+    this.update();
+  };
+
+  /** The frame has the last word, since the browser's Back button moves it too. */
+  private _followFrame = (): void => {
+    const location = this._location();
+    if (location) {
+      this._view = viewAt(location.href);
+      this.update();
+    }
+  };
 
   private _followTheme = (): void => {
     const location = this._location();
-    if (location && this._withTheme(location.href) !== location.href) {
-      location.replace(this._withTheme(location.href));
+    if (location && this._address() !== location.href) {
+      location.replace(this._address());
     }
   };
 
@@ -105,11 +136,18 @@ export class BoardTab extends VisibilityAwareWidget {
 
   private _frame = React.createRef<HTMLIFrameElement>();
   private _source: string | undefined;
+  private _view = WHOLE_BOARD;
   private _halt: string | null | undefined;
 }
 
 function BoardView(
-  props: React.PropsWithChildren<{ context: IContext; id: number; isShown: boolean }>
+  props: React.PropsWithChildren<{
+    context: IContext;
+    id: number;
+    isShown: boolean;
+    view: IView;
+    onView: (view: IView) => void;
+  }>
 ) {
   const { context } = props;
   useBoards(context.boards, props.isShown);
@@ -117,6 +155,9 @@ function BoardView(
   return (
     <>
       {board && <Toolbar context={context} board={board} />}
+      {board && (
+        <PointsBar context={context} board={board} view={props.view} onView={props.onView} />
+      )}
       <div className="tbhpc-stage">
         {props.children}
         {board?.empty && <NoLogsYet context={context} board={board} />}

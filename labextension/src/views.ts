@@ -5,6 +5,7 @@ import { Widget } from '@lumino/widgets';
 import { BoardRequest } from './api';
 import { CommandIDs, IContext } from './context';
 import { PanelWidget } from './panel/panel';
+import { IView, WHOLE_BOARD } from './points/view';
 import { BoardTab, isDark } from './tab';
 
 /**
@@ -80,6 +81,11 @@ export class ViewManager {
 
   showInBrowser(id: number): void {
     window.open(this._themedUrl(id), '_blank', 'noopener');
+  }
+
+  /** The view in the board's tab, or the whole board if it has no tab. */
+  viewOf(id: number): IView {
+    return this._tabOf(id)?.content.view ?? WHOLE_BOARD;
   }
 
   closeBoard(id: number): void {

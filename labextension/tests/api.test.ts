@@ -63,3 +63,10 @@ test('a lost connection is a network error', async () => {
   const api = clientWith(() => Promise.reject(new TypeError('Failed to fetch')));
   await expect(api.boards()).rejects.toBeInstanceOf(ServerConnection.NetworkError);
 });
+
+test("a download that would be refused rejects with the server's words", async () => {
+  const url = `${BASE_URL}tensorboard/70000/_hpc/scalars`;
+  const refusing = answering(424, JSON.stringify({ message: 'Cannot read /logs.' }));
+  await expect(refusing.checkDownload(url)).rejects.toThrow('Cannot read /logs.');
+  await expect(answering(200, 'run,tag').checkDownload(url)).resolves.toBeUndefined();
+});

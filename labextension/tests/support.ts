@@ -42,6 +42,11 @@ export function boardWith(fields: Partial<Board> = {}): Board {
     runs: null,
     last_write: null,
     empty: false,
+    superseded: null,
+    superseded_others: null,
+    attempts: null,
+    writers: null,
+    thinned_above: null,
     ...fields
   };
 }
