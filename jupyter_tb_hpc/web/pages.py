@@ -9,7 +9,7 @@ from tornado.template import Template
 from ..boards.board import Board
 
 STATIC = Path(__file__).with_name("static")
-SCRIPTS = {"_hpc/page.js", "_hpc/status.js"}
+SCRIPTS = {f"_hpc/{name}.js" for name in ("bar", "facts", "links", "page", "status", "view")}
 POLICY = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'"
 
 

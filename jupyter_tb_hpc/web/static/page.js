@@ -7,8 +7,11 @@
   const FETCH_LEAD = 300;
   const startedAt = Date.now();
   const statusUrl = new URL('status', document.currentScript.src).href;
-  // JupyterLab's own tab shows warnings in its toolbar.
+  // JupyterLab's own tab shows warnings and the view in its toolbar.
   const hasToolbar = window.frameElement?.classList.contains('tbhpc-frame');
+  // These are modules of their own, so that refreshing goes on if one of them fails.
+  const bar = hasToolbar ? null : import('./bar.js');
+  import('./links.js').then(links => links.repairLinksOnUse());
   let onScreen = true;
   let wasActive = false;
   let shownRevision;
@@ -59,6 +62,7 @@
       return;
     }
     showNote((board.warnings ?? [board.message]).join('\n'));
+    bar?.then(({ showBar }) => showBar(board));
     const isBusy = board.state === 'starting' || Boolean(board.progress);
     // TensorBoard's own first fetch saw all that had been read before this script began.
     if (!isBusy && board.unchanged_for * 1000 > Date.now() - startedAt + FETCH_LEAD) {
