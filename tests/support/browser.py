@@ -145,6 +145,12 @@ class Lab:
         }"""
         return self.page.evaluate(call, path)
 
+    def download(self, link):
+        """Click as a user would, and return the text of the file that the browser saves."""
+        with self.page.expect_download() as started:
+            link.click()
+        return started.value.path().read_text()
+
     def save_notebook(self, path):
         self.page.keyboard.press("Control+s")
         self.wait_until(lambda: "tensorboard-frame" in path.read_text())
