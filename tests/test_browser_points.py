@@ -191,10 +191,29 @@ def test_the_magics_frame_has_the_controls_once_there_is_something_to_say(launch
     type_range(bar, "60", "61")
     rows = rows_in(lab.download(button(bar, "Export range")))
     assert [row["step"] for row in rows if row["run"] == "resumed (superseded)"] == ["60", "61"]
+    expect_chart(lab.magic)  # although some runs end before this range
     lab.pictures("magic-bar")
     button(bar, "All steps").click()
     expect(last_values(lab.magic)).to_contain_text("199")
     expect(bar.get_by_label("Show superseded")).to_be_checked()
+
+
+def test_a_page_with_much_data_refreshes_less_often(launch, lab):
+    jupyter, steps = launch(), np.arange(4000)
+    for run in "ab":
+        append(jupyter.root / "logs" / run, many_scalars(steps, {"loss": np.sin(steps)}))
+    board = jupyter.open("logs")
+    board.runs()
+    lab.page.goto(f"{board.url}?token={jupyter.token}")
+    expect_chart(lab.page)
+    for step in (77_777, 88_888):
+        append(jupyter.root / "logs/a", curve([step]))
+        expect(last_values(lab.page)).to_contain_text(f"{step:,}")
+    *_, earlier, later = lab.page.evaluate(
+        "performance.getEntriesByType('resource').filter(e => e.name.includes('timeSeries'))"
+        ".map(e => e.startTime)"
+    )
+    assert later - earlier > 8000  # a page with little data would have asked after 5 seconds
 
 
 def test_tensorboards_own_loader_gets_no_controls(launch, lab):

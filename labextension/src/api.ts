@@ -12,6 +12,9 @@ export type JobListing = Schemas['JobListing'];
 export type Logdir = Schemas['Logdir'];
 export type StockTensorBoard = Schemas['StockTensorBoard'];
 
+// The list is polled, so its size must not grow with the years.
+const LISTING = 'boards?recent=100';
+
 /** The server half is not installed, or not enabled. */
 export class ServerMissingError extends ServerConnection.ResponseError {}
 
@@ -36,7 +39,7 @@ export class ApiClient {
   boardUrl = (id: number): string =>
     `${URLExt.join(this._settings.baseUrl, 'tensorboard', String(id))}/`;
 
-  boards = () => this._json<BoardListing>('boards');
+  boards = () => this._json<BoardListing>(LISTING);
   open = (request: BoardRequest) => this._json<Board>('boards', 'POST', request);
   stop = (id: number) => this._json<Board>(`boards/${id}/stop`, 'POST');
   restart = (id: number) => this._json<Board>(`boards/${id}/restart`, 'POST');
@@ -76,7 +79,10 @@ export class ApiClient {
     }
     const error = await ServerConnection.ResponseError.create(response);
     // Our own 404s give a reason, and the list of boards never answers with one.
-    if (response.status === 404 && (route === 'boards' || !givesReason(error))) {
+    if (
+      response.status === 404 &&
+      (route === LISTING || route === 'boards' || !givesReason(error))
+    ) {
       throw new ServerMissingError(response, 'The jupyter-tb-hpc server extension is not running.');
     }
     throw error;

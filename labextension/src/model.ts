@@ -15,6 +15,8 @@ const IDLE_INTERVAL = 15000;
  */
 export class BoardListModel {
   all: Board[] = [];
+  /** How many saved boards are not in `all`. */
+  older = 0;
   warnings: string[] = [];
   error: unknown = null;
   readonly changed = new Signal<this, void>(this);
@@ -47,10 +49,11 @@ export class BoardListModel {
   private async _fetch(): Promise<void> {
     const turn = ++this._turns;
     try {
-      const { boards, warnings } = await this.api.boards();
+      const { boards, older, warnings } = await this.api.boards();
       // An answer that was overtaken by a later one would turn the clock back.
       if (turn > this._shownTurn) {
         [this.all, this.warnings, this.error, this._shownTurn] = [boards, warnings, null, turn];
+        this.older = older;
       }
     } catch (error) {
       this.error = error;

@@ -8,8 +8,9 @@ import { IContext } from './context';
 import { stateText } from './text';
 
 export function StateBadge({ board, trans }: { board: Board; trans: TranslationBundle }) {
+  const look = board.unresponsive ? 'failed' : board.progress ? 'starting' : board.state;
   return (
-    <span className="tbhpc-state" data-state={board.progress ? 'starting' : board.state}>
+    <span className="tbhpc-state" data-state={look} title={board.unresponsive ?? undefined}>
       {stateText(board, trans)}
     </span>
   );

@@ -6,6 +6,9 @@ export function stateText(board: Board, trans: TranslationBundle): string {
   if (board.waiting) {
     return trans.__('Waiting for the job');
   }
+  if (board.unresponsive) {
+    return trans.__('Not answering');
+  }
   if (board.progress) {
     const { bytes, bytes_read } = board.progress;
     return bytes

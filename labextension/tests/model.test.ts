@@ -7,7 +7,7 @@ import { boardWith } from './support';
 const HOUR = 3600000;
 
 function modelOf(...boards: Board[]) {
-  const ask = vi.fn<ApiClient['boards']>().mockResolvedValue({ boards, warnings: [] });
+  const ask = vi.fn<ApiClient['boards']>().mockResolvedValue({ boards, older: 0, warnings: [] });
   return { ask, model: new BoardListModel({ boards: ask } as unknown as ApiClient) };
 }
 

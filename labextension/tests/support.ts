@@ -33,6 +33,7 @@ export function boardWith(fields: Partial<Board> = {}): Board {
     waiting: null,
     error: null,
     warnings: [],
+    unresponsive: null,
     pid: null,
     memory_bytes: null,
     cpu_percent: null,

@@ -7,6 +7,7 @@ import { boardWith, trans } from './support';
 test.each<[Partial<Board>, string]>([
   [{ state: 'starting' }, 'Starting'],
   [{ state: 'running' }, 'Running'],
+  [{ unresponsive: '/scratch does not answer.' }, 'Not answering'],
   [{ state: 'asleep' }, 'Asleep'],
   [{ state: 'stopped' }, 'Stopped'],
   [{ state: 'failed' }, 'Failed'],

@@ -121,6 +121,8 @@ class LogSet:
 
     def refresh(self, tick: Callable[[], None] = lambda: None) -> None:
         """Find the runs, and read what is new, the newest first. Calls `tick` meanwhile."""
+        began = time.monotonic()
+        due = began + SHOW_INTERVAL
 
         def show_some() -> None:
             nonlocal due
@@ -130,8 +132,7 @@ class LogSet:
                     self._assemble_soon(name)
             tick()
 
-        began = time.monotonic()
-        self._counts, due, features = {}, began + SHOW_INTERVAL, set(self.features)
+        self._counts, features = {}, set(self.features)
         self._logged_crashes, self._crashes = set(self._crashes.values()), {}
         try:
             found = self._tree.scan(self._take_in, show_some)

@@ -160,7 +160,10 @@ class Provider(provider.DataProvider):
             columns = drawn.points.step, drawn.points.wall_time, drawn.points.value
             return list(map(provider.ScalarDatum, *(column.tolist() for column in columns)))
 
-        return self._read(values.SCALAR, query, convert)
+        # An empty curve, as in a range that a run has not reached, would break the whole chart.
+        found = self._read(values.SCALAR, query, convert).items()
+        drawn = {run: {tag: data for tag, data in tags.items() if data} for run, tags in found}
+        return {run: tags for run, tags in drawn.items() if tags}
 
     def read_last_scalars(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
         found = self._select(values.SCALAR, query)

@@ -5,6 +5,9 @@
   const USUAL = 5000;
   const SLOWEST = 30000;
   const FETCH_LEAD = 300;
+  // Reloading fetches every open chart whole, so a page with much data does it less often.
+  const BYTES_PER_SECOND = 8000;
+  const LONGEST_REST = 120000;
   const startedAt = Date.now();
   const statusUrl = new URL('status', document.currentScript.src).href;
   // JupyterLab's own tab shows warnings and the view in its toolbar.
@@ -20,6 +23,8 @@
   let timer;
   let polledAt = 0;
   let reloadedAt = startedAt;
+  let bytesSinceReload = 0;
+  let showsAll = false; // whether the charts were fetched after the logs had been read
 
   const canBeSeen = () => onScreen && !document.hidden && innerWidth > 0;
 
@@ -47,12 +52,14 @@
     document.body.append(note);
   }
 
-  function reloadData(revision) {
+  function reloadData(revision, isWhole) {
     const button = document.querySelector('.reload-button');
     if (button && !button.disabled) {
       button.click();
       shownRevision = revision;
       reloadedAt = Date.now();
+      bytesSinceReload = 0;
+      showsAll = isWhole;
     }
   }
 
@@ -66,16 +73,21 @@
     const isBusy = board.state === 'starting' || Boolean(board.progress);
     // TensorBoard's own first fetch saw all that had been read before this script began.
     if (!isBusy && board.unchanged_for * 1000 > Date.now() - startedAt + FETCH_LEAD) {
+      showsAll ||= shownRevision === undefined;
       shownRevision ??= board.revision;
     }
     const isNew = Boolean(board.revision) && board.revision !== shownRevision;
+    showsAll &&= !board.unresponsive;
+    const earned = Math.min((1000 * bytesSinceReload) / BYTES_PER_SECOND, LONGEST_REST);
     // During a long load, redrawing at every poll would slow the load itself.
-    if (isNew && (!isBusy || Date.now() - reloadedAt > USUAL)) {
-      reloadData(board.revision);
+    const rest = reloadedAt + (showsAll ? earned : isBusy ? USUAL : 0) - Date.now();
+    if (isNew && rest <= 0) {
+      reloadData(board.revision, !isBusy && !board.unresponsive);
     }
     const isWriting = Date.now() / 1000 - (board.last_write ?? 0) < 300;
-    const isLively = isNew || isWriting || board.empty;
-    pause = isBusy ? QUICKEST : isLively ? USUAL : Math.min(pause * 2, SLOWEST);
+    const isLively = isNew || isWriting || board.empty || board.unresponsive;
+    const wanted = isLively ? Math.max(rest, USUAL) : pause * 2;
+    pause = isBusy ? QUICKEST : Math.min(wanted, SLOWEST);
   }
 
   async function poll() {
@@ -100,6 +112,10 @@
     timer = setTimeout(poll, Math.max(0, polledAt + QUICKEST - Date.now()));
   }
 
+  new PerformanceObserver(list => {
+    const charts = list.getEntries().filter(entry => entry.initiatorType === 'xmlhttprequest');
+    bytesSinceReload += charts.reduce((sum, entry) => sum + entry.encodedBodySize, 0);
+  }).observe({ type: 'resource', buffered: true });
   new IntersectionObserver(entries => {
     onScreen = entries.at(-1).isIntersecting;
     pollSoon();

@@ -24,6 +24,15 @@ export function BoardList({ context }: { context: IContext }) {
         </Notice>
       ))}
       <ShortList rows={rows} limit={Math.max(4, active.length)} trans={trans} />
+      {boards.older > 0 && (
+        <p className="tbhpc-quiet">
+          {trans._n(
+            '%1 older board is not listed. Its link still works.',
+            '%1 older boards are not listed. Their links still work.',
+            boards.older
+          )}
+        </p>
+      )}
     </section>
   );
 }
