@@ -113,7 +113,7 @@ def test_an_export_that_fails_or_is_ended_leaves_the_old_file_and_no_other(tmp_p
     result = export(logs, "-o", out, prefix=["prlimit", "--fsize=100000"])
     assert result.returncode == 1 and "Cannot write" in result.stderr
     for number in (signal.SIGTERM, signal.SIGINT):
-        with started(*COMMAND, logs, "-o", out) as process:
+        with started("env", "--default-signal", *COMMAND, logs, "-o", out) as process:
             wait_until(lambda: len(os.listdir(out.parent)) == 2, interval=0.005)
             process.send_signal(number)
             assert process.wait(30) == 128 + number

@@ -16,7 +16,7 @@ from jupyter_tb_hpc.boards.record import Record
 from jupyter_tb_hpc.boards.spec import Spec
 
 from .support import envs
-from .support.browser import expect_chart, write_notebook
+from .support.browser import expect_chart
 from .support.events import append, curve, image, many_scalars, png, record, write_run
 from .support.jupyter import PAGE_LOAD, Jupyter
 from .support.plugin import install_probe
@@ -73,7 +73,6 @@ def test_jupyterlab_saves_and_stops_while_a_worker_is_suspended(launch, lab):
     lab.enter(jupyter).open_panel()
     lab.open_path("run")
     expect_chart(lab.board)
-    write_notebook(jupyter.root / "n.ipynb", "")
     flood_then_save = """async ([board, file]) => {
         for (let n = 0; n < 60; n++) fetch(`${board}data/runs?${n}`);
         const token = JSON.parse(document.getElementById('jupyter-config-data').text).token;

@@ -20,6 +20,13 @@ from .records import HEADER, OVERHEAD, WALL_TIME_KEY, Chunk, Integers, gather
 
 U64 = np.uint64
 STEP_KEY, SUMMARY_KEY, VALUE_KEY = 0x10, 0x2A, 0x0A
+ONE, TOP_BYTE = U64(1), U64(56)
+TOP_BITS, LOW_BITS = U64(0x8080808080808080), U64(0x0101010101010101)
+GAPS = [
+    (U64(0x007F007F007F007F), U64(0x7F007F007F007F00), U64(1)),
+    (U64(0x00003FFF00003FFF), U64(0x3FFF00003FFF0000), U64(2)),
+    (U64(0x000000000FFFFFFF), U64(0x0FFFFFFF00000000), U64(4)),
+]
 
 
 class Layout(NamedTuple):
@@ -40,17 +47,19 @@ def decode_varints(words: NDArray[U64]) -> tuple[Integers, Integers]:
         word        1aaaaaaa   1bbbbbbb   0ccccccc   ........
         stops       00000000   00000000   10000000   ?0000000    top bits, inverted
         own_bits    11111111   11111111   11111111   00000000    all up to the first stop
-        number      ccccccc bbbbbbb aaaaaaa                      gaps closed in 3 rounds
+        number      ccccccc bbbbbbb aaaaaaa                      gaps closed pair by pair
     """
-    stops = ~words & U64(0x8080808080808080)
-    own_bits = stops ^ (stops - U64(1))
+    stops = ~words & TOP_BITS
+    own_bits = stops ^ (stops - ONE)
     # Multiplying adds up one bit of each byte in the top byte.
-    size = ((own_bits & U64(0x0101010101010101)) * U64(0x0101010101010101)) >> U64(56)
+    size = ((own_bits & LOW_BITS) * LOW_BITS) >> TOP_BYTE
     size *= stops != 0
     x = words & own_bits
-    x = (x & U64(0x007F007F007F007F)) | ((x & U64(0x7F007F007F007F00)) >> U64(1))
-    x = (x & U64(0x00003FFF00003FFF)) | ((x & U64(0x3FFF00003FFF0000)) >> U64(2))
-    x = (x & U64(0x000000000FFFFFFF)) | ((x & U64(0x0FFFFFFF00000000)) >> U64(4))
+    longest = size.max(initial=0)
+    for lower, upper, gap in GAPS:
+        x = (x & lower) | ((x & upper) >> gap)
+        if longest <= 2 * gap:  # no varint is longer than what is now joined
+            break
     return x.view(np.int64), size.view(np.int64)
 
 

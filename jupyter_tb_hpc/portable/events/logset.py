@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import functools
 import math
 import os
@@ -106,10 +107,8 @@ class LogSet:
     def runs(self, with_superseded: bool = False) -> dict[str, Run]:
         revision, runs = self._named.get(with_superseded, (-1, {}))
         if revision != self.revision:
-            revision, folders = (
-                self.revision,
-                {n: f.assembly for n, f in list(self._folders.items())},
-            )
+            revision = self.revision
+            folders = {name: folder.assembly for name, folder in list(self._folders.items())}
             runs = {name: found.runs[""] for name, found in folders.items() if found.runs}
             for name, found in folders.items():
                 others = {**found.runs, **found.superseded_runs} if with_superseded else found.runs
@@ -207,8 +206,8 @@ class LogSet:
             self._assemble_soon(name)
 
     def _note_failure(self, path: str, error: Exception | None, has_data: bool) -> None:
-        if isinstance(error, (FileNotFoundError, FileChangedError)):
-            return  # since it was listed; the next refresh sees what became of it
+        if isinstance(error, FileNotFoundError):
+            return  # deleted since it was listed; the next refresh sees what became of it
         if isinstance(error, OSError):
             self._tree.failures.note(path, error, has_data)
         elif error:  # one odd file must not hide the others
@@ -229,6 +228,8 @@ class LogSet:
         def then(result: tuple[Assembly, tuple[FileSummary, ...]] | Exception) -> None:
             folder.is_assembling = False
             if isinstance(result, Exception):
+                if isinstance(result, (FileNotFoundError, FileChangedError)):
+                    result = OSError(errno.ESTALE, "its files changed while they were read")
                 self._note_failure(path, result, has_data=bool(folder.assembled))
                 return
             folder.assembly, folder.assembled = result

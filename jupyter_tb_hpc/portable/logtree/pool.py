@@ -14,12 +14,14 @@ from typing import Any, Callable
 
 from .waits import UnansweredError
 
-TICK = 0.01
+TICK = 0.02
 SPARE_FACTOR = 4  # with stuck threads, up to this many times the usual number
-BUSY_SHARE = 0.5  # of a core; while the process uses more, more threads would only take turns
+# Shares of a core that the process uses. Threads are added below the first. Above the second they
+# mostly take turns at Python's lock, which costs more than it gains, so there are fewer.
+IDLE_SHARE, BUSY_SHARE = 0.5, 0.9
 
 
-class Kind(enum.Enum):
+class Kind(enum.IntEnum):
     LISTING = enum.auto()
     READING = enum.auto()
     BULK_READING = enum.auto()  # takes a core, and some 30 MB, for a while
@@ -114,10 +116,12 @@ class Pool:
         (then, spent), now = self._measured, time.monotonic()
         if now - then >= TICK:
             self._measured = now, time.process_time()
-            is_waiting = self._measured[1] - spent < BUSY_SHARE * (now - then)
+            share = (self._measured[1] - spent) / (now - then)
             if not self._threads and now - then > 10 * TICK:
                 self._wanted = 1
-            elif is_waiting and self._threads >= self._wanted:
+            elif share > BUSY_SHARE:
+                self._wanted = max(1, self._wanted - 1)
+            elif share < IDLE_SHARE and self._threads >= self._wanted:
                 self._wanted = min(self._size, 2 * self._wanted)
         with self._lock:
             bulk = self._count(Kind.BULK_READING) + len(self._queues[Kind.BULK_READING])
@@ -142,6 +146,9 @@ class Pool:
     def _next(self) -> Task | None:
         """Listing goes first, to find the newest runs; but a few threads show some meanwhile."""
         bulk = self._count(Kind.BULK_READING)
+        is_surplus = self._threads > self._wanted + bulk
+        if is_surplus and (bulk == self._cores or not self._queues[Kind.BULK_READING]):
+            return None
         kinds = [Kind.READING, Kind.BULK_READING] if bulk < self._cores else [Kind.READING]
         reads = [queue for kind in kinds if (queue := self._queues[kind])]
         listings = self._queues[Kind.LISTING]

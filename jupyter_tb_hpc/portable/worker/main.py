@@ -69,6 +69,7 @@ def main() -> None:
 
     builder = application.AppBuilder()
     gc.freeze()
+    gc.set_threshold(20_000)  # summaries are many small objects, and none is garbage
     gc.enable()
 
     launch = channel.wait_for_launch()
