@@ -18,7 +18,7 @@ from .reading import write_scalars
 from .starting import SMALL
 
 TAGS = [f"train/metric_{tag:02}" for tag in range(6)]
-LIVE_RUNS, LIVE_STEPS, MINUTES = 10, 25_000, 3
+LIVE_RUNS, LIVE_STEPS, MINUTES = 10, 25_000, 2
 
 
 def six_charts(folder: Path) -> Iterator[str]:

@@ -104,7 +104,7 @@ class FileDecoder:
         self.malformed += int(np.count_nonzero(labels == MALFORMED))
         series = self._series_of(np.maximum(labels, LABELS.NONE))
         rows = Rows(series, layout.step, layout.wall_time, numbers, chunk.offsets[:-1])
-        if len(record) != len(layout.step) or (record != np.arange(len(record))).any():
+        if len(record) != len(layout.step) or not layout.is_regular.all():  # not one value each
             step, wall_time, offset = rows.step[record], rows.wall_time[record], rows.offset[record]
             rows = Rows(series, step, wall_time, numbers, offset)
         return rows.take(series >= 0) if (series < 0).any() else rows, count
@@ -204,11 +204,11 @@ class FileDecoder:
             unseen = np.full(missing, UNSEEN, np.int32)
             self._series_by_label = np.concatenate([self._series_by_label, unseen])
         series = self._series_by_label.take(labels)
-        new = labels[series == UNSEEN]
-        if len(new):
-            for label in dict.fromkeys(new.tolist()):  # in the order of the file
+        batch = 64  # the first few rows mostly have every tag
+        while len(new := labels[series == UNSEEN]):
+            for label in dict.fromkeys(new[:batch].tolist()):  # in the order of the file
                 self._series_by_label[label] = self._series_for(*LABELS.all[label])
-            series = self._series_by_label.take(labels)
+            series, batch = self._series_by_label.take(labels), batch * 16
         return series
 
     def _series_for(self, tag: str, info: TagInfo) -> int:

@@ -74,6 +74,11 @@ def field_at(buffer: bytearray, offsets: Integers, key: int) -> tuple[Integers, 
     return start, np.where(((words & U64(0xFF)) == key) & (digits != 0), start + size, -1)
 
 
+def two_bytes(numbers: Integers) -> Integers:
+    """As varints, for numbers from 128 to 16,383."""
+    return numbers & 0x7F | 0x80 | numbers >> 7 << 8
+
+
 def layout_of(chunk: Chunk) -> Layout:
     buffer, payloads = chunk.buffer, chunk.bounds[:-1] + HEADER.size
     ends = payloads + (chunk.offsets[1:] - chunk.offsets[:-1] - OVERHEAD)
@@ -90,20 +95,29 @@ def layout_of(chunk: Chunk) -> Layout:
     is_regular = ((words[:, 0] >> U64(56)) == WALL_TIME_KEY) & np.isfinite(wall_time)
     is_regular &= ~has_step | (digits != 0)
 
-    # The commonest by far is one value of under 126 bytes: 2a <size + 2> 0a <size>.
-    sizes = ends - summaries - 4
-    expected = sizes * 0x01000100 + (SUMMARY_KEY | 2 << 8 | VALUE_KEY << 16)
-    # They lie in the third word, unless the step is very large.
-    found = (third >> (skipped.view(U64) << U64(3))) & U64(0xFFFFFFFF)
-    if (far := np.flatnonzero(skipped > 4)).size:
-        found[far] = gather(buffer, summaries[far], "<u4")
-    is_plain = (found.view(np.int64) == expected) & (sizes.view(U64) < 126)
+    # The commonest by far is one value, whose two sizes follow from the event's:
+    #   2a <size + 2> 0a <size>      or, with sizes of two bytes,      2a <size + 3> 0a <size>
+    rest = ends - summaries
+    if rest.min() < 134:
+        starts, sizes = summaries + 4, rest - 4
+        expected = sizes * 0x01000100 + (SUMMARY_KEY | 2 << 8 | VALUE_KEY << 16)
+        # They lie in the third word, unless the step is very large.
+        found = (third >> (skipped.view(U64) << U64(3))) & U64(0xFFFFFFFF)
+        if (far := (skipped > 4).nonzero()[0]).size:
+            found[far] = gather(buffer, summaries[far], "<u4")
+        is_plain = (found.view(np.int64) == expected) & (sizes.view(U64) < 126)
+    else:
+        starts, sizes = summaries + 6, rest - 6
+        expected = (
+            SUMMARY_KEY | two_bytes(sizes + 3) << 8 | VALUE_KEY << 24 | two_bytes(sizes) << 32
+        )
+        is_plain = (gather(buffer, summaries, "<i8") & (2**48 - 1) == expected) & (rest < 2**14)
     is_plain &= is_regular
     if is_plain.all():
-        return Layout(step, wall_time, is_regular, np.arange(len(step)), summaries + 4, sizes)
+        return Layout(step, wall_time, is_regular, np.arange(len(step)), starts, sizes)
 
     plain, others = np.flatnonzero(is_plain), np.flatnonzero(is_regular & ~is_plain)
-    located = [(plain, summaries[plain] + 4, sizes[plain])]
+    located = [(plain, starts[plain], sizes[plain])]
     first, summary_ends = field_at(buffer, summaries[others], SUMMARY_KEY)
     is_regular[others] = fills = (summary_ends == ends[others]) & (first < summary_ends)
     located += walk_values(chunk, others[fills], first[fills], ends, is_regular)
