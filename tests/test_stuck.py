@@ -95,6 +95,15 @@ def test_a_slow_answer_that_is_at_work_is_left_alone(launch, tmp_path):
     assert board.model()["unresponsive"] is None
 
 
+def test_paused_downloads_hold_up_no_other_request(jupyter, tmp_path):
+    append(tmp_path, many_scalars(range(400_000), {"loss": range(400_000)}))
+    board = jupyter.open(tmp_path)
+    with contextlib.ExitStack() as stack:
+        for _ in range(9):
+            stack.enter_context(board.get("_hpc/scalars", stream=True))
+        assert board.runs() == ["."]
+
+
 @pytest.mark.site
 def test_a_mount_that_hangs_under_images(jupyter, mount):
     for run in range(12):

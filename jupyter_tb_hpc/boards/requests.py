@@ -87,7 +87,7 @@ class RequestReader:
         environment = await self._environments.identify(fields.get("environment"))
         cwd = os.path.join(self._policy.root, os.path.expanduser(fields.get("cwd", "")))
         texts = fields["logdirs"]
-        subject = texts[0] if len(texts) == 1 else f"{texts[0]} or one of the other directories"
+        subject = texts[0] if len(texts) == 1 else f"one of the {len(texts)} directories"
         job_id = node = refusal = None
         first_look: list[str] = []
         if fields.get("job"):

@@ -57,7 +57,9 @@ def test_a_later_board_reads_only_what_is_new_and_shows_the_same(tmp_path, load)
     assert os.listdir(tmp_path / "logs") == ["events.out.tfevents.1"]
 
 
-@pytest.mark.parametrize("how", ["same size", "longer", "shorter", "renamed over", "one value"])
+@pytest.mark.parametrize(
+    "how", ["same size", "longer", "shorter", "renamed over", "middle", "middle, and longer"]
+)
 def test_an_entry_of_a_file_that_changed_is_not_used(tmp_path, load, how):
     path = long_run(tmp_path / "logs")
     load()
@@ -68,7 +70,8 @@ def test_an_entry_of_a_file_that_changed_is_not_used(tmp_path, load, how):
         other.rename(path)
     else:
         edits = {"longer": data + curve([9]), "shorter": data[:middle], "same size": data}
-        path.write_bytes(edits.get(how) or old[:99] + data[99:middle] + old[middle:])
+        edited = old[:9999] + data[9999:middle] + old[middle:]
+        path.write_bytes(edits.get(how) or edited + curve([9]) * ("longer" in how))
     assert drawn(load()[0]) == drawn(loaded(tmp_path / "logs"))
 
 

@@ -6,14 +6,16 @@ import shutil
 import threading
 import time
 
+import numpy as np
 import pytest
 
 from jupyter_tb_hpc.logdirs.search import is_event_file
 from jupyter_tb_hpc.portable.events.summary import EventFile
 from jupyter_tb_hpc.portable.logtree import folders, tree
+from jupyter_tb_hpc.portable.logtree.pool import Pool
 from jupyter_tb_hpc.portable.logtree.sources import LogSources
 
-from ..support.events import append, curve, histogram, record, scalar, write_run
+from ..support.events import append, curve, histogram, many_scalars, record, scalar, write_run
 from ..support.reference import drawn, loaded
 from ..support.system import wait_until
 
@@ -162,9 +164,71 @@ def test_what_hangs_takes_few_threads_and_is_shown_as_it_was(tmp_path, monkeypat
         logs.refresh()
         assert drawn(logs, "live")[-1][0] == step and len(logs.runs()) == 31
         assert logs.warnings[0].startswith(f"{tmp_path}/hung") and "not answer" in logs.warnings[0]
-    assert threading.active_count() - threads <= 4 + 4
+    assert threading.active_count() - threads <= 4 * 4
     release.set()
     wait_until(lambda: logs.refresh() or not logs.warnings)
+
+
+def test_what_was_seen_before_a_hang_does_not_pass_for_new_after_it(tmp_path, monkeypatch):
+    path = append(tmp_path, curve(range(20)))
+    logs, release, real = loaded(tmp_path, patience=0.1), threading.Event(), os.stat
+    monkeypatch.setattr(
+        os, "stat", lambda n, **k: (real(n, **k), n == str(path) and release.wait())[0]
+    )
+    threads = threading.active_count()
+    logs.refresh()
+    assert logs.failures
+    append(tmp_path, curve([20]))
+    release.set()
+    wait_until(lambda: threading.active_count() <= threads)
+    logs.refresh()
+    assert len(drawn(logs)) == 21 and not logs.failures
+
+
+def test_any_number_of_files_that_wait_for_tape_leave_a_live_run_live(tmp_path, monkeypatch):
+    logs = loaded(write_run(tmp_path / "live").parent, threads=2, patience=0.05)
+    release, real = threading.Event(), EventFile.refresh
+    monkeypatch.setattr(
+        EventFile,
+        "refresh",
+        lambda f, *a: ("/old" in f.summary.path and release.wait(), real(f, *a))[1],
+    )
+    for number in range(20):
+        write_run(tmp_path / f"old{number}")
+    for step in (20, 21):
+        append(tmp_path / "live", curve([step]))
+        wait_until(lambda step=step: logs.refresh() or drawn(logs, "live")[-1][0] == step)
+    assert len(logs.failures) == 20
+    release.set()
+
+
+def test_one_match_of_a_glob_that_hangs_holds_up_no_other(tmp_path, monkeypatch):
+    for name in "abc":
+        write_run(tmp_path / name / "tb")
+    release = threading.Event()
+    intercept(monkeypatch, "stat", lambda path: path.endswith("/b/tb") and release.wait())
+    logs = loaded(tmp_path / "*/tb", patience=0.1)
+    release.set()
+    assert sorted(logs.runs()) == ["a/tb", "c/tb"] and list(logs.failures) == [f"{tmp_path}/b"]
+
+
+@pytest.mark.parametrize("slow", ["x", "y"])
+def test_two_folders_with_one_name_are_told_apart_whichever_answers_first(
+    tmp_path, monkeypatch, slow
+):
+    roots = [str(write_run(tmp_path / r / "run", [s]).parent) for r, s in (("x", 1), ("y", 2))]
+    intercept(monkeypatch, "scandir", lambda p: p.endswith(f"{slow}/run") and time.sleep(0.1))
+    runs = tree.LogTree(LogSources(roots, ["a", "a"], []), pool=Pool(4)).scan()
+    assert (runs["a/run"].root, runs["a/run (2)"].root) == tuple(roots)
+
+
+def test_a_large_file_whose_middle_is_written_anew_is_read_anew(tmp_path):
+    steps = np.arange(200_000)
+    path = append(tmp_path, many_scalars(steps, {"loss": steps * 0}))
+    logs = loaded(tmp_path)
+    path.write_bytes(many_scalars(steps, {"loss": steps == 100_000}))
+    logs.refresh()
+    assert (100_000, 1) in drawn(logs)
 
 
 def test_a_folder_that_is_only_slow_is_read_in_the_end(tmp_path, monkeypatch):

@@ -34,7 +34,15 @@ SUFFIX, DRAFT = ".summary", ".draft-"
 STALE_DRAFT = 3600.0
 SMALLEST_FILE = 2**20  # a smaller one is as quick to read as its entry is to find
 PATIENCE = 1.5
+SPOTS, SPOT = 32, 512
 UNUSABLE = (OSError, ValueError, TypeError, KeyError, IndexError, struct.error)
+
+
+def spot_checks(summary: FileSummary) -> str:
+    """A hash of bytes from all over the file, which may have been edited since, and grown too."""
+    with summary.open() as descriptor:
+        spots = [os.pread(descriptor, SPOT, summary.end // SPOTS * n) for n in range(1, SPOTS)]
+    return hashlib.sha256(b"".join(spots)).hexdigest()
 
 
 def columns_of(series: Series) -> tuple[Any, ...]:
@@ -46,6 +54,7 @@ def encode(summary: FileSummary, stat: tuple[int, int, int]) -> list[Any]:
     numbers = {info: number for number, info in enumerate(infos)}
     header = {
         "stat": stat,
+        "spots": spot_checks(summary),
         "fingerprint": summary.fingerprint.hex(),
         "facts": [summary.end, summary.opened, summary.earliest, summary.purge_step],
         "malformed": summary.malformed,
@@ -66,7 +75,7 @@ def encode(summary: FileSummary, stat: tuple[int, int, int]) -> list[Any]:
     return [WORD.pack(len(text)), text, *(column.view(np.uint8) for column in columns)]
 
 
-def decode(data: memoryview, empty: FileSummary) -> tuple[FileSummary, tuple[int, int, int]]:
+def decode(data: memoryview, empty: FileSummary) -> tuple[FileSummary, tuple[int, int, int], str]:
     at = WORD.size + WORD.unpack_from(data)[0]
     header = json.loads(bytes(data[WORD.size : at]))
     infos = [
@@ -94,7 +103,7 @@ def decode(data: memoryview, empty: FileSummary) -> tuple[FileSummary, tuple[int
         purge_step,
         header["malformed"],
     )
-    return summary, tuple(header["stat"])
+    return summary, tuple(header["stat"]), header["spots"]
 
 
 class SummaryIndex:
@@ -116,9 +125,11 @@ class SummaryIndex:
             body = data[len(MAGIC) + WORD.size :]
             if data[: len(MAGIC) + WORD.size] != MAGIC + WORD.pack(zlib.crc32(body)):
                 return
-            summary, (inode, size, modified) = decode(body, file.summary)
+            summary, (inode, size, modified), spots = decode(body, file.summary)
             is_same = (size, modified) == (stat.st_size, stat.st_mtime_ns)
-            if inode == stat.st_ino and (is_same or size < stat.st_size):
+            if inode != stat.st_ino:
+                return
+            if is_same or (size < stat.st_size and spot_checks(summary) == spots):
                 with summary.open():
                     file.summary, file.stat = summary, (inode, size, modified)
                 os.utime(path)
@@ -210,4 +221,5 @@ class IndexKeeper:
                     self._saver = None
                     return
                 _, entry = self._wanted.popitem()
-            self._index.save(*entry)
+            with contextlib.suppress(OSError, FileChangedError):
+                self._index.save(*entry)

@@ -133,11 +133,16 @@ class LogSet:
 
         self._counts, features = {}, set(self.features)
         self._logged_crashes, self._crashes = set(self._crashes.values()), {}
-        try:
-            found = self._tree.scan(self._take_in, show_some)
-        finally:
-            self._pool.drain(tick=show_some)
-        for path in self._pool.stuck_reads():  # such a file can make its whole folder hang
+        for _ in range(3):  # an answer that comes after a hang is as old as the hang
+            self._pool.answered_late.clear()
+            try:
+                found = self._tree.scan(self._take_in, show_some)
+            finally:
+                self._pool.drain(tick=show_some)
+            if not self._pool.answered_late:
+                break
+        # A stuck file is named, although it may have made its whole folder hang.
+        for path in [*self._pool.stuck_reads(), *self._pool.answered_late]:
             self._note_failure(path, UnansweredError(path), has_data=True)
         gone = self._folders.keys() - found.keys()
         for name in gone:
@@ -177,7 +182,9 @@ class LogSet:
                 kind = Kind.BULK_READING if unread > CHUNK else Kind.READING
                 work = functools.partial(self._read, file, stat)
                 then = functools.partial(self._note_read, found.name, path)
-                self._pool.submit(Task(kind, path, found.root, work, then, -stat.st_mtime))
+                # Old files that wait for tape must not hold up those that have been answering.
+                group = found.root if file.stat else f"{found.root}: first reads"
+                self._pool.submit(Task(kind, path, group, work, then, -stat.st_mtime))
         if folder.unread:
             self._being_read.add(found.name)
         elif found.is_current:

@@ -20,6 +20,7 @@ from .values import Key
 
 FINGERPRINT = 1024
 CHEAP_TO_REREAD = 8 * 2**20
+CACHED_TIMES = 120.0  # seconds
 SHOW_INTERVAL = 0.25  # during a long read; it grows, to keep the cost of showing small
 LFS_POINTER = b"version https://git-lfs"
 
@@ -79,7 +80,7 @@ class EventFile:
         self.stat: tuple[int, int, int] | None = None  # inode, size and time at the last refresh
         self.damage: str | None = None
         self.error: OSError | None = None
-        self._chunk_size = chunk_size
+        self._chunk_size, self._grew_at = chunk_size, -math.inf
 
     def unread(self, stat: os.stat_result) -> int:
         return stat.st_size - (0 if self._is_replaced(stat) else self.summary.end)
@@ -95,9 +96,10 @@ class EventFile:
         inode, size, modified = self.stat
         if stat.st_ino != inode or stat.st_size < self.summary.end:
             return True
-        # NFS may report a new time after the new size, so for a large file the fingerprint decides.
         is_rewritten = self.summary.end == size == stat.st_size and modified != stat.st_mtime_ns
-        return is_rewritten and size < CHEAP_TO_REREAD
+        # NFS may report a new time after the new size, which must not make us read much again.
+        is_late_news = size >= CHEAP_TO_REREAD and time.monotonic() - self._grew_at < CACHED_TIMES
+        return is_rewritten and not is_late_news
 
     def refresh(
         self,
@@ -115,6 +117,8 @@ class EventFile:
         except OSError as error:
             self.error = error
         else:
+            if self.stat and self.stat[1] < stat.st_size:
+                self._grew_at = time.monotonic()
             self.error, self.stat = None, (stat.st_ino, stat.st_size, stat.st_mtime_ns)
 
     def _read(

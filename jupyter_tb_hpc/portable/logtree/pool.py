@@ -9,10 +9,11 @@ import math
 import threading
 import time
 from collections import Counter, deque
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, Callable
 
-from .waits import UnansweredError
+from .waits import UnansweredError, cpu_time_of
 
 TICK = 0.02
 SPARE_FACTOR = 4  # with stuck threads, up to this many times the usual number
@@ -33,14 +34,25 @@ class Task:
 
     kind: Kind
     path: str
-    root: str  # the log directory that it belongs to
+    group: str  # of work that tends to hang together
     work: Callable[[Callable[[], None]], Any]  # calls its argument whenever it gets ahead
     then: Callable[[Any], None]
     rank: float = 0  # lowest first
+    detail: Hashable = None  # tells it from other work on the same path
     moved_at: float = field(default=0, init=False)
+    thread: int = field(default=0, init=False)
+    cpu_time: float | None = field(default=None, init=False)
 
     def note_progress(self) -> None:
         self.moved_at = time.monotonic()
+
+    def is_overdue(self, patience: float) -> bool:
+        """One call may take long and still get ahead, as a large read on a slow mount does."""
+        if time.monotonic() - self.moved_at > patience / 10:
+            before, self.cpu_time = self.cpu_time, cpu_time_of(self.thread)
+            if before != self.cpu_time:
+                self.note_progress()
+        return time.monotonic() - self.moved_at > patience
 
 
 class Pool:
@@ -58,8 +70,9 @@ class Pool:
         self._queues: dict[Kind, list[tuple[float, int, Task]]] = {kind: [] for kind in Kind}
         self._order = itertools.count()
         self._running: set[Task] = set()
-        self._stuck: dict[tuple[bool, str], Task] = {}
-        self._late: dict[tuple[bool, str], Any] = {}
+        self._stuck: dict[Hashable, Task] = {}
+        self._late: dict[Hashable, Any] = {}
+        self.answered_late: list[str] = []  # paths whose results may be old; callers clear it
         self._done: deque[tuple[Task, Any]] = deque()
         self._open: Counter[Kind] = Counter()  # submitted, and not yet answered
         self._threads, self._wanted = 0, 1  # not counting the stuck
@@ -69,6 +82,7 @@ class Pool:
         self._open[task.kind] += 1
         with self._lock:
             if identity(task) in self._late:
+                self.answered_late.append(task.path)
                 self._done.append((task, self._late.pop(identity(task))))
             elif identity(task) in self._stuck:
                 self._done.append((task, UnansweredError(task.path)))
@@ -97,20 +111,19 @@ class Pool:
 
     def _give_up_on_stuck(self) -> None:
         with self._lock:
-            overdue = time.monotonic() - self._patience
-            for task in [task for task in self._running if task.moved_at < overdue]:
+            for task in [task for task in self._running if task.is_overdue(self._patience)]:
                 self._running.remove(task)
                 self._stuck[identity(task)] = task
                 self._threads -= 1
                 self._done.append((task, UnansweredError(task.path)))
             is_full = len(self._stuck) >= SPARE_FACTOR * self._size
-            counts = Counter(task.root for task in self._stuck.values())
-            # A root that holds as many threads as we usually have gets no more.
-            blocked = {root for root, count in counts.items() if count >= max(2, self._size)}
+            counts = Counter(task.group for task in self._stuck.values())
+            # A group that holds half of all the threads that may hang gets no more.
+            blocked = {group for group, count in counts.items() if count >= 2 * self._size}
             for queue in self._queues.values() if blocked or is_full else []:
-                dropped = [e[2] for e in queue if is_full or e[2].root in blocked]
+                dropped = [e[2] for e in queue if is_full or e[2].group in blocked]
                 self._done.extend((task, UnansweredError(task.path)) for task in dropped)
-                queue[:] = sorted(e for e in queue if not is_full and e[2].root not in blocked)
+                queue[:] = sorted(e for e in queue if not is_full and e[2].group not in blocked)
 
     def _add_threads(self) -> None:
         (then, spent), now = self._measured, time.monotonic()
@@ -165,6 +178,7 @@ class Pool:
                     self._wake.set()
                     return
                 task.note_progress()
+                task.thread = threading.get_ident()
                 self._running.add(task)
             try:
                 result = task.work(task.note_progress)
@@ -180,5 +194,5 @@ class Pool:
                 self._done.append((task, result))
 
 
-def identity(task: Task) -> tuple[bool, str]:
-    return task.kind is Kind.LISTING, task.path
+def identity(task: Task) -> Hashable:
+    return task.kind is Kind.LISTING, task.path, task.detail

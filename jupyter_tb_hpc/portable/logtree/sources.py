@@ -8,9 +8,9 @@ import fnmatch
 import os
 import re
 import stat
-import threading
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 WILDCARD = re.compile(r"[*?]|\[.+\]")
@@ -80,26 +80,33 @@ def subfolders(folder: str) -> list[os.DirEntry[str]]:
     return []
 
 
-def matches(folder: str, parts: list[str], depth: int = 0) -> list[str]:
-    if not parts:
-        return [folder]
-    part, rest = parts[0], parts[1:]
-    literal = os.path.join(folder, part)
+class Lead(NamedTuple):
+    """A path that fits the start of a glob. With no parts left it is a match, if it is a folder."""
+
+    path: str
+    parts: tuple[str, ...]
+    depth: int = 0  # levels that `**` has gone down
+
+
+def follow(lead: Lead) -> list[Lead]:
+    """One step along a glob. It touches no link that fits, so one that hangs holds up no other."""
+    part, rest = lead.parts[0], lead.parts[1:]
+    literal = os.path.join(lead.path, part)
     if is_folder(literal):
-        return matches(literal, rest)
+        return [Lead(literal, rest)]
     if not WILDCARD.search(part):
         return []
-    found = matches(folder, rest) if part == "**" else []
-    for entry in subfolders(folder):
-        if entry.name.startswith(".") and not part.startswith("."):
-            continue
-        if part != "**":
-            fits = fnmatch.fnmatchcase(entry.name, part)
-            if fits and (not entry.is_symlink() or is_folder(entry.path)):
-                found += matches(entry.path, rest)
-        elif rest and depth < DEEPEST_DOUBLE_STAR and not entry.is_symlink():
-            found += matches(entry.path, parts, depth + 1)
-    return found
+    entries = [e for e in subfolders(lead.path) if part[0] == "." or e.name[0] != "."]
+    if part != "**":
+        return [Lead(e.path, rest) for e in entries if fnmatch.fnmatchcase(e.name, part)]
+    below = [
+        e.path for e in entries if rest and lead.depth < DEEPEST_DOUBLE_STAR and not e.is_symlink()
+    ]
+    return [Lead(lead.path, rest), *(Lead(path, lead.parts, lead.depth + 1) for path in below)]
+
+
+def matches(lead: Lead) -> list[str]:
+    return [path for step in follow(lead) for path in matches(step)] if lead.parts else [lead.path]
 
 
 class LogSources:
@@ -124,37 +131,36 @@ class LogSources:
             self.plugin_logdir = self._links = os.path.join(scratch, "logs")
             os.mkdir(self._links)
         self._linked: set[str] = set()
-        self._linking = threading.Lock()
+
+    def leads(self) -> list[Lead]:
+        return [Lead(base, tuple(parts)) for base, parts in self._splits]
+
+    def name_of(self, index: int, path: str) -> str:
+        """The prefix for the names of the runs in a match of one of the patterns."""
+        below = path[len(self.bases[index]) :].strip("/")
+        return printable("/".join(filter(None, [self._names[index], below])))
 
     def expand(self) -> list[tuple[str, str]]:
-        """Each directory to read now, with the prefix for its runs' names."""
-        return [root for index in range(len(self.patterns)) for root in self.expand_one(index)]
-
-    def expand_one(self, index: int) -> list[tuple[str, str]]:
-        base, parts = self._splits[index]
-        below = {path: path[len(base) :].strip("/") for path in matches(base, parts)}
-        found = [
-            (printable("/".join(filter(None, [self._names[index], rest]))), path)
-            for path, rest in below.items()
+        """Each directory to read now, with its prefix, for a reader that cannot follow globs."""
+        return [
+            (self.name_of(index, path), path)
+            for index, lead in enumerate(self.leads())
+            for path in matches(lead)
+            if not lead.parts or is_folder(path)
         ]
-        for name, path in found:
-            self._link(name, path)
-        return found
 
     def allows(self, real_path: str) -> bool:
         return not self.allowed_roots or is_within(real_path, self.allowed_roots)
 
-    def _link(self, name: str, path: str) -> None:
+    def link(self, name: str, path: str) -> None:
+        """Show an allowed directory to the plugins."""
         if self._links is None or name in self._linked:
             return
-        with contextlib.suppress(OSError):
-            is_allowed = not self.allowed_roots or self.allows(os.path.realpath(path))
-            parts = name.split("/")
-            link = os.path.join(self._links, *parts)
-            with self._linking:
-                self._linked.add(name)
-                # Below another of our links, we would be writing into a log directory.
-                above = [os.path.join(self._links, *parts[:end]) for end in range(len(parts))]
-                if is_allowed and ".." not in parts and not any(map(os.path.islink, above)):
-                    os.makedirs(os.path.dirname(link), exist_ok=True)
-                    os.symlink(path, link)
+        self._linked.add(name)
+        parts = name.split("/")
+        # Below another of our links, we would be writing into a log directory.
+        above = [os.path.join(self._links, *parts[:end]) for end in range(len(parts))]
+        if ".." not in parts and not any(map(os.path.islink, above)):
+            with contextlib.suppress(OSError):
+                os.makedirs(above[-1], exist_ok=True)
+                os.symlink(path, os.path.join(self._links, *parts))

@@ -6,6 +6,7 @@ import functools
 import heapq
 import os
 import time
+from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from typing import Callable, NamedTuple
@@ -14,7 +15,7 @@ from .failures import Failures, missing_warning
 from .files import Feature
 from .folders import Folder, checked, with_stats
 from .pool import Kind, Pool, Task
-from .sources import LogSources, is_absence, is_within, printable
+from .sources import Lead, LogSources, follow, is_absence, is_within, printable
 
 # In a large tree only the newest run folders are checked at each refresh, the rest this often.
 # Their event files are always checked, so this delays only a new file in an old run.
@@ -45,7 +46,7 @@ class RunFolder(NamedTuple):
 class Memory:
     """What one scan hands on to the next."""
 
-    roots: dict[int, list[tuple[str, str]]] = field(default_factory=dict)  # by pattern
+    roots: dict[int, set[str]] = field(default_factory=dict)  # by pattern
     folders: dict[str, Folder] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)  # by path, so that two never swap theirs
     had_logs: set[str] = field(default_factory=set)  # patterns, at any time
@@ -93,7 +94,7 @@ class Scan:
     ) -> None:
         self._tree, self._on_run, self._tick = tree, on_run, tick
         self._sources, self._pool, self._before = tree.sources, tree.pool, tree.memory
-        self.memory = Memory(self._before.roots, had_logs=self._before.had_logs)
+        self.memory = Memory(had_logs=self._before.had_logs)
         self.runs: dict[str, RunFolder] = {}
         self.warnings: list[str] = []
         self._resting, self._overdue = plan(self._before.folders)
@@ -101,17 +102,44 @@ class Scan:
         self._seen: set[tuple[int, int]] = set()
         self._links: dict[Place, float] = {}
         self._real_roots: list[str] = []
+        self._unnamed: list[tuple[Place, Folder, bool]] | None = None  # None: name each at once
 
     def walk(self) -> None:
         roots = self._look_at_all(self._find_roots())
         self._real_roots = [f.real_path for f in roots.values() if isinstance(f, Folder)]
+        self._warn_of_absent(roots)
+        # Where two roots can give one name, it must not go to whichever happens to answer first.
+        names = Counter(place.name for place in roots)
+        if any(
+            count > 1 or any(map(names.__contains__, prefixes(n))) for n, count in names.items()
+        ):
+            self._unnamed = []
         for place, found in roots.items():
-            if isinstance(found, OSError) and is_absence(found):
-                self.warnings.append(self._absence_warning(place.path))
+            if isinstance(found, Folder) and self._sources.allows(found.real_path):
+                self._sources.link(place.name, place.path)
             self._enter(place, found)
         self._pool.drain(Kind.LISTING, tick=self._tick)
         while self._links:
             self._follow_links()
+        for entry in sorted(self._unnamed or [], key=lambda entry: entry[0].path):
+            self._name(*entry)
+
+    def _warn_of_absent(self, roots: dict[Place, Folder | OSError]) -> None:
+        present = {p.root for p, f in roots.items() if isinstance(f, Folder) or not is_absence(f)}
+        for pattern, lead in zip(self._sources.patterns, self._sources.leads()):
+            had_logs = pattern in self.memory.had_logs
+            if pattern in present or any(
+                is_within(p, [lead.path]) for p in self._tree.failures.now
+            ):
+                continue
+            if lead.parts:
+                when = "any more" if had_logs else "yet"
+                warning = f"Nothing matches {pattern} {when}. Matches show as they appear."
+            elif had_logs:
+                warning = f"{pattern} does not exist any more: it was deleted or moved."
+            else:
+                warning = missing_warning(pattern)
+            self.warnings.append(warning)
 
     def _follow_links(self) -> None:
         links, self._links = self._links, {}
@@ -128,30 +156,32 @@ class Scan:
         return any(is_within(root, [folder.real_path]) for root in self._real_roots)
 
     def _find_roots(self) -> list[Place]:
-        def take(index: int, found: list[tuple[str, str]] | OSError) -> None:
-            if isinstance(found, OSError):
-                self._tree.failures.note(patterns[index], found, index in self.memory.roots)
+        found: dict[int, set[str]] = {index: set() for index in range(len(self._sources.patterns))}
+
+        def pursue(index: int, lead: Lead) -> None:
+            def take(result: list[Lead] | OSError) -> None:
+                if isinstance(result, OSError):
+                    known = self._before.roots.get(index, ())
+                    found[index].update(path for path in known if is_within(path, [lead.path]))
+                    self._tree.failures.note(lead.path, result, bool(known))
+                    return
+                for step in result:
+                    pursue(index, step)
+
+            if lead.parts:
+                work, root = lambda _: follow(lead), self._sources.patterns[index]
+                self._pool.submit(Task(Kind.LISTING, lead.path, root, work, take, detail=lead))
             else:
-                self.memory.roots[index] = found
+                found[index].add(lead.path)
 
-        def expand(index: int, _: object) -> list[tuple[str, str]]:
-            return self._sources.expand_one(index)
-
-        patterns = self._sources.patterns
-        for index, pattern in enumerate(patterns):
-            work, then = functools.partial(expand, index), functools.partial(take, index)
-            self._pool.submit(Task(Kind.LISTING, f"{pattern}\0{index}", pattern, work, then))
+        for index, lead in enumerate(self._sources.leads()):
+            pursue(index, lead)
         self._pool.drain(Kind.LISTING, tick=self._tick)
-        for index, pattern in enumerate(patterns):
-            if self.memory.roots.get(index) == []:
-                when = "any more" if pattern in self.memory.had_logs else "yet"
-                self.warnings.append(
-                    f"Nothing matches {pattern} {when}. Matches show as they appear."
-                )
+        self.memory.roots = found
         return [
-            Place(name, path, pattern)
-            for index, pattern in enumerate(patterns)
-            for name, path in self.memory.roots.get(index, [])
+            Place(self._sources.name_of(index, path), path, pattern)
+            for index, pattern in enumerate(self._sources.patterns)
+            for path in sorted(found[index])
         ]
 
     def _look_at_all(self, places: list[Place]) -> dict[Place, Folder | OSError]:
@@ -161,11 +191,6 @@ class Scan:
             self._look(place, functools.partial(found.__setitem__, place))
         self._pool.drain(Kind.LISTING, tick=self._tick)
         return {place: found[place] for place in places}
-
-    def _absence_warning(self, path: str) -> str:
-        if path in self.memory.had_logs:
-            return f"{path} does not exist any more: it was deleted or moved. It is being watched."
-        return missing_warning(path)
 
     def _warn_of_outside(self, path: str) -> None:
         self.warnings.append(f"{path} is left out: it leads outside the site's allowed_roots.")
@@ -221,12 +246,22 @@ class Scan:
         for path, target in folder.files.items():
             if target and not self._sources.allows(target):
                 self._warn_of_outside(path)
-        if folder.stats:
-            name = self._before.names.get(place.path) or unused(place.name or ".", self._taken)
-            self._taken.add(name)
-            self.memory.names[place.path] = name
-            self.runs[name] = RunFolder(name, place.root, folder.stats, is_current)
-            self._on_run(self.runs[name])
+        if folder.stats and self._unnamed is not None:
+            self._unnamed.append((place, folder, is_current))
+        elif folder.stats:
+            self._name(place, folder, is_current)
+
+    def _name(self, place: Place, folder: Folder, is_current: bool) -> None:
+        name = self._before.names.get(place.path) or unused(place.name or ".", self._taken)
+        self._taken.add(name)
+        self.memory.names[place.path] = name
+        self.runs[name] = RunFolder(name, place.root, folder.stats, is_current)
+        self._on_run(self.runs[name])
+
+
+def prefixes(name: str) -> list[str]:
+    parts = name.split("/") if name else []
+    return ["/".join(parts[:end]) for end in range(len(parts))]
 
 
 def plan(known: dict[str, Folder]) -> tuple[set[str], set[str]]:

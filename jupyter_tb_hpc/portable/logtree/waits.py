@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import threading
+import time
 from collections.abc import Iterator
 
 from .sources import is_within
@@ -18,6 +19,13 @@ class UnansweredError(OSError):
 
     def __init__(self, subject: str) -> None:
         super().__init__(errno.ETIMEDOUT, "it does not answer", subject)
+
+
+def cpu_time_of(thread: int) -> float | None:
+    """Of a living thread, on Linux. One that gets anywhere, however slowly, uses some."""
+    if not hasattr(time, "pthread_getcpuclockid"):
+        return None
+    return time.clock_gettime(time.pthread_getcpuclockid(thread))
 
 
 class Waits:

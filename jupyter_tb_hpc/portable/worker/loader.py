@@ -19,6 +19,7 @@ FIRST_PATIENCE = 0.5  # the same in the first, once there is something to show
 REPORT_INTERVAL = 0.25
 REST_FACTOR = 4  # a refresh is followed by a rest this many times as long, within LONGEST_REST
 LONGEST_REST = 30.0
+RETRY = 5.0
 MAX_WARNINGS = 20
 
 
@@ -126,9 +127,12 @@ class RunLoader:
             self._report(self.status())
             with self._changed:
                 rest = min(REST_FACTOR * (time.monotonic() - began), LONGEST_REST)
-                # What could not be read is tried again, even by a board that loads once.
-                interval = min(self._interval, 5) if self.logs.failures else self._interval
-                self._due = time.monotonic() + max(interval, rest if self._refreshes else 0)
+                pause = max(self._interval, rest if self._refreshes else 0)
+                # What could not be read is tried again soon, even by a board that loads once.
+                is_failing = any(
+                    not isinstance(e, PermissionError) for e in self.logs.failures.values()
+                )
+                self._due = time.monotonic() + (min(self._interval, RETRY) if is_failing else pause)
                 self._began, self._refreshes = None, self._refreshes + 1
                 self._changed.notify_all()
 

@@ -22,7 +22,7 @@ from urllib.parse import unquote
 from wsgiref.handlers import SimpleHandler
 
 from ..logtree.failures import unanswered_warning
-from ..logtree.waits import MAX_STUCK, WAITS
+from ..logtree.waits import MAX_STUCK, WAITS, cpu_time_of
 from ..wire import STUCK_AFTER
 from .channel import Channel
 
@@ -30,6 +30,7 @@ App = Callable[[dict[str, Any], Callable[..., Any]], Iterable[bytes]]
 
 # Login nodes cap each user's threads. A browser has six requests in flight at most.
 THREADS = 8
+MAX_PAUSED = 24
 LOOK_INTERVAL = 0.5
 BUSY_SECONDS = 0.05  # of CPU between two looks: more than idle threads use
 
@@ -83,16 +84,19 @@ class Exchange:
             self._send(data)
         return len(data)
 
+    @property
+    def is_writing(self) -> bool:
+        return self._lock.locked()
+
     def flush(self) -> None:
         """Nothing is held back."""
 
     def stuck_on(self, others_are_busy: bool) -> str | None:
         """What it has been waiting on for too long, if anything."""
         subject = WAITS.subject_of(self.thread)
-        if subject is None or self._lock.locked() or not hasattr(time, "pthread_getcpuclockid"):
+        if subject is None or self.is_writing or (cpu := cpu_time_of(self.thread)) is None:
             self._moved_at = time.monotonic()
             return None
-        cpu = time.clock_gettime(time.pthread_getcpuclockid(self.thread))
         # A plugin may be waiting for its own threads or processes. Our reads never are.
         if cpu != self._cpu or (others_are_busy and not os.path.isabs(subject)):
             self._cpu, self._moved_at = cpu, time.monotonic()
@@ -112,7 +116,7 @@ class Server:
 
     def __init__(self, app: App, on_change: Callable[[], None]) -> None:
         self._app, self._on_change = app, on_change
-        self._pool = ThreadPoolExecutor(2 * THREADS + MAX_STUCK, "http")
+        self._pool = ThreadPoolExecutor(THREADS + MAX_PAUSED + MAX_STUCK, "http")
         self._pool.submit(int)  # one thread we must have
         self._in_flight: set[Exchange] = set()
         self._changed = threading.Condition()
@@ -132,7 +136,9 @@ class Server:
                 self._give_up_on_stuck()
 
     def _has_room(self) -> bool:
-        return len(self._in_flight) < THREADS
+        """A download that its reader has paused takes no turn from the others."""
+        working = sum(not exchange.is_writing for exchange in list(self._in_flight))
+        return working < THREADS and len(self._in_flight) < THREADS + MAX_PAUSED
 
     def _answer(self, exchange: Exchange) -> None:
         exchange.thread = threading.get_ident()
