@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from jupyter_tb_hpc.logdirs.search import is_event_file
+from jupyter_tb_hpc.portable.events.logset import LogSet, Reading
 from jupyter_tb_hpc.portable.events.summary import EventFile
 from jupyter_tb_hpc.portable.logtree import folders, tree
 from jupyter_tb_hpc.portable.logtree.pool import Pool
@@ -42,18 +43,21 @@ def test_no_update_is_missed_for_good_where_times_never_change(tmp_path, monkeyp
     assert "cached" in scanner.scan()
 
 
-def test_the_newest_runs_load_first(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("asked", "expected"), [([], "bac"), (["c"], "bca")])
+def test_the_newest_runs_load_first_unless_a_request_waits(tmp_path, monkeypatch, asked, expected):
     for name, written in {"a": 2, "b": 3, "c": 1}.items():
         os.utime(append(tmp_path / name, curve([1])), (written, written))
     order, real = [], EventFile.refresh
 
     def refresh(file, *args):
         order.append(file.summary.path.split("/")[-2])
+        logs.hurry(asked)
         real(file, *args)
 
     monkeypatch.setattr(EventFile, "refresh", refresh)
-    loaded(tmp_path, threads=1)
-    assert order == ["b", "a", "c"]
+    logs = LogSet(LogSources([str(tmp_path)], [], []), Reading(threads=1))
+    logs.refresh()
+    assert order == list(expected)
 
 
 @pytest.mark.parametrize("number", [errno.ESTALE, errno.EIO])

@@ -98,6 +98,12 @@ class LogSet:
     def forget_refreshed(self) -> None:
         self._refreshed = set()
 
+    def hurry(self, runs: Iterable[str]) -> None:
+        """Have the refresh under way read these runs next."""
+        folders = filter(None, (self._folders.get(LABEL.sub("", name)) for name in runs))
+        if paths := {path for folder in folders if folder.unread for path in folder.files}:
+            self._pool.hurry(paths)
+
     def has_refreshed(self, runs: Iterable[str]) -> bool:
         """Whether the refresh under way is done with the folders of these runs."""
         return all(

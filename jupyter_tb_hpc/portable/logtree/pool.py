@@ -9,7 +9,7 @@ import math
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Hashable
+from collections.abc import Container, Hashable
 from dataclasses import dataclass, field
 from typing import Any, Callable
 
@@ -104,6 +104,13 @@ class Pool:
             tick()
             if not self._done:
                 self._wake.wait(TICK)
+
+    def hurry(self, paths: Container[str]) -> None:
+        """Put the reads of these paths before all others."""
+        with self._lock:
+            for queue in (self._queues[Kind.READING], self._queues[Kind.BULK_READING]):
+                queue[:] = [(-math.inf, *e[1:]) if e[2].path in paths else e for e in queue]
+                heapq.heapify(queue)
 
     def stuck_reads(self) -> list[str]:
         with self._lock:

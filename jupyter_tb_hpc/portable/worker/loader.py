@@ -69,6 +69,7 @@ class RunLoader:
                 left = self._began + (FIRST_PATIENCE if shows_some else PATIENCE) - time.monotonic()
                 if left <= 0:
                     return
+                self.logs.hurry(runs)
                 self._changed.wait(left)
 
     def refresh_fully(self) -> None:
