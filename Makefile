@@ -13,7 +13,7 @@ demo: .venv/demo.stamp
 	$(BIN)/python demo/start.py $(JUPYTER_ARGS)
 
 quick: .venv/test.stamp labextension/node_modules
-	$(BIN)/pytest -q tests/unit $(PYTEST_ARGS)
+	$(BIN)/pytest -q -n 2 tests/unit $(PYTEST_ARGS)
 	cd labextension && $(BIN)/npm test --silent
 
 test: system-packages lint
