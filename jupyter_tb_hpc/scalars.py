@@ -63,9 +63,8 @@ def load_scalars(
         raise RefusedError("No log directory was given. Name at least one.")
     logs = LogSet(LogSources(paths, [], []), Reading())
     logs.refresh(lambda: on_progress(logs.progress))
-    for path, error in logs.failures.items():
-        if not isinstance(error, PermissionError):  # which lasts, and has its warning
-            raise UnavailableError(f"Cannot read {path}: {error.strerror}. Try again in a while.")
+    for path, error in logs.passing_failures().items():
+        raise UnavailableError(f"Cannot read {path}: {error.strerror}. Try again in a while.")
     names, patterns = listed(runs), listed(tags)
     selection = Selection.of(logs.runs(superseded), names, patterns, Steps())
     notes = [*logs.warnings, *unmatched(logs, names, patterns, superseded)]

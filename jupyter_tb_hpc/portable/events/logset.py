@@ -88,6 +88,11 @@ class LogSet:
     def progress(self) -> Progress:
         return Progress(**self._counts)
 
+    def passing_failures(self) -> dict[str, OSError]:
+        """Those worth another try. A missing permission lasts, and has its warning."""
+        failures = self.failures.items()
+        return {path: error for path, error in failures if not isinstance(error, PermissionError)}
+
     def assemblies(self) -> list[Assembly]:
         return [folder.assembly for folder in list(self._folders.values())]
 

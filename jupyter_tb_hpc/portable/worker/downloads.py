@@ -52,9 +52,8 @@ def respond(loader: RunLoader | None, request: Request, route: str, view: View) 
 def load_all(loader: RunLoader) -> None:
     """A download must not pass for whole while logs are still loading, or do not answer."""
     loader.refresh_fully()
-    for path, error in list(loader.logs.failures.items()):
-        if not isinstance(error, PermissionError):  # which lasts, and has its warning
-            raise RefusalError(424, f"Cannot read {path}: {error.strerror}. Try again in a while.")
+    for path, error in loader.logs.passing_failures().items():
+        raise RefusalError(424, f"Cannot read {path}: {error.strerror}. Try again in a while.")
 
 
 def step_in(request: Request, name: str, default: int) -> int:

@@ -130,9 +130,7 @@ class RunLoader:
                 rest = min(REST_FACTOR * (time.monotonic() - began), LONGEST_REST)
                 pause = max(self._interval, rest if self._refreshes else 0)
                 # What could not be read is tried again soon, even by a board that loads once.
-                is_failing = any(
-                    not isinstance(e, PermissionError) for e in self.logs.failures.values()
-                )
+                is_failing = bool(self.logs.passing_failures())
                 self._due = time.monotonic() + (min(self._interval, RETRY) if is_failing else pause)
                 self._began, self._refreshes = None, self._refreshes + 1
                 self._changed.notify_all()
