@@ -11,7 +11,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.plugins.text.summary_v2 import text_pb
 from tensorboard.util.tensor_util import make_tensor_proto
 
-from jupyter_tb_hpc.portable.events import decoder, templates
+from jupyter_tb_hpc.portable.events import labeller, templates
 
 from ..support.events import (
     FORMS,
@@ -93,8 +93,8 @@ SHAPES = {
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_usual_shapes_need_protobuf_only_at_first(tmp_path, monkeypatch, shape):
-    parsed, real = [], decoder.label_and_number
-    monkeypatch.setattr(decoder, "label_and_number", lambda v: parsed.append(v) or real(v))
+    parsed, real = [], labeller.label_and_number
+    monkeypatch.setattr(labeller, "label_and_number", lambda v: parsed.append(v) or real(v))
     some = [*range(300), 2**14, 2**21, 2**40, 2**55]
     data = b"".join(unchecked_record(SHAPES[shape](step)) for step in some)
     series = read_in_parts(tmp_path / "events", [data], 2**20).summary.series.values()
@@ -110,7 +110,7 @@ def test_the_quick_writer_of_these_tests_agrees_with_tensorboards(form):
 
 
 def test_equal_hashes_never_confuse_two_tags(tmp_path, monkeypatch):
-    monkeypatch.setattr(decoder, "TEMPLATES", templates.Templates())
+    monkeypatch.setattr(labeller, "TEMPLATES", templates.Templates())
     monkeypatch.setattr(templates, "slots_of", lambda words: np.ones(len(words), np.int64))
     data = many_scalars(range(1, 30), {"a": [1] * 29, "b": [2] * 29})
     found = scalars_of(read_in_parts(tmp_path / "events", [data], 2**20))
@@ -140,7 +140,7 @@ def test_skipping_the_bodies_of_large_events_changes_nothing(tmp_path, events, c
     cut = data.draw(st.integers(0, len(whole)))
     skimmed = kept(read_in_parts(tmp_path / "events", [whole[:cut], whole[cut:]], chunk_size))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(decoder.FileDecoder, "_by_head", lambda *_: None)
+        patch.setattr(labeller.Labeller, "_by_head", lambda *_: None)
         assert skimmed == kept(read_in_parts(tmp_path / "events", [whole], len(whole)))
 
 

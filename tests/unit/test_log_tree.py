@@ -11,10 +11,10 @@ import pytest
 
 from jupyter_tb_hpc.logdirs.search import is_event_file
 from jupyter_tb_hpc.portable.events.logset import LogSet, Reading
-from jupyter_tb_hpc.portable.events.summary import EventFile
 from jupyter_tb_hpc.portable.logtree import folders, tree
 from jupyter_tb_hpc.portable.logtree.pool import Pool
 from jupyter_tb_hpc.portable.logtree.sources import LogSources
+from jupyter_tb_hpc.portable.logtree.waits import WAITS
 
 from ..support.events import append, curve, histogram, many_scalars, record, scalar, write_run
 from ..support.reference import drawn, loaded
@@ -47,14 +47,14 @@ def test_no_update_is_missed_for_good_where_times_never_change(tmp_path, monkeyp
 def test_the_newest_runs_load_first_unless_a_request_waits(tmp_path, monkeypatch, asked, expected):
     for name, written in {"a": 2, "b": 3, "c": 1}.items():
         os.utime(append(tmp_path / name, curve([1])), (written, written))
-    order, real = [], EventFile.refresh
+    order, real = [], WAITS.touching
 
-    def refresh(file, *args):
-        order.append(file.summary.path.split("/")[-2])
+    def touching(path):
+        order.append(path.split("/")[-2])
         logs.hurry(asked)
-        real(file, *args)
+        return real(path)
 
-    monkeypatch.setattr(EventFile, "refresh", refresh)
+    monkeypatch.setattr(WAITS, "touching", touching)
     logs = LogSet(LogSources([str(tmp_path)], [], []), Reading(threads=1))
     logs.refresh()
     assert order == list(expected)
@@ -191,12 +191,8 @@ def test_what_was_seen_before_a_hang_does_not_pass_for_new_after_it(tmp_path, mo
 
 def test_any_number_of_files_that_wait_for_tape_leave_a_live_run_live(tmp_path, monkeypatch):
     logs = loaded(write_run(tmp_path / "live").parent, threads=2, patience=0.05)
-    release, real = threading.Event(), EventFile.refresh
-    monkeypatch.setattr(
-        EventFile,
-        "refresh",
-        lambda f, *a: ("/old" in f.summary.path and release.wait(), real(f, *a))[1],
-    )
+    release, real = threading.Event(), WAITS.touching
+    monkeypatch.setattr(WAITS, "touching", lambda p: ("/old" in p and release.wait(), real(p))[1])
     for number in range(20):
         write_run(tmp_path / f"old{number}")
     for step in (20, 21):

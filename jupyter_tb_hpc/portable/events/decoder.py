@@ -1,58 +1,23 @@
-"""Turns the records of one file into rows, one for each value.
-
-Scalars go through templates. Of a larger value only its place is kept, and its first bytes say
-which series it belongs to. Whatever neither way knows goes through protobuf, which teaches them.
-"""
+"""Turns the records of one file into rows, and says which of its series each belongs to."""
 
 from __future__ import annotations
 
 import contextlib
 import math
-import re
 from collections.abc import Iterator, Mapping
-from typing import Any, Callable, NamedTuple
+from typing import Callable
 
 import numpy as np
-from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
-from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
 from . import values
-from .layout import VALUE_KEY, Layout, layout_of
-from .outline import outline, read_varint
-from .records import CHUNK, HEADER, PADDING, Chunk, DamageError, Integers, read_chunks
-from .templates import TEMPLATES
+from .labeller import Labeller, Rows
+from .records import CHUNK, DamageError, read_chunks
 from .values import LABELS, Key, TagInfo
 
 SKIMMED_BYTES_PER_ROW = 4096  # from here on, skipping the bodies beats reading them
-UNPARSED = (DecodeError, UnicodeDecodeError)
-MALFORMED = -1  # in place of a label
 UNSEEN, IGNORED = -2, -1  # in place of a series
-# A tensor of strings, from its size on, up to the size of its first dimension.
-STRINGS = re.compile(rb"[\x80-\xff]*.\x08\x07\x12.\x12\x02\x08([\x01-\x7f])", re.DOTALL)
-TENSOR_KEY = 0x42
 Gate = Callable[[], contextlib.AbstractContextManager[object]]
-
-
-class Rows(NamedTuple):
-    """Values in the order of the file."""
-
-    series: NDArray[np.int32]  # an index into the decoder's `keys`
-    step: Integers
-    wall_time: NDArray[np.float64]
-    value: NDArray[Any]  # a scalar, or how many blobs a larger value has
-    offset: Integers  # of the record
-
-    def take(self, chosen: NDArray[Any]) -> Rows:
-        return Rows(*(column[chosen] for column in self))
-
-
-class Head(NamedTuple):
-    """How to know a large value, given that it begins with the same tag and field as one before."""
-
-    label: int
-    ending: bytes  # its metadata, which comes last
-    blobs: int | None  # None if it is in the tensor's shape
 
 
 class FileDecoder:
@@ -62,141 +27,31 @@ class FileDecoder:
         self.keys, self.infos = list(known), list(known.values())
         self.offset = 0  # all before it has been yielded
         self.opened = self.earliest = math.inf  # the first wall time, and the lowest
-        self.purge_step: int | None = None
-        self.malformed = 0
+        self.labeller = Labeller()
         self._gate = gate
         self._numbers = {key: number for number, key in enumerate(self.keys)}
         self._series_by_label = np.full(1, IGNORED, np.int32)
-        self._heads: dict[bytes, Head] = {}
         self._wants_heads = False
 
     def read(self, descriptor: int, start: int, end: int, size: int = CHUNK) -> Iterator[Rows]:
         """Raises `DamageError` after the rows that come before the damage."""
         self.offset = start
         for chunk in read_chunks(descriptor, start, end, size, lambda: self._wants_heads):
-            # A signalling NaN is a value like any other.
-            with self._gate(), np.errstate(invalid="ignore"):
-                rows, count = self._decode(chunk)
-            before, self.offset = self.offset, int(chunk.offsets[count])
+            with self._gate():
+                rows, times = self.labeller.label(chunk)
+                rows = rows._replace(series=self._series_of(rows.series))
+                rows = rows.take(rows.series >= 0) if (rows.series < 0).any() else rows
+                self._note_times(times)
+            before, self.offset = self.offset, int(chunk.offsets[len(times)])
             self._wants_heads = self.offset - before > len(rows.step) * SKIMMED_BYTES_PER_ROW
             yield rows
-            if count < len(chunk.offsets) - 1:
+            if len(times) < len(chunk.offsets) - 1:
                 raise DamageError(self.offset)
 
-    def _decode(self, chunk: Chunk) -> tuple[Rows, int]:
-        """The rows of the records before the first damaged one, and how many records those are."""
-        layout = layout_of(chunk)
-        labels, numbers = self._identify(chunk, layout)
-        record, count = layout.record, len(layout.step)
-        if not layout.is_regular.all():
-            count, extra = self._parse_irregular(chunk, layout)
-            kept = layout.is_regular[record] & (record < count)
-            added = np.array(extra, np.float64).reshape(-1, 3)
-            record = np.concatenate([record[kept], added[:, 0].astype(np.int64)])
-            order = record.argsort(kind="stable")
-            labels = np.concatenate([labels[kept], added[:, 1].astype(np.int32)])[order]
-            record, numbers = record[order], np.concatenate([numbers[kept], added[:, 2]])[order]
-        times = layout.wall_time[:count]
-        times = times if layout.is_regular.all() else times[np.isfinite(times)]
-        if len(times):
-            self.opened = float(times[0]) if self.opened == math.inf else self.opened
-            self.earliest = min(self.earliest, float(times.min()))
-        self.malformed += int(np.count_nonzero(labels == MALFORMED))
-        series = self._series_of(np.maximum(labels, LABELS.NONE))
-        rows = Rows(series, layout.step, layout.wall_time, numbers, chunk.offsets[:-1])
-        if len(record) != len(layout.step) or not layout.is_regular.all():  # not one value each
-            step, wall_time, offset = rows.step[record], rows.wall_time[record], rows.offset[record]
-            rows = Rows(series, step, wall_time, numbers, offset)
-        return rows.take(series >= 0) if (series < 0).any() else rows, count
-
-    def _identify(self, chunk: Chunk, layout: Layout) -> tuple[NDArray[np.int32], NDArray[Any]]:
-        """The label and number of each value. A record that will not parse becomes irregular."""
-        buffer, starts, sizes = chunk.buffer, layout.start, layout.size
-        held = chunk.bounds.take(layout.record + 1)
-        comparable = np.where(starts + sizes < held, sizes, PADDING)
-        labels, numbers = TEMPLATES.match(buffer, starts, comparable)
-        unknown, batch = np.flatnonzero(labels == LABELS.NONE), 4
-        if len(unknown):
-            numbers = numbers.astype(np.float64)
-        while len(unknown):
-            # In growing batches, so that what one teaches soon serves the rest as arrays.
-            now, unknown, batch = unknown[:batch], unknown[batch:], batch * 8
-            places = layout.record[now], starts[now], starts[now] + sizes[now], held[now]
-            labels[now], numbers[now] = zip(
-                *(
-                    self._by_head(buffer, start, end, limit)
-                    or self._by_protobuf(chunk, layout, record, start, end)
-                    for record, start, end, limit in zip(*(p.tolist() for p in places))
-                )
-            )
-            found = TEMPLATES.match(buffer, starts[unknown], comparable[unknown])
-            labels[unknown], numbers[unknown] = found
-            unknown = unknown[labels[unknown] == LABELS.NONE]
-        return labels, numbers
-
-    def _by_head(
-        self, buffer: bytearray, start: int, end: int, held: int
-    ) -> tuple[int, float] | None:
-        after = end_of_head(buffer, start)
-        head = self._heads.get(bytes(buffer[start:after])) if after <= min(end, held) else None
-        if head is None or (end < held and not buffer.endswith(head.ending, start, end)):
-            return None
-        if head.blobs is not None:
-            return head.label, head.blobs
-        strings = STRINGS.match(buffer, after, min(end, held))
-        return (head.label, strings[1][0]) if strings else None
-
-    def _by_protobuf(
-        self, chunk: Chunk, layout: Layout, record: int, start: int, end: int
-    ) -> tuple[int, float]:
-        data = bytes(chunk.buffer[start : min(end, chunk.bounds[record + 1])])
-        is_whole = len(data) == end - start
-        try:
-            if is_whole:
-                value = values.Value.FromString(data)
-            else:
-                value = parse_event(chunk, record).summary.value[0]
-        except UNPARSED:
-            layout.is_regular[record] = False
-            return MALFORMED, 0
-        label, number = label_and_number(value)
-        info = LABELS.all[max(label, LABELS.NONE)][1]
-        if info.is_scalar and is_whole:
-            TEMPLATES.learn(data, label)
-        elif info.data_class and not info.is_scalar and value.WhichOneof("value"):
-            self._learn_head(data, value, label, int(number))
-        return label, number
-
-    def _learn_head(self, data: bytes, value: Any, label: int, blobs: int) -> None:
-        head, info = data[: end_of_head(data, 0)], LABELS.all[label][1]
-        # A bare value may be a number next time, and one of HParams is all metadata.
-        if info.plugin not in ("", "hparams") and head[:-1].endswith(value.tag.encode()):
-            is_counted = head[-1] == TENSOR_KEY and info.data_class == values.BLOBS
-            ending = value.metadata.SerializeToString()
-            self._heads[head] = Head(label, ending, None if is_counted else blobs)
-
-    def _parse_irregular(
-        self, chunk: Chunk, layout: Layout
-    ) -> tuple[int, list[tuple[int, int, float]]]:
-        """Fills in their steps and times. Returns where damage begins, and their values."""
-        found: list[tuple[int, int, float]] = []
-        for record in np.flatnonzero(~layout.is_regular).tolist():
-            layout.wall_time[record] = math.nan
-            try:
-                event = parse_event(chunk, record)
-            except UNPARSED:
-                if not chunk.is_intact(record):
-                    return record, found
-                self.malformed += 1
-                continue
-            if not math.isfinite(event.wall_time):
-                self.malformed += len(event.summary.value)
-                continue
-            layout.step[record], layout.wall_time[record] = event.step, event.wall_time
-            if event.session_log.status == SessionLog.START and self.purge_step is None:
-                self.purge_step = event.step
-            found += [(record, *label_and_number(value)) for value in values.values_of(event)]
-        return len(layout.step), found
+    def _note_times(self, times: NDArray[np.float64]) -> None:
+        self.earliest = float(np.fmin.reduce(times, initial=self.earliest))
+        if self.opened == math.inf and self.earliest != math.inf:
+            self.opened = float(times[np.isnan(times).argmin()])
 
     def _series_of(self, labels: NDArray[np.int32]) -> NDArray[np.int32]:
         missing = len(LABELS.all) - len(self._series_by_label)
@@ -231,28 +86,3 @@ def continues(bare: Key, known: Key) -> bool:
     """Whether a value that does not say what it is can be one more of a known series."""
     are_alike = (bare.data_class == values.SCALAR) == (known.data_class == values.SCALAR)
     return bare.tag == known.tag and are_alike
-
-
-def end_of_head(data: bytes | bytearray, start: int) -> int:
-    """A value begins `0a <size> <tag> <key of its data>`. Where that ends, or else far off."""
-    if len(data) < start + 3 or data[start] != VALUE_KEY or data[start + 1] & data[start + 2] > 127:
-        return start + 2**14
-    size, at = (
-        (data[start + 1], start + 2) if data[start + 1] < 128 else read_varint(data, start + 1)
-    )
-    return at + size + 1
-
-
-def parse_event(chunk: Chunk, record: int) -> Any:
-    if chunk.holds(record):
-        return Event.FromString(chunk.payload(record))
-    start, end = chunk.offsets[record : record + 2].tolist()
-    return Event.FromString(outline(chunk.descriptor, start + HEADER.size, end - 4))
-
-
-def label_and_number(value: Any) -> tuple[int, float]:
-    info = values.info_of(value)
-    number = values.number_of(value, info)
-    if number is None or not isinstance(value.tag, str):
-        return MALFORMED, 0
-    return LABELS.number_of(value.tag, info), number

@@ -8,7 +8,8 @@ from typing import Callable, NamedTuple
 import numpy as np
 
 from ..wire import Steps
-from .decoder import FileDecoder, Rows
+from .decoder import FileDecoder
+from .labeller import Rows
 from .records import CHUNK, DamageError
 from .series import Series, SeriesBuilder, positions
 from .summary import FileChangedError, FileSummary

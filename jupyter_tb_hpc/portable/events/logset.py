@@ -26,11 +26,15 @@ from .index import IndexKeeper
 from .records import CHUNK
 from .runs import Run
 from .series import Limits
+from .small_files import SMALL_FILE, SmallFiles, WholeFile
 from .summary import EventFile, FileChangedError, FileSummary
 
 SHOW_INTERVAL = 0.25
 LABEL = re.compile(r" \((attempt|writer|superseded)[^()]*\)$")  # after a folder's name
 MAX_CORES = 4  # beyond these, threads mostly wait for Python's own lock
+
+
+Read = Callable[[EventFile, os.stat_result, Callable[[], None]], object]
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,8 @@ class LogSet:
         self._folders: dict[str, FolderState] = {}
         self._being_read: set[str] = set()
         self._refreshed: set[str] = set()
+        self._small_files = SmallFiles(reading.limits)
+        self._small: list[tuple[str, WholeFile]] = []  # read but not taken in, with runs' names
         self._crashes: dict[str, str] = {}
         self._logged_crashes: set[str] = set()
         self._counts: dict[str, int] = {}
@@ -136,6 +142,7 @@ class LogSet:
 
         def show_some() -> None:
             nonlocal due
+            self._take_in_small()
             if (now := time.monotonic()) > due:
                 due = now + max(SHOW_INTERVAL, (now - began) / 3)
                 for name in list(self._being_read):
@@ -150,6 +157,9 @@ class LogSet:
                 found = self._tree.scan(self._take_in, show_some)
             finally:
                 self._pool.drain(tick=show_some)
+                while self._small:
+                    self._take_in_small()
+                    self._pool.drain(tick=show_some)
             if not self._pool.answered_late:
                 break
         # A stuck file is named, although it may have made its whole folder hang.
@@ -188,14 +198,9 @@ class LogSet:
         for path, stat in found.files.items() if found.is_current else []:
             file = folder.files[path]
             if file.needs_refresh(stat):
-                self._count("bytes", unread := file.unread(stat))
+                self._count("bytes", file.unread(stat))
                 folder.unread += 1
-                kind = Kind.BULK_READING if unread > CHUNK else Kind.READING
-                work = functools.partial(self._read, file, stat)
-                then = functools.partial(self._note_read, found.name, path)
-                # Old files that wait for tape must not hold up those that have been answering.
-                group = found.root if file.stat else f"{found.root}: first reads"
-                self._pool.submit(Task(kind, path, group, work, then, -stat.st_mtime))
+                self._read_soon(found.name, path, stat, self._read_first)
         if folder.unread:
             self._being_read.add(found.name)
         elif found.is_current:
@@ -203,18 +208,52 @@ class LogSet:
         else:
             self._refreshed.add(found.name)
 
+    def _read_soon(self, name: str, path: str, stat: os.stat_result, read: Read) -> None:
+        root, file = self._folders[name].root, self._folders[name].files[path]
+        kind = Kind.BULK_READING if file.unread(stat) > CHUNK else Kind.READING
+        work = functools.partial(read, file, stat)
+        then = functools.partial(self._note_read, name, path)
+        # Old files that wait for tape must not hold up those that have been answering.
+        group = root if file.stat else f"{root}: first reads"
+        self._pool.submit(Task(kind, path, group, work, then, -stat.st_mtime))
+
+    def _read_first(
+        self, file: EventFile, stat: os.stat_result, progress: Callable[[], None]
+    ) -> WholeFile | None:
+        if file.is_new and stat.st_size <= SMALL_FILE:
+            return self._small_files.read(file.summary.path, stat)
+        self._read(file, stat, progress)
+        return None
+
+    def _take_in_small(self) -> None:
+        if self._small and not any(whole.is_decoded for _, whole in self._small):
+            self._small_files.decode()  # they come slowly, or are the last
+        small, self._small = self._small, []
+        for name, whole in small:
+            if not whole.is_decoded:
+                self._small.append((name, whole))
+            elif whole.summary:
+                self._folders[name].files[whole.path].adopt(whole.summary, whole.stat)
+                self._count("bytes_read", whole.summary.end)
+                self._note_read(name, whole.path, None)
+            else:
+                self._read_soon(name, whole.path, whole.stat, self._read)
+
     def _read(self, file: EventFile, stat: os.stat_result, progress: Callable[[], None]) -> None:
         def note(size: int) -> None:
             progress()
             self._count("bytes_read", size)
 
-        if self._reading.index and file.stat is None and not file.summary.end:
+        if self._reading.index and file.is_new:
             self._reading.index.restore(file, stat, progress)
             note(file.summary.end)
         if file.needs_refresh(stat):
             file.refresh(stat, note, self._core)
 
-    def _note_read(self, name: str, path: str, result: Exception | None) -> None:
+    def _note_read(self, name: str, path: str, result: WholeFile | Exception | None) -> None:
+        if isinstance(result, WholeFile):
+            self._small.append((name, result))
+            return
         folder = self._folders[name]
         file = folder.files[path]
         self._note_failure(path, result or file.error, has_data=file.summary.end > 0)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..wire import Steps
-from .decoder import Rows
 from .excerpts import excerpts, read_spans, span_of
+from .labeller import Rows
 from .records import Integers
 from .series import Points, Series, joined
 from .summary import FileSummary

@@ -10,13 +10,14 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .decoder import FileDecoder, Rows
+from .decoder import FileDecoder
+from .labeller import Rows
 from .records import Integers
 from .values import Key, TagInfo
 
@@ -95,6 +96,22 @@ def edges_of(numbers: NDArray[Any]) -> Integers:
     is_edge = np.ones(len(numbers) + 1, bool)
     np.not_equal(numbers[1:], numbers[:-1], out=is_edge[1:-1])
     return is_edge.nonzero()[0]
+
+
+def stretches(
+    edges: Integers, step: NDArray[Any], offset: NDArray[Any]
+) -> Iterator[tuple[int, int, bool, int, int]]:
+    """Of each series in sorted rows: start, end, whether steps fall, lowest and highest step."""
+    starts, falls = edges[:-1], np.empty(len(step), bool)
+    falls[1:] = (step[1:] < step[:-1]) | (offset[1:] == offset[:-1])
+    falls[starts] = False
+    return zip(
+        starts.tolist(),
+        edges[1:].tolist(),
+        np.logical_or.reduceat(falls, starts).tolist(),
+        np.minimum.reduceat(step, starts).tolist(),
+        np.maximum.reduceat(step, starts).tolist(),
+    )
 
 
 class Buckets:
@@ -199,18 +216,9 @@ class SeriesBuilder:
         if not self._pending_count:
             return
         numbers, step, wall_time, value, offset = self._sorted()
-        edges, falls = edges_of(numbers), np.empty(len(step), bool)
-        starts, falls[1:] = edges[:-1], (step[1:] < step[:-1]) | (offset[1:] == offset[:-1])
-        falls[starts] = False
-        facts = zip(
-            numbers[starts].tolist(),
-            starts.tolist(),
-            edges[1:].tolist(),
-            np.logical_or.reduceat(falls, starts).tolist(),
-            np.minimum.reduceat(step, starts).tolist(),
-            np.maximum.reduceat(step, starts).tolist(),
-        )
-        for number, start, end, has_fall, lowest, highest in facts:
+        edges = edges_of(numbers)
+        facts = zip(numbers[edges[:-1]].tolist(), stretches(edges, step, offset))
+        for number, (start, end, has_fall, lowest, highest) in facts:
             key, info = self._decoder.keys[number], self._decoder.infos[number]
             before = self._series.get(key)
             first, own = before.total if before else 0, slice(start, end)

@@ -37,8 +37,11 @@ def fingerprint(descriptor: int, end: int) -> bytes:
     if not end:
         return b""
     size = min(end, FINGERPRINT)
-    ends = os.pread(descriptor, size, 0) + os.pread(descriptor, size, end - size)
-    return hashlib.sha256(ends).digest()
+    return fingerprint_of(os.pread(descriptor, size, 0), os.pread(descriptor, size, end - size))
+
+
+def fingerprint_of(head: bytes, tail: bytes) -> bytes:
+    return hashlib.sha256(head[:FINGERPRINT] + tail[-FINGERPRINT:]).digest()
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +84,15 @@ class EventFile:
         self.damage: str | None = None
         self.error: OSError | None = None
         self._chunk_size, self._grew_at = chunk_size, -math.inf
+
+    @property
+    def is_new(self) -> bool:
+        return self.stat is None and not self.summary.end
+
+    def adopt(self, summary: FileSummary, stat: os.stat_result) -> None:
+        """Take a summary of the whole file that was made elsewhere."""
+        self.summary, self.error = summary, None
+        self.stat = stat.st_ino, stat.st_size, stat.st_mtime_ns
 
     def unread(self, stat: os.stat_result) -> int:
         return stat.st_size - (0 if self._is_replaced(stat) else self.summary.end)
@@ -139,10 +151,10 @@ class EventFile:
                     series=builder.result(),
                     opened=decoder.opened if before.opened == math.inf else before.opened,
                     earliest=min(before.earliest, decoder.earliest),
-                    purge_step=decoder.purge_step
+                    purge_step=decoder.labeller.purge_step
                     if before.purge_step is None
                     else before.purge_step,
-                    malformed=before.malformed + decoder.malformed,
+                    malformed=before.malformed + decoder.labeller.malformed,
                 )
 
             reached, pause, damage = before.end, SHOW_INTERVAL, None

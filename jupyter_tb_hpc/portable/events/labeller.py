@@ -1,0 +1,196 @@
+"""Turns a chunk of records into rows, one for each value, whatever file they come from.
+
+Scalars go through templates. Of a larger value only its place is kept, and its first bytes say
+which series it belongs to. Whatever neither way knows goes through protobuf, which teaches them.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+from google.protobuf.message import DecodeError
+from numpy.typing import NDArray
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+
+from . import values
+from .layout import VALUE_KEY, Layout, layout_of
+from .outline import outline, read_varint
+from .records import HEADER, PADDING, Chunk, Integers
+from .templates import TEMPLATES
+from .values import LABELS
+
+UNPARSED = (DecodeError, UnicodeDecodeError)
+MALFORMED = -1  # in place of a label
+# A tensor of strings, from its size on, up to the size of its first dimension.
+STRINGS = re.compile(rb"[\x80-\xff]*.\x08\x07\x12.\x12\x02\x08([\x01-\x7f])", re.DOTALL)
+TENSOR_KEY = 0x42
+
+
+class Rows(NamedTuple):
+    """Values in the order of the file."""
+
+    series: NDArray[np.int32]  # a label; from a `FileDecoder`, an index into its `keys`
+    step: Integers
+    wall_time: NDArray[np.float64]
+    value: NDArray[Any]  # a scalar, or how many blobs a larger value has
+    offset: Integers  # of the record
+
+    def take(self, chosen: NDArray[Any]) -> Rows:
+        return Rows(*(column[chosen] for column in self))
+
+
+class Head(NamedTuple):
+    """How to know a large value, given that it begins with the same tag and field as one before."""
+
+    label: int
+    ending: bytes  # its metadata, which comes last
+    blobs: int | None  # None if it is in the tensor's shape
+
+
+class Labeller:
+    """Tells each value's label. What it learns from one makes others quicker, never different."""
+
+    def __init__(self) -> None:
+        self.purge_step: int | None = None  # the first that it saw
+        self.malformed = 0
+        self._heads: dict[bytes, Head] = {}
+
+    def label(self, chunk: Chunk) -> tuple[Rows, NDArray[np.float64]]:
+        """The rows and wall times of the records before the first damaged one. NaN is no time."""
+        with np.errstate(invalid="ignore"):  # a signalling NaN is a value like any other
+            layout = layout_of(chunk)
+            labels, numbers = self._identify(chunk, layout)
+            rows = Rows(labels, layout.step, layout.wall_time, numbers, chunk.offsets[:-1])
+            record, count, is_regular = layout.record, len(layout.step), layout.is_regular.all()
+            if not is_regular:
+                count, extra = self._parse_irregular(chunk, layout)
+                kept = layout.is_regular[record] & (record < count)
+                record, labels, numbers = record[kept], labels[kept], numbers[kept]
+                if extra:
+                    records, *added = map(np.array, zip(*extra))
+                    places = record.searchsorted(records)
+                    record = np.insert(record, places, records)
+                    labels = np.insert(labels, places, added[0])
+                    numbers = np.insert(numbers.astype(np.float64), places, added[1])
+        self.malformed += int(np.count_nonzero(labels == MALFORMED))
+        if len(record) != len(layout.step) or not is_regular:  # not one value each
+            step, wall_time, offset = rows.step[record], rows.wall_time[record], rows.offset[record]
+            rows = Rows(labels, step, wall_time, numbers, offset)
+        return rows._replace(series=np.maximum(labels, LABELS.NONE)), layout.wall_time[:count]
+
+    def _identify(self, chunk: Chunk, layout: Layout) -> tuple[NDArray[np.int32], NDArray[Any]]:
+        """The label and number of each value. A record that will not parse becomes irregular."""
+        buffer, starts, sizes = chunk.buffer, layout.start, layout.size
+        held = chunk.bounds.take(layout.record + 1)
+        comparable = np.where(starts + sizes < held, sizes, PADDING)
+        labels, numbers = TEMPLATES.match(buffer, starts, comparable)
+        unknown, batch = np.flatnonzero(labels == LABELS.NONE), 4
+        if len(unknown):
+            numbers = numbers.astype(np.float64)
+        while len(unknown):
+            # In growing batches, so that what one teaches soon serves the rest as arrays.
+            now, unknown, batch = unknown[:batch], unknown[batch:], batch * 8
+            places = layout.record[now], starts[now], starts[now] + sizes[now], held[now]
+            labels[now], numbers[now] = zip(
+                *(
+                    self._by_head(buffer, start, end, limit)
+                    or self._by_protobuf(chunk, layout, record, start, end)
+                    for record, start, end, limit in zip(*(p.tolist() for p in places))
+                )
+            )
+            found = TEMPLATES.match(buffer, starts[unknown], comparable[unknown])
+            labels[unknown], numbers[unknown] = found
+            unknown = unknown[labels[unknown] == LABELS.NONE]
+        return labels, numbers
+
+    def _by_head(
+        self, buffer: bytearray, start: int, end: int, held: int
+    ) -> tuple[int, float] | None:
+        after = end_of_head(buffer, start)
+        head = self._heads.get(bytes(buffer[start:after])) if after <= min(end, held) else None
+        if head is None or (end < held and not buffer.endswith(head.ending, start, end)):
+            return None
+        if head.blobs is not None:
+            return head.label, head.blobs
+        strings = STRINGS.match(buffer, after, min(end, held))
+        return (head.label, strings[1][0]) if strings else None
+
+    def _by_protobuf(
+        self, chunk: Chunk, layout: Layout, record: int, start: int, end: int
+    ) -> tuple[int, float]:
+        data = bytes(chunk.buffer[start : min(end, chunk.bounds[record + 1])])
+        is_whole = len(data) == end - start
+        try:
+            if is_whole:
+                value = values.Value.FromString(data)
+            else:
+                value = parse_event(chunk, record).summary.value[0]
+        except UNPARSED:
+            layout.is_regular[record] = False
+            return MALFORMED, 0
+        label, number = label_and_number(value)
+        info = LABELS.all[max(label, LABELS.NONE)][1]
+        if info.is_scalar and is_whole:
+            TEMPLATES.learn(data, label)
+        elif info.data_class and not info.is_scalar and value.WhichOneof("value"):
+            self._learn_head(data, value, label, int(number))
+        return label, number
+
+    def _learn_head(self, data: bytes, value: Any, label: int, blobs: int) -> None:
+        head, info = data[: end_of_head(data, 0)], LABELS.all[label][1]
+        # A bare value may be a number next time, and one of HParams is all metadata.
+        if info.plugin not in ("", "hparams") and head[:-1].endswith(value.tag.encode()):
+            is_counted = head[-1] == TENSOR_KEY and info.data_class == values.BLOBS
+            ending = value.metadata.SerializeToString()
+            self._heads[head] = Head(label, ending, None if is_counted else blobs)
+
+    def _parse_irregular(
+        self, chunk: Chunk, layout: Layout
+    ) -> tuple[int, list[tuple[int, int, float]]]:
+        """Fills in their steps and times. Returns where damage begins, and their values."""
+        found: list[tuple[int, int, float]] = []
+        for record in np.flatnonzero(~layout.is_regular).tolist():
+            layout.wall_time[record] = math.nan
+            try:
+                event = parse_event(chunk, record)
+            except UNPARSED:
+                if not chunk.is_intact(record):
+                    return record, found
+                self.malformed += 1
+                continue
+            if not math.isfinite(event.wall_time):
+                self.malformed += len(event.summary.value)
+                continue
+            layout.step[record], layout.wall_time[record] = event.step, event.wall_time
+            if event.session_log.status == SessionLog.START and self.purge_step is None:
+                self.purge_step = event.step
+            found += [(record, *label_and_number(value)) for value in values.values_of(event)]
+        return len(layout.step), found
+
+
+def end_of_head(data: bytes | bytearray, start: int) -> int:
+    """A value begins `0a <size> <tag> <key of its data>`. Where that ends, or else far off."""
+    if len(data) < start + 3 or data[start] != VALUE_KEY or data[start + 1] & data[start + 2] > 127:
+        return start + 2**14
+    size, at = (
+        (data[start + 1], start + 2) if data[start + 1] < 128 else read_varint(data, start + 1)
+    )
+    return at + size + 1
+
+
+def parse_event(chunk: Chunk, record: int) -> Any:
+    if chunk.holds(record):
+        return Event.FromString(chunk.payload(record))
+    start, end = chunk.offsets[record : record + 2].tolist()
+    return Event.FromString(outline(chunk.descriptor, start + HEADER.size, end - 4))
+
+
+def label_and_number(value: Any) -> tuple[int, float]:
+    info = values.info_of(value)
+    number = values.number_of(value, info)
+    if number is None or not isinstance(value.tag, str):
+        return MALFORMED, 0
+    return LABELS.number_of(value.tag, info), number

@@ -1,0 +1,132 @@
+"""Summarises small files together, since each call into NumPy costs more than its work for one.
+
+This is a short cut for files that are whole and ordinary. Any other is left to its `EventFile`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..logtree.waits import WAITS
+from .labeller import Labeller, Rows
+from .records import CHUNK, PADDING, Chunk, Integers, split
+from .series import Limits, Points, Series, edges_of, narrowed, positions, reduced, stretches
+from .summary import FileSummary, fingerprint_of
+from .values import LABELS, Key
+
+SMALL_FILE = 2**18
+
+
+@dataclass(eq=False)
+class WholeFile:
+    """Its bytes until it is decoded. Then its summary, if the short cut serves it."""
+
+    path: str
+    stat: os.stat_result
+    data: bytes
+    is_decoded: bool = False
+    summary: FileSummary | None = None
+
+    @property
+    def may_be_unfinished(self) -> bool:
+        return len(self.data) != self.stat.st_size or not self.data or not self.data[-1]
+
+
+class SmallFiles:
+    """Collects files from any thread. The one that completes a batch decodes it."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits, self._lock = limits, threading.Lock()
+        self._batch: list[WholeFile] = []
+        self._size = 0
+
+    def read(self, path: str, stat: os.stat_result) -> WholeFile:
+        with WAITS.touching(path), open(path, "rb", buffering=0) as opened:
+            file = WholeFile(path, stat, opened.read(stat.st_size))
+        with self._lock:
+            self._batch.append(file)
+            self._size += len(file.data)
+        self.decode(at_least=CHUNK)
+        return file
+
+    def decode(self, at_least: int = 0) -> None:
+        with self._lock:
+            if self._size < at_least:
+                return
+            batch, self._batch, self._size, found = self._batch, [], 0, {}
+            with contextlib.suppress(Exception):  # read alone, the file at fault will show it
+                found = summaries_of(batch, self._limits)
+            for file in batch:
+                file.data, file.summary, file.is_decoded = b"", found.get(file), True
+
+
+def summaries_of(files: Sequence[WholeFile], limits: Limits) -> dict[WholeFile, FileSummary]:
+    """Of those that the short cut serves."""
+    found: dict[WholeFile, FileSummary] = {}
+    files = [file for file in files if not file.may_be_unfinished]
+    while files:
+        buffer = bytearray().join([*(file.data for file in files), bytes(PADDING)])
+        starts = np.cumsum([0, *(len(file.data) for file in files)])
+        bounds = split(buffer, int(starts[-1]))
+        firsts = bounds.searchsorted(starts)  # each file's first record
+        fits = bounds.take(firsts, mode="clip") == starts
+        count = len(files) if fits.all() else int(fits.argmin()) - 1
+        if count:
+            bounds = bounds[: firsts[count] + 1]
+            chunk = Chunk(buffer, bounds, bounds, descriptor=-1)
+            found.update(summarise(files[:count], chunk, firsts[:count], limits))
+        files = files[count + 1 :]
+    return found
+
+
+def summarise(
+    files: Sequence[WholeFile], chunk: Chunk, firsts: Integers, limits: Limits
+) -> dict[WholeFile, FileSummary]:
+    labeller = Labeller()
+    rows, times = labeller.label(chunk)
+    is_damaged = len(times) < len(chunk.bounds) - 1 or np.isnan(times).any()
+    if is_damaged or labeller.malformed or labeller.purge_step is not None:
+        return {}
+    series = series_by_file(rows, chunk.bounds[firsts], limits)
+    opened, earliest = times[firsts].tolist(), np.minimum.reduceat(times, firsts).tolist()
+    return {
+        file: FileSummary(
+            file.path, limits, len(file.data), fingerprint_of(file.data, file.data), own, *began
+        )
+        for file, own, *began in zip(files, series, opened, earliest)
+        if own is not None
+    }
+
+
+def series_by_file(rows: Rows, starts: Integers, limits: Limits) -> list[dict[Key, Series] | None]:
+    """None for a file in which what a value means depends on an earlier one."""
+    found: list[dict[Key, Series] | None] = [{} for _ in starts]
+    if not len(rows.step):
+        return found
+    counts = np.diff(rows.offset.searchsorted(starts), append=len(rows.step))
+    offset = (rows.offset - starts.repeat(counts)).astype(np.uint32)
+    order = narrowed(rows.series, np.uint16).argsort(kind="stable")
+    labels, owners = rows.series.take(order), np.arange(len(starts)).repeat(counts).take(order)
+    columns = narrowed(rows.step, np.int32), rows.wall_time, narrowed(rows.value, np.float32)
+    step, wall_time, value, offset = (column.take(order) for column in (*columns, offset))
+    edges = edges_of(labels * np.int64(len(starts)) + owners)
+    facts = (column[edges[:-1]].tolist() for column in (order, labels, owners))
+    for _, label, owner, stretch in sorted(zip(*facts, stretches(edges, step, offset))):
+        (tag, info), (start, end, has_fall, *extent) = LABELS.all[label], stretch
+        known, key, own = found[owner], Key.of(tag, info), slice(start, end)
+        if known is None or not info.data_class:
+            continue
+        if key in known or not info.plugin:
+            found[owner] = None
+            continue
+        total, limit = end - start, limits.of(info.plugin)
+        points = Points(positions(0, total), step[own], wall_time[own], value[own], offset[own])
+        series = Series(info, total, 1, not has_fall, extent[0], extent[1], points)
+        known[key] = reduced(series, limit) if total > limit else series
+    return found
