@@ -70,7 +70,8 @@ class LogSet:
     """One thread refreshes it. Any may ask for `runs`, which never waits for a file system."""
 
     def __init__(self, sources: LogSources, reading: Reading) -> None:
-        cores = min(reading.cores, allowed_cores())
+        # One core is left to Jupyter and to requests, or decoding would only take turns with them.
+        cores = min(reading.cores, max(1, allowed_cores() - 1))
         self._reading, self._pool = reading, Pool(reading.threads, cores, reading.patience)
         self._cores = threading.Semaphore(cores)
         self._tree = LogTree(sources, functools.partial(self._count, "entries"), self._pool)

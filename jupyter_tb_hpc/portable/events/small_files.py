@@ -113,8 +113,8 @@ def series_by_file(rows: Rows, starts: Integers, limits: Limits) -> list[dict[Ke
     offset = (rows.offset - starts.repeat(counts)).astype(np.uint32)
     order = narrowed(rows.series, np.uint16).argsort(kind="stable")
     labels, owners = rows.series.take(order), np.arange(len(starts)).repeat(counts).take(order)
-    columns = narrowed(rows.step, np.int32), rows.wall_time, narrowed(rows.value, np.float32)
-    step, wall_time, value, offset = (column.take(order) for column in (*columns, offset))
+    step, wall_time = narrowed(rows.step, np.int32).take(order), rows.wall_time.take(order)
+    value, offset = narrowed(rows.value, np.float32).take(order), offset.take(order)
     edges = edges_of(labels * np.int64(len(starts)) + owners)
     facts = (column[edges[:-1]].tolist() for column in (order, labels, owners))
     for _, label, owner, stretch in sorted(zip(*facts, stretches(edges, step, offset))):
