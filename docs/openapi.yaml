@@ -61,7 +61,7 @@ paths:
       responses: *board
   /api/tensorboard/boards/{id}/mirror:
     post:
-      summary: Keep a copy of a job board's event files, in a new folder inside a directory
+      summary: Keep a copy of a job board's logs, in a new folder inside a directory
       parameters: *id
       requestBody:
         required: true
@@ -137,7 +137,11 @@ paths:
         4XX: {$ref: "#/components/responses/Refusal"}
   /api/tensorboard/jobs:
     get:
-      summary: The user's Slurm jobs, at most 30 s old
+      summary: The user's Slurm jobs
+      description: Slurm is asked if the list is over 30 s old.
+      parameters:
+        - {name: refresh, in: query, schema: {type: string}, description: "If set, ask Slurm now."}
+        - {name: look, in: query, schema: {type: string}, description: A job to search for logs now.}
       responses:
         "200":
           description: No jobs, and `available` false, without Slurm.
@@ -198,7 +202,7 @@ components:
       required: [id, url, title, logdirs, names, args, environment, job, node, mirror, job_ending,
         state, waiting, error, warnings, pid, memory_bytes, cpu_percent, opened, loader, progress,
         runs, last_write, empty, superseded, superseded_others, attempts, writers, thinned_above,
-        unresponsive]
+        unresponsive, mirror_state]
       properties:
         id: {type: integer, minimum: 1, exclusiveMaximum: 9007199254740992}
         url: {type: string, pattern: "^/.*/$"}
@@ -210,6 +214,11 @@ components:
         job: {type: [string, "null"]}
         node: {type: [string, "null"], description: Null for the job's first.}
         mirror: {type: [string, "null"], description: The folder that holds the copy.}
+        mirror_state:
+          enum: [copying, paused, complete, incomplete, null]
+          description: >-
+            Of the board's own copy: `copying` or `paused` until the job ends. For a running board
+            of kept folders, that of the least complete.
         job_ending: {type: [string, "null"]}
         state: {enum: [starting, running, asleep, stopped, failed]}
         waiting: {type: [string, "null"], description: Why a job's board has not started yet.}
@@ -253,9 +262,11 @@ components:
         live: {type: boolean, description: Written in the last five minutes.}
         members: {type: array, items: {$ref: "#/components/schemas/Logdir"}}
         in_job: {type: boolean, description: "In a job's list: only the job's node can see it."}
+        node: {type: string, description: That node.}
     Job:
       type: object
-      required: [id, name, state, nodes, time_left, workdir, scratch, logdirs]
+      required: [id, name, state, nodes, time_left, workdir, scratch, logdirs, array, reason, looked,
+        look_error, can_look]
       properties:
         id: {type: string}
         name: {type: string}
@@ -264,6 +275,11 @@ components:
         time_left: {type: string}
         workdir: {type: string}
         scratch: {type: [string, "null"]}
+        array: {type: [string, "null"], description: The array that this is a task of.}
+        reason: {type: [string, "null"], description: Why it does not run.}
+        looked: {type: [number, "null"], description: Seconds since its nodes were searched.}
+        look_error: {type: [string, "null"], description: Why the last search of them failed.}
+        can_look: {type: boolean, description: Whether `look` would search it.}
         logdirs: {type: array, items: {$ref: "#/components/schemas/Logdir"}}
     Environment:
       type: object
@@ -307,9 +323,19 @@ components:
         environments: {type: array, items: {$ref: "#/components/schemas/Environment"}}
     JobListing:
       type: object
-      required: [jobs, available, error, searching]
+      required: [jobs, arrays, omitted, age, available, error, notice, searching]
       properties:
         jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+        arrays:
+          type: array
+          description: How many tasks of each array are in each state, with those left out.
+          items:
+            type: object
+            required: [id, state, tasks]
+            properties: {id: {type: string}, state: {type: string}, tasks: {type: integer}}
+        omitted: {type: integer, description: "Left out: beyond 1,000, or 200 of one array."}
+        age: {type: [number, "null"], description: Seconds since Slurm gave the list.}
+        notice: {type: [string, "null"], description: Why boards cannot run inside jobs here.}
         available: {type: boolean}
         error: {type: [string, "null"], description: Why the list may be out of date.}
         searching: {type: boolean, description: More log directories may be found.}

@@ -78,6 +78,7 @@ class TensorBoardHPC(ExtensionApp, Options):
             self.log.error("Boards cannot start: %s", error)
         else:
             server.io_loop.add_callback(private.serve, service, listener, server)
+            server.io_loop.add_callback(service.upkeep.start)
 
     def initialize_handlers(self) -> None:
         assert self.service is not None

@@ -8,17 +8,20 @@ from typing import Any
 from jupyter_core.paths import jupyter_data_dir
 
 from .boards.board import Board
+from .boards.following import JobFollower
 from .boards.manager import BoardManager
 from .boards.requests import RequestReader
 from .boards.store import RecordStore
 from .boards.supervisor import Supervisor
+from .boards.upkeep import JobUpkeep
 from .environments.catalog import EnvironmentCatalog
-from .jobs import JobList
+from .jobs.listing import JobList
 from .launch.launcher import WorkerLauncher
 from .launch.runtime import RuntimeDirectory
 from .logdirs.finder import LogdirFinder
 from .logdirs.resolve import RootPolicy
 from .options import Options
+from .schedulers.queue import JobQueue
 from .schedulers.slurm import Slurm
 
 
@@ -49,12 +52,15 @@ class Service:
         variables = self.environments.base_variables
         scheduler = Slurm(options.slurm, variables)
         self.finder = LogdirFinder(options.search_roots, self.policy)
-        self.jobs = JobList(scheduler, options.job_scratch, self.policy, variables)
+        queue = JobQueue(scheduler)
+        self.jobs = JobList(queue, options.job_scratch, self.policy, variables)
         self.requests = RequestReader(self.policy, self.environments, scheduler)
         self.launcher = WorkerLauncher(self.environments, scheduler)
         self.store = RecordStore(records or os.path.join(jupyter_data_dir(), "tb-hpc", "boards"))
-        supervisor = Supervisor(options, self.launcher, self.runtime, self.policy, scheduler)
+        follower = JobFollower(queue)
+        supervisor = Supervisor(options, self.launcher, self.runtime, self.policy, follower)
         self.boards = BoardManager(options, supervisor, self.store, on_change)
+        self.upkeep = JobUpkeep(self.boards, self.store, follower)
 
     def url_of(self, board: Board) -> str:
         return f"{self.base_url}tensorboard/{board.id}/"
@@ -65,6 +71,7 @@ class Service:
         return {**vars(described), "progress": described.progress and asdict(described.progress)}
 
     async def close(self) -> None:
+        self.upkeep.close()
         await self.launcher.drop_spare()
         await self.boards.close()
         self.runtime.remove()

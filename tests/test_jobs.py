@@ -52,6 +52,14 @@ def training(cluster, *options):
     return job, write_run(cluster.path_on("cn2", f"/lscratch/{job}/logs"))
 
 
+def searched(jupyter):
+    def settled():
+        listing = jupyter.api("GET", "jobs?refresh=1").json()
+        return listing["age"] < 1 and not listing["searching"] and listing["jobs"]
+
+    return wait_until(settled)
+
+
 def test_host_lists_expand():
     assert expand_hosts("cn[08-10,7],gpu1,r[1-2]n[1]") == [
         "cn08",
@@ -83,7 +91,14 @@ def test_from_the_launcher_to_a_live_chart_of_logs_on_the_second_node(cluster, l
         expect(lab.panel.get_by_text("resnet|<b>50")).to_be_visible()
         found = lab.panel.get_by_role("button", name=f"cn2:/lscratch/{job}/logs")
         expect(found).to_be_visible()
+        expect(lab.panel.get_by_text("2 pending")).to_be_visible()
+        lab.panel.get_by_role("button", name="Tasks of array").click()
+        expect(lab.panel.get_by_text("JobHeldUser")).to_have_count(2)
         lab.pictures("jobs")
+        cluster.submit("--job-name=latecomer", "--hold", state="PENDING")
+        lab.panel.get_by_role("button", name="Refresh").click()
+        expect(lab.panel.get_by_text("latecomer")).to_be_visible(timeout=5000)
+        expect(lab.panel.get_by_text(re.compile(r"As of \d s ago"))).to_be_visible()
         found.click()
         expect_chart(lab.board)
         append(logs, curve([777]))
@@ -91,14 +106,33 @@ def test_from_the_launcher_to_a_live_chart_of_logs_on_the_second_node(cluster, l
         assert lab.failures == []
 
         lab.tab.get_by_role("button", name="Keep logs").click()
-        lab.page.get_by_role("dialog").get_by_role("button", name="Keep logs").click()
+        dialog = lab.page.get_by_role("dialog")
+        expect(dialog).to_contain_text("This needs Jupyter.")
+        expect(dialog).to_contain_text("jupyter tb-hpc keep /lscratch/$SLURM_JOB_ID/logs ~/")
+        lab.picture("job-keep")
+        dialog.get_by_role("button", name="Keep logs").click()
+        expect(lab.tab).to_contain_text("Keeping a copy")
+        for answer, label in (("Cancel", "Keeping a copy"), ("Stop", "Copying paused")):
+            lab.tab.get_by_role("button", name="Stop").click()
+            expect(dialog).to_contain_text("Stop keeping the logs?")
+            lab.picture("job-stop")
+            dialog.get_by_role("button", name=answer).click()
+            expect(lab.tab).to_contain_text(label)
+        expect(lab.board.get_by_text("are not being kept")).to_be_visible()
+        lab.picture("job-paused")
+        lab.tab.get_by_role("button", name="Restart").click()
+        expect(lab.tab).to_contain_text("Keeping a copy")
         lab.wait_until(lambda: list(jupyter.home.glob("tensorboard-logs/*/events*")))
         expect_chart(lab.board)
         cluster.slurm("scancel", job)
+        expect(lab.tab).to_contain_text("Copy complete")
         lab.tab.get_by_role("button", name="1 warning").click()
         expect(lab.tab).to_contain_text("This is the copy")
         expect_chart(lab.board)
         lab.picture("job-copy")
+        lab.show_panel()
+        expect(lab.panel).to_contain_text("Copy complete")
+        expect(lab.panel.locator("section", has_text="Slurm jobs")).not_to_contain_text("resnet")
         jupyter.forget_all()
 
 
@@ -106,8 +140,9 @@ def test_jobs_are_listed_with_their_logs_and_slurm_is_asked_rarely(cluster):
     calls = Path(cluster.user.pw_dir) / "squeue-calls"
     wrapper = script(cluster.folder / "bin/squeue", f'echo >> {calls}; exec /usr/bin/squeue "$@"')
     workdir = Path(cluster.user.pw_dir) / "a|project"
-    write_run(workdir / "runs/one")
+    os.utime(append(workdir / "old", curve([1])), (1, 1))
     job, _ = training(cluster, f"--chdir={workdir}", "--time=5")
+    write_run(workdir / "runs/one")
     array = cluster.submit("--array=1-2", "--hold", state="PENDING")
     with cluster.jupyter(env={"PATH": f"{wrapper.parent}:/usr/bin"}) as jupyter:
         assert not calls.exists()
@@ -118,6 +153,7 @@ def test_jobs_are_listed_with_their_logs_and_slurm_is_asked_rarely(cluster):
     found = [(entry["path"], entry["in_job"]) for entry in first["logdirs"]]
     assert found == [(f"/lscratch/{job}/logs", True), (f"{workdir}/runs", False)]
     assert [task["id"] for task in rest] == [f"{array}_1", f"{array}_2"]
+    assert {task["reason"] for task in rest} == {"JobHeldUser"}
     assert calls.read_text() == "\n"
 
 
@@ -129,7 +165,7 @@ def test_a_board_in_a_job_is_frugal_and_stopping_it_spares_the_job(cluster, jupy
     assert len(jupyter.api("GET", f"boards/{board.id}/scalars").text.splitlines()) == 21
     variables = board.data("plugin/probe/echo")[1]
     assert (variables["SLURMD_NODENAME"], variables["CUDA_VISIBLE_DEVICES"]) == ("cn2", "")
-    worker = psutil.Process(int(variables["SLURM_TASK_PID"]))
+    worker = psutil.Process(int(variables["SLURM_TASK_PID"])).children()[0]
     assert worker.net_connections("inet") == [] and jupyter.token not in str(variables)
     assert "Welcome to the cluster" in board.log() and board.model()["memory_bytes"] > 0
     board.act("stop")
@@ -167,6 +203,7 @@ def test_the_board_of_a_pending_array_task_opens_when_it_starts(cluster, jupyter
     assert board.get("data/runs").status_code == 409
     cluster.slurm("scontrol", "release", array)
     board.until("running")
+    assert "is an array" in jupyter.refusal(SCRATCH, job=array)
     number = cluster.slurm("squeue", "-h", "-o", "%A", "-j", f"{array}_1")
     write_run(cluster.path_on("cn2", f"/lscratch/{number}"))
     wait_until(lambda: board.runs() == ["."])
@@ -259,38 +296,41 @@ def test_the_memory_cap_and_a_killed_jupyter_leave_no_step(cluster):
     assert cluster.state(job) == "RUNNING"
 
 
-def test_the_same_link_opens_the_copy_after_the_job(cluster, jupyter):
-    done = jupyter.home / "done"
-    job, logs = training(cluster, f"--wrap=until [ -e {done} ]; do sleep 0.05; done")
-    other = append(jupyter.home / "kept/logs", b"precious")
-    os.chown(jupyter.home / "kept", cluster.user.pw_uid, cluster.user.pw_gid)
-    board = jupyter.open(SCRATCH, job=job, mirror="~/kept")
-    copy = Path(board.model()["mirror"]) / "logs/events.out.tfevents.1"
-    wait_until(lambda: copy.exists() and copy.read_bytes() == (logs / copy.name).read_bytes())
-    append(logs, curve([20, 21]))  # written in the job's last moment
-    done.touch()
-    wait_until(lambda: board.model()["job_ending"])
-    assert board.steps("logs") == list(range(22))
-    assert "it completed" in board.warnings() and other.read_bytes() == b"precious"
-    assert jupyter.open(SCRATCH, job=job).id == board.id
+def test_a_heterogeneous_jobs_parts_open(cluster, jupyter):
+    parts = "#SBATCH --nodelist=login\n#SBATCH hetjob\n#SBATCH --nodelist=cn2\nsleep 900"
+    batch = script(cluster.folder / "het.sh", f"#SBATCH --output=/dev/null\n{parts}")
+    job = cluster.slurm("sbatch", "--parsable", batch)
+    wait_until(lambda: cluster.state(job) == "RUNNING")
+    write_run(cluster.path_on("cn2", "/lscratch/het/second"))
+    write_run(cluster.path_on("login", "/lscratch/het/first"))
+    assert jupyter.open("/lscratch/het", job=f"{job}+1").runs() == ["second"]
+    assert jupyter.open("/lscratch/het", job=job).runs() == ["first"]
 
 
-def test_a_full_disk_under_the_mirror_warns_and_catches_up(cluster, jupyter):
-    job, logs = training(cluster)
-    (jupyter.home / "small").mkdir()
-    size = ["mount", "-t", "tmpfs", "-o", "size=8k", "tmpfs", jupyter.home / "small"]
-    cluster.as_root(*size, node="cn2")
-    (jupyter.home / "small").chmod(0o777)
-    board = jupyter.open(SCRATCH, job=job, mirror="~/small")
-    wait_until(lambda: "No such file" in board.warnings())  # as if the node did not share it
-    cluster.as_root(*as_user(cluster.user), "mkdir", board.model()["mirror"], node="cn2")
-    append(logs, curve(range(20, 1000)))
-    wait_until(lambda: "No space left" in board.warnings())
-    assert board.steps("logs") == list(range(1000))
-    cluster.as_root("mount", "-o", "remount,size=1m", jupyter.home / "small", node="cn2")
-    wait_until(lambda: board.warnings() == "")
-    copy = cluster.path_on("cn2", board.model()["mirror"]) / "logs/events.out.tfevents.1"
-    assert copy.read_bytes() == (logs / copy.name).read_bytes()
+def test_looks_reach_every_node_and_no_step_of_ours_marks_the_job(cluster, jupyter):
+    job, _ = training(cluster, "--nodes=2", "--nodelist=login,cn2")
+    without_scratch = cluster.submit()
+    listed = {entry["id"]: entry for entry in searched(jupyter)}
+    (found,) = listed[job]["logdirs"]
+    assert (found["node"], found["path"]) == ("cn2", f"/lscratch/{job}/logs")
+    assert listed[without_scratch]["looked"] is not None
+    failing = jupyter.open(SCRATCH, job=without_scratch, args=["--samples_per_plugin=scalars=-1"])
+    assert "takes counts of 0" in failing.until("failed")["error"]
+    stopped = jupyter.open(SCRATCH, job=without_scratch)
+    stopped.runs()
+    stopped.act("stop")
+    wait_until(lambda: cluster.steps() == 0)
+    assert "DerivedExitCode=0:0" in cluster.slurm("scontrol", "-d", "show", "job", without_scratch)
+
+
+def test_a_task_that_is_cancelled_in_the_queue_is_told_so(cluster, jupyter):
+    array = cluster.submit("--array=1-3", "--hold", state="PENDING")
+    one, other = (jupyter.open(SCRATCH, job=f"{array}_{task}") for task in (1, 2))
+    wait_until(lambda: one.model()["waiting"] and other.model()["waiting"])
+    cluster.slurm("scancel", f"{array}_1")
+    assert "cancelled" in one.until("failed")["error"]
+    cluster.slurm("scancel", array)
+    assert "cancelled" in other.until("failed")["error"]
 
 
 def test_jupyter_from_batchspawner_watches_another_job(cluster, browser):

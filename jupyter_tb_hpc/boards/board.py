@@ -5,11 +5,13 @@ from typing import Literal
 
 from ..launch.process import WorkerProcess
 from ..portable.logtree.failures import unanswered_warning
-from ..portable.wire import Progress, Status
+from ..portable.wire import CopyState, Progress, Status
+from .mirror import UNKNOWN
 from .record import Record
 from .spec import Spec
 
 State = Literal["starting", "running", "asleep", "stopped", "failed"]
+NOT_KEEPING = "The job's logs are not being kept. Restart the board before the job ends."
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Description:
     cpu_percent: float | None
     opened: float
     mirror: str | None
+    mirror_state: str | None
     job_ending: str | None
     empty: bool
     loader: str | None
@@ -64,7 +67,7 @@ class Board:
     log_warnings: tuple[str, ...] = ()
     request_warnings: tuple[str, ...] = ()
     store_warning: str | None = None
-    mirror_warning: str | None = None
+    copy: CopyState | None = None  # by its own worker while that copies, else by the folder
 
     @property
     def spec(self) -> Spec:
@@ -85,7 +88,34 @@ class Board:
 
     @property
     def is_mirroring(self) -> bool:
+        """Whether it is meant to be."""
         return bool(self.record.mirror) and not self.record.job_ending
+
+    @property
+    def has_worker_in_job(self) -> bool:
+        return self.is_active and bool(
+            self.worker and self.worker.is_in_job and self.worker.is_alive
+        )
+
+    @property
+    def mirror_state(self) -> str | None:
+        if not self.record.mirror:
+            return self.status.copy_state if self.status and self.state == "running" else None
+        state = self.copy.state if self.copy else UNKNOWN
+        if self.record.job_ending:
+            return "complete" if state == "complete" else "incomplete"
+        return "copying" if state == "copying" and not self.silence else "paused"
+
+    @property
+    def _copy_warnings(self) -> list[str | None]:
+        copy, ending = self.record.mirror, self.record.job_ending
+        if not copy or not self.copy:
+            return []
+        if ending and self.mirror_state == "complete":
+            return [f"{ending} This is the copy of its logs in {copy}. It is complete."]
+        if ending or self.has_worker_in_job or self.mirror_state == "copying":
+            return [ending, self.copy.warning]
+        return [] if self.is_active else [NOT_KEEPING, self.copy.warning]
 
     @property
     def output(self) -> str:
@@ -111,10 +141,8 @@ class Board:
 
     @property
     def warnings(self) -> list[str]:
-        ending, copy = self.record.job_ending, self.record.mirror
-        on_copy = ending and copy and f"{ending} This is the copy of its logs in {copy}."
-        others = filter(None, [self.store_warning, self.mirror_warning, on_copy])
-        return [*filter(None, [self.silence]), *self.log_warnings, *self.request_warnings, *others]
+        warnings = [self.silence, *self._copy_warnings, *self.log_warnings, *self.request_warnings]
+        return list(dict.fromkeys(filter(None, [*warnings, self.store_warning])))
 
     def describe(self, url: str) -> Description:
         worker = self.worker if self.is_active and self.worker and self.worker.is_alive else None
@@ -123,7 +151,7 @@ class Board:
         return Description(
             id=spec.id,
             url=url,
-            title=spec.title,
+            title=self.record.title,
             logdirs=spec.logdirs,
             names=spec.names,
             args=spec.args,
@@ -139,6 +167,7 @@ class Board:
             cpu_percent=worker.usage.cpu_percent if worker else None,
             opened=self.record.opened,
             mirror=self.record.mirror,
+            mirror_state=self.mirror_state,
             job_ending=self.record.job_ending,
             empty=status.empty,
             loader=status.loader,

@@ -10,12 +10,14 @@ from dataclasses import dataclass, field, replace
 from ..blocking import in_background, within
 from ..errors import RefusedError, TooManyError, UnavailableError, UnknownError
 from ..options import Options
-from ..portable.wire import Failed, MirrorProblem, Ready, Status
+from ..portable.wire import CopyState, Failed, Ready, Status
+from . import mirror as copies
 from .board import Board, State
+from .news import JobEnded, JobNamed, News, Silence, Starting, WorkerStarted
 from .record import Record
 from .requests import Request
 from .store import RecordStore
-from .supervisor import JobEnded, News, Silence, Starting, Supervisor, WorkerStarted
+from .supervisor import Supervisor
 
 RECENTLY = 60.0
 
@@ -25,6 +27,7 @@ class Slot:
     """The manager's own notes on one board."""
 
     board: Board
+    known: Record | None = None  # the record but for our unsaved changes; None if it is new
     is_saved: bool = False
     is_forgotten: bool = False
     task: asyncio.Future[None] | None = None  # the latest run, until it is halted
@@ -104,7 +107,7 @@ class BoardManager:
     async def open(self, request: Request, mirror: str | None = None) -> tuple[Board, bool]:
         """The board for a request, started if need be, and whether it is new."""
         with contextlib.suppress(UnknownError, UnavailableError):
-            await self._find(request.spec.id)
+            await self._find_afresh(request.spec.id)
         known = self._slots.get(request.spec.id)
         if request.refusal_if_new and not (known and known.board.record.mirror):
             raise RefusedError(request.refusal_if_new)
@@ -114,11 +117,16 @@ class BoardManager:
             self._make_room()
             slot.board = replace(slot.board, log_warnings=tuple(request.first_look))
         record = replace(before.record, opened=time.time(), mirror=mirror or before.record.mirror)
+        record = replace(record, job_name=request.job_name or record.job_name)
         if not request.refusal_if_new:
             record = replace(record, job_ending=None)  # Slurm reuses numbers, and can revive a job
         slot.board = replace(slot.board, record=record, request_warnings=tuple(request.warnings))
         self._slots[before.id], slot.started_at = slot, time.monotonic()
-        if not before.is_active or record.mirror != before.record.mirror:
+        is_same = (record.mirror, record.job_ending) == (
+            before.record.mirror,
+            before.record.job_ending,
+        )
+        if not before.is_active or not is_same:
             self._start(slot)
         await self._save(slot)
         return slot.board, known is None
@@ -133,7 +141,7 @@ class BoardManager:
 
     async def restart(self, board_id: int, mirror: str | None = None) -> Board:
         """Give the board a new worker, which keeps the logs in `mirror` if that is given."""
-        slot = await self._find(board_id)
+        slot = await self._find_afresh(board_id)
         if not slot.board.is_active:
             self._make_room()
         if mirror:
@@ -143,9 +151,29 @@ class BoardManager:
         return slot.board
 
     async def stop(self, board_id: int) -> Board:
-        slot = await self._find(board_id)
+        slot = await self._find_afresh(board_id)
         slot.board = replace(slot.board, record=replace(slot.board.record, stopped=True))
         await asyncio.gather(self._halt(slot, "stopped"), self._save(slot))
+        await self._read_copy(slot)
+        return slot.board
+
+    async def resume(self, board_id: int) -> None:
+        """Wake a sleeping board to keep its job's logs. Nobody has viewed it."""
+        slot = await self._find(board_id)
+        if slot.board.state == "asleep" and slot.board.is_mirroring:
+            self._make_room()
+            self._start(slot)
+
+    async def note_ending(self, board_id: int, ending: str, is_certain: bool) -> None:
+        """For a board with no worker. What is not certain is not saved."""
+        slot = await self._find_afresh(board_id)
+        if not slot.board.is_active and not slot.board.record.job_ending:
+            await self._end_job(slot, ending, is_certain)
+
+    async def review_copy(self, board_id: int) -> Board:
+        """Learn what other servers have done about a job's board, and how its copy stands."""
+        slot = await self._find_afresh(board_id)
+        await self._read_copy(slot)
         return slot.board
 
     async def forget(self, board_id: int) -> None:
@@ -169,10 +197,44 @@ class BoardManager:
             )
         return self._slots[board_id]
 
+    async def _find_afresh(self, board_id: int) -> Slot:
+        """With a job's board, takes on the copy that another server may have begun."""
+        slot = await self._find(board_id)
+        if slot.board.spec.job and slot.known and not slot.board.is_active:
+            with contextlib.suppress(UnavailableError):
+                saved = await self._store.load(board_id)
+                if saved and saved.mirror != slot.known.mirror and not slot.board.is_active:
+                    record = replace(slot.board.record, mirror=saved.mirror)
+                    slot.board = replace(slot.board, record=record, copy=None)
+                    slot.known = replace(slot.known, mirror=saved.mirror)
+        return slot
+
+    async def _read_copy(self, slot: Slot) -> None:
+        record = slot.board.record
+        if record.mirror and not slot.board.has_worker_in_job:
+            copy = await copies.state_of(record.mirror, bool(record.job_ending))
+            if slot.board.record.mirror == record.mirror and not slot.board.has_worker_in_job:
+                slot.board = replace(slot.board, copy=copy)
+
+    async def _end_job(self, slot: Slot, ending: str, is_certain: bool = True) -> None:
+        if slot.known:  # another server may have kept the logs
+            with contextlib.suppress(UnavailableError):
+                if saved := await self._store.load(slot.board.id):
+                    record = slot.board.record.rebased(slot.known, saved)
+                    slot.board, slot.known = replace(slot.board, record=record), saved
+        mirror = slot.board.record.mirror
+        copy = await copies.state_of(mirror, job_is_over=is_certain) if mirror else None
+        record = replace(slot.board.record, job_ending=ending)
+        slot.board = replace(slot.board, record=record, copy=copy)
+        if is_certain:
+            await self._save(slot)
+        elif slot.known:
+            slot.known = replace(slot.known, job_ending=ending)
+
     def _adopt(self, record: Record) -> None:
         if record.spec.id not in self._slots:
             board = Board(record, "stopped" if record.stopped else "asleep")
-            self._slots[board.id] = Slot(board, is_saved=True)
+            self._slots[board.id] = Slot(board, record, is_saved=True)
 
     def _active(self) -> list[Slot]:
         return [slot for slot in self._slots.values() if slot.board.is_active]
@@ -180,7 +242,9 @@ class BoardManager:
     async def _save(self, slot: Slot) -> None:
         if slot.is_forgotten:
             return
-        problem = await self._store.save(slot.board.record)
+        record = slot.board.record
+        problem = await self._store.save(record, slot.known or Record(record.spec))
+        slot.known = slot.known if problem else record
         warning = problem and f"This board's link lasts only until Jupyter stops: {problem}"
         slot.board, slot.is_saved = replace(slot.board, store_warning=warning), problem is None
 
@@ -203,6 +267,8 @@ class BoardManager:
     def _halt(self, slot: Slot, state: State) -> Awaitable[object]:
         """Ends the run at once. Await the result to know that its worker is gone."""
         slot.turn += 1
+        if slot.board.is_mirroring:
+            slot.board = replace(slot.board, copy=None)  # what its worker said holds no longer
         self._become(slot, state)
         if slot.task:
             slot.task.cancel()  # once only: a second time would cut its worker's clean-up short
@@ -217,10 +283,10 @@ class BoardManager:
         await previous
         culler = in_background(self._sleep_when_idle(slot))
         try:
+            await self._read_copy(slot)
             while isinstance(end := await self._supervisor.run(slot.board.record, hear), JobEnded):
-                record = replace(slot.board.record, job_ending=end.ending)
-                slot.board = replace(slot.board, record=record)
-                await self._save(slot)
+                await self._end_job(slot, end.ending)
+            await self._read_copy(slot)
             hear(end)
         except Exception as error:  # a bug of ours must not leave requests waiting for ever
             hear(Failed(f"Unexpected {error!r}. Restart the board, and please report it."))
@@ -232,9 +298,12 @@ class BoardManager:
         match news:
             case Starting(waiting):
                 self._become(slot, "starting", waiting=waiting)
+            case JobNamed(name):
+                slot.board = replace(slot.board, record=replace(slot.board.record, job_name=name))
             case WorkerStarted(worker):
+                copy = None if slot.board.is_mirroring else slot.board.copy
                 slot.board = replace(
-                    slot.board, worker=worker, status=None, mirror_warning=None, is_silent=False
+                    slot.board, worker=worker, status=None, is_silent=False, copy=copy
                 )
             case Silence(is_silent):
                 slot.board = replace(slot.board, is_silent=is_silent)
@@ -243,8 +312,8 @@ class BoardManager:
                 self._become(slot, "running")
             case Status():
                 slot.board = replace(slot.board, status=news, log_warnings=tuple(news.warnings))
-            case MirrorProblem(problem):
-                slot.board = replace(slot.board, mirror_warning=problem)
+            case CopyState():
+                slot.board = replace(slot.board, copy=news)
             case Failed(cause):
                 self._become(slot, "failed", cause)
 

@@ -1,11 +1,17 @@
-"""Chooses where a job's logs are kept."""
+"""The folder where a board keeps its job's logs, as seen from Jupyter's node."""
 
+import contextlib
 import os
 
-from ..errors import RefusedError
+from ..blocking import in_thread
+from ..errors import RefusedError, UnavailableError
 from ..logdirs.resolve import RootPolicy, resolve
+from ..portable.keeping import marks
 from ..portable.logtree.sources import is_within
+from ..portable.wire import CopyState
 from .spec import Spec
+
+UNKNOWN = "unknown"  # in place of a state, while the folder cannot be read
 
 
 def prepare_mirror(spec: Spec, text: str, cwd: str, policy: RootPolicy) -> str:
@@ -25,3 +31,36 @@ def prepare_mirror(spec: Spec, text: str, cwd: str, policy: RootPolicy) -> str:
             f"Cannot keep logs in {parent}: {error.strerror}. Pick another directory."
         ) from error
     return path
+
+
+async def await_start(copy: str, attempt: str) -> None:
+    """Until a keeper has copied this start of the job, the copy must not pass for complete."""
+    with contextlib.suppress(OSError, UnavailableError):
+        await in_thread(lambda: marks.await_keeper(copy, attempt), copy)
+
+
+async def holds_logs(copy: str) -> bool:
+    """One that is missing counts: its board will say so."""
+    try:
+        return await in_thread(lambda: bool(set(os.listdir(copy)) - {marks.FOLDER}), copy)
+    except (OSError, UnavailableError):
+        return True
+
+
+async def state_of(copy: str, job_is_over: bool) -> CopyState:
+    try:
+        return await in_thread(lambda: read_state(copy, job_is_over), copy, timeout=2)
+    except (OSError, UnavailableError) as error:
+        cause = f"{error.strerror}." if isinstance(error, OSError) else error
+        return CopyState(UNKNOWN, f"Cannot tell whether the copy in {copy} is complete: {cause}")
+
+
+def read_state(copy: str, job_is_over: bool) -> CopyState:
+    os.stat(copy)
+    found = marks.close_marks(copy) if job_is_over else marks.read_marks(copy)
+    if found:
+        return marks.judge(copy, found.values())
+    return CopyState(
+        "incomplete",
+        f"The copy in {copy} does not record whether it is complete, and may lack the last points.",
+    )

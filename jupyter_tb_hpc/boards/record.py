@@ -1,7 +1,7 @@
 """The part of a board that is saved, and its form in a file."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..errors import RefusedError
@@ -25,7 +25,7 @@ SAVED: Schema = {
     "type": "object",
     "title": "a whole record",
     "required": list(FIELDS),
-    "properties": FIELDS,
+    "properties": {**FIELDS, "job_name": TEXT_OR_NULL},
 }
 
 
@@ -38,6 +38,17 @@ class Record:
     stopped: bool = False
     mirror: str | None = None
     job_ending: str | None = None  # kept because Slurm forgets within minutes
+    job_name: str | None = None  # records that were saved without it still open
+
+    @property
+    def title(self) -> str:
+        return self.spec.title_for(self.job_name)
+
+    def rebased(self, known: "Record", current: "Record") -> "Record":
+        """With what another server has saved of the job since `known`, unless we have news."""
+        shared = "mirror", "job_ending", "job_name"
+        untouched = [key for key in shared if vars(self)[key] == vars(known)[key]]
+        return replace(self, **{key: vars(current)[key] for key in untouched})
 
     def as_json(self) -> dict[str, Any]:
         rest = {key: value for key, value in vars(self).items() if key != "spec"}
@@ -51,4 +62,5 @@ class Record:
         if len(names) not in (0, len(logdirs)):
             raise RefusedError("'names' must have one entry for each of 'logdirs'.")
         spec = Spec(logdirs, names, args, saved["environment"], saved["job"], saved["node"])
-        return cls(spec, saved["opened"], saved["stopped"], saved["mirror"], saved["job_ending"])
+        rest = (saved.get(key) for key in ("mirror", "job_ending", "job_name"))
+        return cls(spec, saved["opened"], saved["stopped"], *rest)

@@ -13,7 +13,7 @@ from ..flags import clean_flags
 from ..logdirs.resolve import VARIABLE, RootPolicy, check_text, resolve, resolve_elsewhere
 from ..portable.logtree.failures import missing_warning
 from ..portable.logtree.sources import is_url, split_pattern
-from ..schedulers.base import JOB_PLACEHOLDER, JOB_VARIABLES, Job, Scheduler
+from ..schedulers.base import ARRAY_VARIABLES, JOB_PLACEHOLDER, JOB_VARIABLES, Job, Scheduler
 from ..validation import TEXT, TEXTS, Schema, check
 from .spec import Spec
 
@@ -53,6 +53,7 @@ class Request:
     warnings: list[str] = field(default_factory=list)  # about the request itself
     first_look: list[str] = field(default_factory=list)  # about the logs, until the worker knows
     refusal_if_new: str | None = None
+    job_name: str | None = None
 
 
 def checked(body: object) -> dict[str, Any]:
@@ -88,10 +89,12 @@ class RequestReader:
         cwd = os.path.join(self._policy.root, os.path.expanduser(fields.get("cwd", "")))
         texts = fields["logdirs"]
         subject = texts[0] if len(texts) == 1 else f"one of the {len(texts)} directories"
-        job_id = node = refusal = None
+        job_id = job_name = node = refusal = None
         first_look: list[str] = []
         if fields.get("job"):
             job = await self._scheduler.own_job(fields["job"].strip())
+            await self._scheduler.check_steps()
+            job_name = job.name or None
             job_id, node = job.id, job.chosen_node(fields.get("node"))
             refusal = f"{job.ending} Pick a job from `squeue --me`." if job.has_ended else None
             paths = await self._resolve_in_job(texts, cwd, variables, job)
@@ -104,19 +107,26 @@ class RequestReader:
         sources = dict(zip(paths, fields.get("names") or [""] * len(paths), strict=True))
         names = tuple(sources.values()) if any(sources.values()) else ()
         spec = Spec(tuple(sources), names, tuple(args), environment, job_id, node)
-        return Request(spec, warnings, first_look, refusal)
+        return Request(spec, warnings, first_look, refusal, job_name)
 
     async def _resolve_in_job(
         self, texts: list[str], cwd: str, variables: Mapping[str, str], job: Job
     ) -> list[str]:
         number = job.number or JOB_PLACEHOLDER
-        variables = {**variables, **dict.fromkeys(JOB_VARIABLES, number)}
-        paths = [resolve_elsewhere(text, cwd, variables) for text in texts]
-        await in_thread(lambda: self._policy.check(paths, number), "allowed_roots")
-        if "_" not in job.id:
-            return paths
         # An array task gets its number only when it starts, and must keep its board's id then.
-        return [re.sub(rf"\b{re.escape(number)}\b", JOB_PLACEHOLDER, path) for path in paths]
+        known = dict.fromkeys(JOB_VARIABLES, JOB_PLACEHOLDER if job.array else number)
+        if job.array:
+            known |= dict(zip(ARRAY_VARIABLES, job.id.split("_"), strict=True))
+        paths = [resolve_elsewhere(text, cwd, {**variables, **known}) for text in texts]
+        actual = [path.replace(JOB_PLACEHOLDER, number) for path in paths]
+        await in_thread(lambda: self._policy.check(actual, number), "allowed_roots")
+        written_out = re.compile(rf"(?<![0-9A-Za-z]){re.escape(number)}(?![0-9A-Za-z])")
+        return [
+            path
+            if not job.array or "$SLURM" in text.replace("{", "")
+            else written_out.sub(JOB_PLACEHOLDER, path)
+            for text, path in zip(texts, paths, strict=True)
+        ]
 
     def _resolve_here(
         self, texts: list[str], cwd: str, variables: Mapping[str, str]

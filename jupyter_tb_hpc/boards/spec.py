@@ -3,11 +3,13 @@
 import functools
 import hashlib
 import json
+import re
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..logdirs.grouping import is_container
 from ..portable.logtree.sources import printable, short_names
+from ..schedulers.base import JOB_PLACEHOLDER
 
 # The magic puts ids where ports go, so no id may look like a port.
 FIRST_ID = 2**16
@@ -34,13 +36,25 @@ class Spec:
         return FIRST_ID + digest % (ID_LIMIT - FIRST_ID)
 
     @functools.cached_property
-    def title(self) -> str:
+    def _logs_title(self) -> str:
         names = [title_of(path) for path in self.logdirs]
         if len(names) > 1:
             short = short_names(list(self.logdirs))
             names = [given or made for given, made in zip(self.names or short, short, strict=True)]
-        title = ", ".join(names[:2]) + (f" +{len(names) - 2}" if len(names) > 2 else "")
-        return printable(f"Job {self.job}: {title}" if self.job else title)
+        return ", ".join(names[:2]) + (f" +{len(names) - 2}" if len(names) > 2 else "")
+
+    def title_for(self, job_name: str | None) -> str:
+        if not self.job:
+            return printable(self._logs_title)
+        job = f"{job_name} (job {self.job})" if job_name else f"Job {self.job}"
+        # A folder that is named after the job says nothing more.
+        numbers = (
+            rf"{re.escape(JOB_PLACEHOLDER)}|(?<![0-9]){re.split('[_+]', self.job)[0]}(?![0-9])"
+        )
+        logs = "/".join(
+            part for part in self._logs_title.split("/") if not re.search(numbers, part)
+        )
+        return printable(f"{job}: {logs}" if logs else job)
 
     def as_json(self) -> dict[str, Any]:
         return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}

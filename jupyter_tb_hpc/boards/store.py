@@ -60,7 +60,7 @@ class RecordStore:
         """Those that have been read or saved. This touches no file."""
         return {board_id: saved.record for board_id, saved in self._cache.copy().items()}
 
-    async def catch_up(self) -> None:
+    async def catch_up(self, patiently: bool = False) -> None:
         """Learn what other servers have saved or deleted. With many, the oldest come later."""
         if self._catching_up is None or self._catching_up.done():
             work = in_thread(self._read_changes, self.directory, None, place="listing")
@@ -68,7 +68,7 @@ class RecordStore:
                 in_background(work),
                 time.monotonic() + PATIENCE,
             )
-        left = max(0, self._patient_until - time.monotonic())
+        left = None if patiently else max(0, self._patient_until - time.monotonic())
         for done in (await asyncio.wait([self._catching_up], timeout=left))[0]:
             done.result()
 
@@ -111,9 +111,12 @@ class RecordStore:
         pool.drain()
         return results
 
-    async def save(self, record: Record) -> str | None:
-        """Returns why the record could not be saved, or None."""
-        return await self._change(lambda: self._write(record))
+    async def save(self, record: Record, known: Record | None = None) -> str | None:
+        """Where `record` says of its job what `known` did, another server's changes stay.
+
+        Returns why the record could not be saved, or None.
+        """
+        return await self._change(lambda: self._write(record, known))
 
     async def delete(self, board_id: int) -> None:
         def remove() -> None:
@@ -171,9 +174,11 @@ class RecordStore:
         self._cache[board_id] = SavedFile(version, saved, record)
         return self._cache[board_id]
 
-    def _write(self, record: Record) -> None:
+    def _write(self, record: Record, known: Record | None) -> None:
         board_id = record.spec.id
         before = self._read(board_id)
+        if before and known:
+            record = record.rebased(known, before.record)
         # Keeps what a later release of this format added.
         saved = {**(before.fields if before else {}), **record.as_json()}
         os.makedirs(self.directory, mode=0o700, exist_ok=True)

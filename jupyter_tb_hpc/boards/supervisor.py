@@ -1,59 +1,35 @@
 """Runs a board's workers, from its start until it is cancelled or can go on no longer."""
 
-import asyncio
 import contextlib
 import os
 import shutil
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import signal
+from collections.abc import Sequence
 
 from ..blocking import in_thread
-from ..errors import RefusedError, UnavailableError
+from ..errors import RefusedError
 from ..flags import clean_flags
 from ..launch.launcher import WorkerLauncher
-from ..launch.process import WorkerProcess
-from ..launch.remedies import explain
 from ..launch.runtime import RuntimeDirectory
 from ..logdirs.resolve import RootPolicy
 from ..options import Options
 from ..portable import wire
-from ..schedulers.base import JOB_PLACEHOLDER, Job, Scheduler
+from ..schedulers.base import JOB_PLACEHOLDER
+from . import mirror
+from .following import JobFollower, ending_of
+from .monitor import WorkerMonitor
+from .news import JobEnded, Listener, Starting
 from .record import Record
 
 JOB_GRACE = 3.0  # lets a worker in a job finish its mirror and end its step cleanly
-FIRST_JOB_POLL = 1.0
-LONGEST_JOB_POLL = 20.0
-
-
-@dataclass(frozen=True)
-class Starting:
-    """No worker serves the board just now."""
-
-    waiting: str | None = None  # why that may last for hours
-
-
-@dataclass(frozen=True)
-class WorkerStarted:
-    worker: WorkerProcess
-
-
-@dataclass(frozen=True)
-class Silence:
-    """The worker has ceased to answer, or answers again."""
-
-    is_silent: bool
-
-
-@dataclass(frozen=True)
-class JobEnded:
-    ending: str
-
-
-News = (
-    Starting | WorkerStarted | Silence | wire.Ready | wire.Status | wire.MirrorProblem | wire.Failed
+NO_COPY = (
+    "This board kept no copy of its logs; next time, choose Keep logs while it runs. Logs on a "
+    "shared file system still open as an ordinary board."
 )
-Listener = Callable[[News], None]
+NOTHING_COPIED = (
+    "Its copy holds no logs: it ended before copying began, or wrote none there. With `jupyter "
+    "tb-hpc keep` in a job's script, copying begins at once."
+)
 
 
 def index_directory() -> str:
@@ -74,10 +50,10 @@ class Supervisor:
         launcher: WorkerLauncher,
         runtime: RuntimeDirectory,
         policy: RootPolicy,
-        scheduler: Scheduler,
+        follower: JobFollower,
     ) -> None:
         self._options, self._launcher, self._runtime = options, launcher, runtime
-        self._policy, self._scheduler = policy, scheduler
+        self._policy, self._follower = policy, follower
 
     async def run(self, record: Record, tell: Listener) -> wire.Failed | JobEnded:
         """Returns `JobEnded` only if the record does not say so yet."""
@@ -87,11 +63,10 @@ class Supervisor:
                 return await self._run_here(record, spec.logdirs, spec.names, tell)
             if record.job_ending is None:
                 return await self._run_in_job(record, spec.job, tell)
-            if record.mirror:
+            if record.mirror and await mirror.holds_logs(record.mirror):
                 return await self._run_here(record, [record.mirror], [], tell)
             return wire.Failed(
-                f"{record.job_ending} No copy of its logs was kept; next time, choose Keep logs "
-                "while it runs. Logs on a shared file system still open as an ordinary board."
+                f"{record.job_ending} {NOTHING_COPIED if record.mirror else NO_COPY}"
             )
         except RefusedError as error:
             return wire.Failed(str(error))
@@ -145,9 +120,10 @@ class Supervisor:
         self, record: Record, job_id: str, tell: Listener
     ) -> wire.Failed | JobEnded:
         """A requeued job is followed to its next start."""
-        spec = record.spec
-        while not (job := await self._wait_for_job(job_id, tell)).has_ended:
-            place = wire.InJob(str(job.number), record.mirror)
+        spec, follower = record.spec, self._follower
+        job = await follower.wait_for(job_id, record.mirror, tell)
+        while not job.has_ended:
+            place = await follower.place_in(job, record.mirror)
             launch = await self._launch_for(record, spec.logdirs, spec.names, place)
             node = job.chosen_node(spec.node) or job.nodes[0]
             worker = await self._launcher.start_in_job(spec.environment, job, node)
@@ -157,80 +133,9 @@ class Supervisor:
             finally:
                 await worker.stop(JOB_GRACE)
             tell(Starting())
-            if await self._scheduler.still_runs(job):
+            # After SIGTERM a worker leaves a node where the job is idle, though it may go on.
+            has_left = monitor.is_ready and worker.step_status == 128 + signal.SIGTERM
+            if not has_left and await follower.still_runs(job):
                 return wire.Failed(f"{cause} Job {job.id} is not affected.")
-        return JobEnded(job.ending)
-
-    async def _wait_for_job(self, job_id: str, tell: Listener) -> Job:
-        pause, is_first = FIRST_JOB_POLL, True
-        while True:
-            try:
-                job = await self._scheduler.find(job_id)
-            except UnavailableError as error:
-                if is_first:
-                    raise
-                tell(Starting(str(error)))
-            else:
-                if job.has_ended or job.is_running:
-                    tell(Starting())
-                    return job
-                tell(Starting(job.waiting))
-            await asyncio.sleep(pause)
-            pause, is_first = min(pause * 1.3, LONGEST_JOB_POLL), False
-
-
-class WorkerMonitor:
-    """Launches one worker, holds it to its limits of time and memory, and passes on its news."""
-
-    def __init__(self, worker: WorkerProcess, launch: wire.Launch, tell: Listener) -> None:
-        self._worker, self._limit, self._tell = worker, launch.memory_limit, tell
-        self._cause: str | None = None
-        self._is_ready = self._is_silent = False
-        tell(WorkerStarted(worker))
-        worker.on_message = self._receive
-        worker.launch(launch)
-
-    async def until_end(self, start_timeout: float) -> str:
-        """Returns why the worker can serve no longer."""
-        worker, deadline = self._worker, time.monotonic() + start_timeout
-        try:
-            while worker.is_alive:
-                worker.measure()
-                self._tell_silence()
-                if self._limit and worker.usage.memory_bytes > self._limit:
-                    return self._over_memory(worker.usage.memory_bytes)
-                if not self._is_ready and time.monotonic() > deadline:
-                    return explain(f"did not start within {start_timeout:g} seconds", worker.output)
-                await worker.wait_for_end(1)
-        finally:
-            worker.on_message = lambda _: None
-        return self._cause or explain(worker.ending, worker.output, self._is_ready)
-
-    def _tell_silence(self) -> None:
-        if self._worker.is_silent != self._is_silent:
-            self._is_silent = not self._is_silent
-            self._tell(Silence(self._is_silent))
-
-    def _over_memory(self, used: int) -> str:
-        option = "job_memory_limit" if self._worker.is_in_job else "memory_limit"
-        return (
-            f"The worker held {used / 2**20:.0f} MB of memory, over the limit of "
-            f"{self._limit / 2**20:.0f} MB. Open fewer runs, or ask your admin about `{option}`."
-        )
-
-    def _receive(self, message: wire.Message) -> None:
-        match message:
-            case wire.Usage(memory_bytes, cpu_seconds):
-                self._worker.usage.record(memory_bytes, cpu_seconds)
-            case wire.OverMemory(memory_bytes):
-                self._cause = self._over_memory(memory_bytes)
-            case wire.Failed(cause):
-                self._cause = cause
-            case wire.Ping():
-                self._tell_silence()
-            case wire.Ready():
-                self._is_ready = True
-                self._worker.measure()
-                self._tell(message)
-            case wire.Status() | wire.MirrorProblem():
-                self._tell(message)
+            job = await follower.wait_for(job_id, record.mirror, tell, job)
+        return JobEnded(ending_of(job))

@@ -23,5 +23,6 @@ def run(args: argparse.Namespace) -> int:
         memory = f"{board['memory_bytes'] / 2**20:.0f} MB" if board["memory_bytes"] else "-"
         paths = [path if path.isprintable() else ascii(path) for path in board["logdirs"]]
         job = f" (job {board['job']})" if board["job"] else ""
+        job += f" (copy: {board['mirror_state']})" if board["mirror_state"] else ""
         print(f"{board['id']:<16}  {board['state']:8}  {memory:>7}  {', '.join(paths)}{job}")
     return 0

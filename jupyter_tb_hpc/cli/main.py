@@ -16,26 +16,29 @@ COMMANDS = {
     "stop": "stop a board",
     "logs": "print a board's recent output",
     "export": "write every scalar of some logs as CSV or Parquet; needs no server",
+    "keep": "run a command, and copy its logs as they grow; needs no server",
     "doctor": "check the installation",
 }
 
 
-def make_parser() -> argparse.ArgumentParser:
+def make_parser(chosen: str | None) -> argparse.ArgumentParser:
+    """Imports only the chosen command, so that `keep` needs only the standard library."""
     parser = argparse.ArgumentParser("jupyter tb-hpc", description="Private TensorBoards.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in COMMANDS.items():
-        module = importlib.import_module(f".{name}", __package__)
         command = commands.add_parser(name, help=summary, description=summary)
-        command.set_defaults(run=module.run)
-        module.add_arguments(command)
+        if name == chosen:
+            module = importlib.import_module(f".{name}", __package__)
+            command.set_defaults(run=module.run)
+            module.add_arguments(command)
     return parser
 
 
 def main(argv: list[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
     split = words.index("--") if "--" in words else len(words)
-    args = make_parser().parse_args(words[:split])
+    args = make_parser(next(iter(words), None)).parse_args(words[:split])
     args.after_dashes = words[split + 1 :]
     try:
         return int(args.run(args))

@@ -11,6 +11,7 @@ from ..environments.catalog import EnvironmentCatalog
 from ..errors import RefusedError
 from ..portable.logtree.sources import is_url
 from ..schedulers.base import Job, Scheduler
+from ..schedulers.steps import harmless
 from .process import WorkerProcess
 
 PORTABLE = Path(__file__).parent.parent / "portable"
@@ -56,8 +57,9 @@ class WorkerLauncher:
         program = await in_thread(worker_program, str(PORTABLE))
         # Buffered, but safe: frames follow only once the worker has greeted us.
         reader = f"import sys; exec(sys.stdin.buffer.read({len(program)}))"
-        command, env = await self._environments.command(environment, ["-c", reader])
-        worker = await WorkerProcess.start(*self._scheduler.step(job, node, command, env))
+        command, env = await self._environments.command(environment, ["-c", reader, "--in-job"])
+        step = self._scheduler.step(job, [node], *harmless(command, env))
+        worker = await WorkerProcess.start(*step)
         worker.write(program)
         return worker
 

@@ -11,6 +11,7 @@ from typing import cast
 
 from ..blocking import kill_group, naming_process_limit, within
 from ..portable import wire
+from ..schedulers.steps import STATUS_LINE
 from .transport import FramedReplies, Reply, SocketReply, WatchedReply
 from .usage import UsageMeter
 
@@ -76,11 +77,17 @@ class WorkerProcess(asyncio.SubprocessProtocol):
     @property
     def output(self) -> str:
         before_greeting = b"" if self._greeted else self._unparsed
-        return (before_greeting + self._output).decode(errors="replace")
+        return STATUS_LINE.sub("", (before_greeting + self._output).decode(errors="replace"))
+
+    @property
+    def step_status(self) -> int | None:
+        """What a worker in a job exited with, unless that was 0 or its step was cut off."""
+        found = STATUS_LINE.findall(self._output.decode(errors="replace"))
+        return int(found[-1]) if found else None
 
     @property
     def ending(self) -> str:
-        status = self._transport.get_returncode() if self._transport else None
+        status = self.step_status or (self._transport.get_returncode() if self._transport else None)
         number = -status if status and status < 0 else (status or 0) - 128
         try:
             return f"was ended by {signal.Signals(number).name} (signal {number})"

@@ -42,9 +42,10 @@ class LogdirSearch:
         self._allowed_roots: list[str] | None = None
         self._lock = threading.Lock()
         self._queue = [(0, 0, True, root) for root in roots]  # rank, depth, may be a link, path
-        self._roots: set[str] = set()
+        self.roots: set[str] = set()
         self._seen: set[str] = set()
         self._found: dict[str, tuple[int, float]] = {}
+        self._files: dict[str, float] = {}  # with their last writes
         self._busy: dict[int, float] = {}  # each walker, and when it last moved on
         self._entries = 0
         self._cut_short = False
@@ -69,7 +70,7 @@ class LogdirSearch:
                 break
             await asyncio.sleep(0.02)
         with self._lock:
-            found, roots, searching = dict(self._found), set(self._roots), not self.is_over
+            found, roots, searching = dict(self._found), set(self.roots), not self.is_over
             complete = not (self._cut_short or self._queue or self._busy)
         logdirs = group(found, roots)
         return {
@@ -77,6 +78,10 @@ class LogdirSearch:
             "complete": complete and len(logdirs) <= MAX_RESULTS,
             "searching": searching,
         }
+
+    def event_files(self) -> dict[str, float]:
+        with self._lock:
+            return {p: at for p, at in self._files.items() if is_event_file(os.path.basename(p))}
 
     def _add_walker_if_stuck(self) -> None:
         with self._lock:
@@ -111,7 +116,7 @@ class LogdirSearch:
         is_allowed = not roots or is_within(path, roots)
         with self._lock:
             if depth == 0:
-                self._roots.add(path)
+                self.roots.add(path)
             if path in self._seen or not leads_to_allowed(path, roots):
                 return
             self._seen.add(path)
@@ -139,6 +144,7 @@ class LogdirSearch:
                 heapq.heappush(self._queue, child)
         if logs and is_allowed:
             runs = int(any(is_event_file(entry.name) for entry in logs))
-            modified = max(entry.stat().st_mtime for entry in logs)
+            written = {entry.path: entry.stat().st_mtime for entry in logs}
             with self._lock:
-                self._found[path] = (runs, modified)
+                self._found[path] = (runs, max(written.values()))
+                self._files |= written

@@ -21,6 +21,8 @@ MAX_PAYLOAD = 32 * 2**20
 WINDOW = 64 * 1024
 STUCK_AFTER = 3.0  # seconds with no progress at all
 
+STEP_VARIABLE = "TB_HPC_STEP"  # set for what we run inside a job, to tell it from the job's own
+
 # A reply of unknown length has this header, and ends in this mark. Otherwise a worker that died
 # midway could not be told from one that had finished.
 STREAM_HEADER = "X-Tb-Hpc-Stream"
@@ -81,6 +83,7 @@ class InJob:
 
     number: str
     mirror: str | None = None  # where it keeps a copy of the logs
+    attempt: str = ""  # tells this start of the job from others
 
 
 @dataclass(frozen=True)
@@ -124,6 +127,7 @@ class Status:
     writers: int | None = None  # other processes that logged the same tags at the same time
     unanswered: str | None = None  # a path that hangs
     thinned_above: int | None = None  # points that a chart draws of a curve, if any has more
+    copy_state: str | None = None  # if the logs are kept copies, that of the least complete
 
 
 @dataclass(frozen=True)
@@ -157,11 +161,14 @@ class OverMemory:
 
 
 @dataclass(frozen=True)
-class MirrorProblem:
-    problem: str | None  # None once it is over
+class CopyState:
+    """How a copy of logs stands."""
+
+    state: str  # copying, paused, complete or incomplete
+    warning: str | None = None
 
 
-Message = Union[Launch, Status, Ready, Ping, Failed, Usage, OverMemory, MirrorProblem]
+Message = Union[Launch, Status, Ready, Ping, Failed, Usage, OverMemory, CopyState]
 RECORDS = {name: kind for name, kind in dict(globals()).items() if is_dataclass(kind)}
 
 

@@ -1,14 +1,16 @@
 """A job, and the little that boards need from any scheduler."""
 
-import asyncio
 import os
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from ..errors import NotAllowedError, RefusedError
 
 JOB_VARIABLES = ("SLURM_JOB_ID", "SLURM_JOBID")
+ARRAY_VARIABLES = ("SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID")
 JOB_PLACEHOLDER = "$SLURM_JOB_ID"  # stays in a path until the job has a number
 JOB_ID = re.compile(r"[0-9]{1,10}([_+][0-9]{1,10})?")
 ENDINGS = {
@@ -22,7 +24,6 @@ ENDINGS = {
     "PREEMPTED": "it was preempted",
     "TIMEOUT": "it reached its time limit",
 }
-SETTLING = 1.0  # how long a scheduler may go on calling a job running after it ended our step
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,23 @@ class Job:
     reason: str = ""
     name: str = ""
     workdir: str = ""
+    cluster: str = ""  # only where the user asks about several
+
+    @property
+    def array(self) -> str | None:
+        return self.id.partition("_")[0] if "_" in self.id else None
+
+    @property
+    def start_time(self) -> float | None:
+        """Of a job that runs, or is suspended."""
+        try:
+            return datetime.fromisoformat(self.started).timestamp() if self.nodes else None
+        except ValueError:
+            return None
+
+    @property
+    def is_foreign(self) -> bool:
+        return self.uid not in (-1, os.getuid())
 
     @property
     def is_running(self) -> bool:
@@ -56,6 +74,8 @@ class Job:
 
     @property
     def waiting(self) -> str:
+        if self.state in ("COMPLETING", "STAGE_OUT"):
+            return f"Job {self.id} is ending. Slurm has yet to say how."
         reason = f" ({self.reason})" if self.reason not in ("", "None") else ""
         return f"Job {self.id} is {self.state.lower()}{reason}. The board opens when it runs."
 
@@ -85,24 +105,30 @@ class Scheduler(ABC):
         """The job, with the state UNKNOWN if the scheduler never heard of it or has forgotten."""
 
     @abstractmethod
+    async def attempt_of(self, job: Job) -> str:
+        """Names the start that is under way, or else the next. Empty if there is no telling."""
+
+    @abstractmethod
+    async def why_no_steps(self) -> str | None:
+        """Why a step of ours would harm a job here, if it would."""
+
+    @abstractmethod
     def step(
-        self, job: Job, node: str, command: list[str], env: dict[str, str]
+        self, job: Job, nodes: Sequence[str], command: list[str], env: dict[str, str]
     ) -> tuple[list[str], dict[str, str]]:
-        """The command and variables that run `command` inside the job, with clean pipes to it."""
+        """The command and variables that run `command` once on each of `nodes`, inside the job.
+
+        With one node, the pipes to it are clean. From several come whole lines.
+        """
+
+    async def check_steps(self) -> None:
+        if reason := await self.why_no_steps():
+            raise RefusedError(reason)
 
     async def own_job(self, job_id: str) -> Job:
         if not JOB_ID.fullmatch(job_id) or not int(job_id.replace("_", "").replace("+", "")):
             raise RefusedError(f"{job_id!r} is not a job id. Use one from `squeue --me`.")
         job = await self.find(job_id)
-        if job.uid not in (-1, os.getuid()):
+        if job.is_foreign:
             raise NotAllowedError(f"Job {job_id} is another user's. Use one from `squeue --me`.")
         return job
-
-    async def still_runs(self, job: Job) -> bool:
-        """Whether `job` outlives a step that just ended. Slurm may end the step first."""
-        for pause in (0, SETTLING):
-            await asyncio.sleep(pause)
-            now = await self.find(job.id)
-            if not now.is_running or now.started != job.started:
-                return False
-        return True

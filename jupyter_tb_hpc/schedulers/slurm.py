@@ -5,17 +5,19 @@ import itertools
 import os
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ..blocking import in_thread, run_command
 from ..errors import RefusedError, UnavailableError
-from .base import ENDINGS, Job, Scheduler
+from .base import ENDINGS, JOB_ID, Job, Scheduler
 
 # Names and paths may hold any printable character, so fields are set apart by control codes.
 FIELD, ROW = "\x1f", "\x1e"
 FORMAT = FIELD.join(["%i", "%A", "%U", "%T", "%N", "%L", "%S", "%r", "%j", "%Z"]) + ROW
 # Left in, the variables of a job that Jupyter itself runs in would steer our steps.
-INHERITED = re.compile(r"(SLURM|SRUN|SBATCH|SALLOC|SQUEUE|PMI)(?!_CONF)")
+INHERITED = re.compile(r"(SLURM|SRUN|SBATCH|SALLOC|SQUEUE|PMI)")
+NEEDED = re.compile(r"SLURM_(CONF.*|CLUSTERS|JWT|SACK_SOCKET)")  # these say how to reach Slurm
+OLDEST_FOR_STEPS = (22, 5)
 TIMEOUT = 8.0
 UNCONFIGURED = "Could not establish a configuration source"  # the commands, but no cluster
 ABSENT = "Slurm is not installed here, or is switched off. Leave out the job."
@@ -40,19 +42,27 @@ def expand_hosts(hosts: str) -> list[str]:
 
 
 def parse_jobs(output: str) -> list[Job]:
-    jobs = []
+    jobs, cluster = [], ""
     for row in output.split(ROW):
-        fields = row.lstrip("\n").split(FIELD)
+        fields = row.split(FIELD)
+        *headings, fields[0] = fields[0].split("\n")
+        cluster = (re.findall(r"^CLUSTER: (\S+)", "\n".join(headings), re.M) or [cluster])[-1]
         if len(fields) == 10 and fields[2].isdigit():
             job_id, number, uid, state, hosts, *rest = fields
             has_number = "_" not in job_id or state != "PENDING"
             nodes = tuple(expand_hosts(hosts))
-            jobs.append(Job(job_id, number if has_number else None, state, int(uid), nodes, *rest))
+            left, started, reason, name, workdir = rest
+            facts = state, int(uid), nodes, left, started, reason, name, workdir, cluster
+            jobs.append(Job(job_id, number if has_number else None, *facts))
     return jobs
 
 
 def without_inherited(env: dict[str, str]) -> dict[str, str]:
-    return {name: value for name, value in env.items() if not INHERITED.match(name)}
+    return {
+        name: value
+        for name, value in env.items()
+        if NEEDED.fullmatch(name) or not INHERITED.match(name)
+    }
 
 
 class Slurm(Scheduler):
@@ -61,6 +71,7 @@ class Slurm(Scheduler):
     def __init__(self, enabled: bool, variables: Callable[[], dict[str, str]]) -> None:
         self._variables = variables
         self._present: bool | None = None if enabled else False
+        self._version: str | None = None
 
     async def is_present(self) -> bool:
         if self._present is None:
@@ -94,32 +105,59 @@ class Slurm(Scheduler):
 
     async def find(self, job_id: str) -> Job:
         jobs = await self._squeue("--states=all", f"--jobs={job_id}")
+        tasks = [job for job in jobs if job.array == job_id]
+        if tasks:  # its last task has the array's own number
+            example = tasks[0].id if JOB_ID.fullmatch(tasks[0].id) else f"{job_id}_1"
+            raise RefusedError(f"Job {job_id} is an array. Name one task, such as {example}.")
         for job in jobs:
             if job_id in (job.id, job.number):
                 return job
-        if jobs:
-            raise RefusedError(f"Job {job_id} has several parts. Name one, such as {jobs[0].id}.")
+        own = ["sacct", "-nXP", "-o", "State", f"--user={os.getuid()}", "-j", job_id]
         try:
-            words = (await self._ask(["sacct", "-nXP", "-o", "State", "-j", job_id])).split()
+            words = (await self._ask(own)).split()
         except UnavailableError:
             words = []  # many sites keep no accounts
         return Job(job_id, job_id, words[0] if words and words[0] in ENDINGS else "UNKNOWN")
 
+    async def attempt_of(self, job: Job) -> str:
+        question = ["squeue", "--noheader", "--all", "--Format=RestartCnt", f"--jobs={job.id}"]
+        try:
+            counts = re.findall(r"^\s*([0-9]+)\s*$", await self._ask(question), re.M)
+        except UnavailableError:
+            return ""
+        return str(counts[0]) if counts else ""
+
+    async def why_no_steps(self) -> str | None:
+        if self._version is None:
+            self._version = await self._ask(["srun", "--version"])
+        found = re.search(r"([0-9]+)\.([0-9]+)", self._version)
+        if not found or (int(found[1]), int(found[2])) >= OLDEST_FOR_STEPS:
+            return None
+        return (
+            f"With Slurm {found[0]}, a board inside a job would hold the job's CPUs and block its "
+            "training; that needs 22.05 or newer. Put `jupyter tb-hpc keep SOURCE DEST -- COMMAND` "
+            "in the job's script instead, and open DEST."
+        )
+
     def step(
-        self, job: Job, node: str, command: list[str], env: dict[str, str]
+        self, job: Job, nodes: Sequence[str], command: list[str], env: dict[str, str]
     ) -> tuple[list[str], dict[str, str]]:
+        leader, _, part = job.id.partition("+")
         options = [
-            f"--jobid={job.number}",
-            f"--nodelist={node}",
+            *([f"--jobid={leader}", f"--het-group={part}"] if part else [f"--jobid={job.number}"]),
+            f"--nodelist={','.join(nodes)}",
             "--overlap",
-            "--nodes=1",
-            "--ntasks=1",
+            f"--nodes={len(nodes)}",
+            f"--ntasks={len(nodes)}",
             "--gres=none",
             "--mpi=none",
             "--export=ALL",
             "--chdir=/",
             "--job-name=tensorboard",
-            "--unbuffered",  # or output without a line end would stall
             "--quiet",
         ]
-        return ["srun", *options, *command], without_inherited(env)
+        options += ["--unbuffered"] * (len(nodes) == 1)  # or output without a line end would stall
+        env = without_inherited(env)
+        if job.cluster:
+            env["SLURM_CLUSTERS"] = job.cluster
+        return ["srun", *options, *command], env

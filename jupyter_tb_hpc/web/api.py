@@ -131,7 +131,10 @@ async def list_boards(call: Call) -> Any:
     recent = call.query("recent")
     if recent and not re.fullmatch("[0-9]{1,9}", recent):
         raise errors.RefusedError(f"recent is {recent[:40]!r}. Give a number of boards.")
-    boards, older = await call.service.boards.listing(int(recent) if recent else None)
+    count = int(recent) if recent else None
+    boards, older = await call.service.boards.listing(count)
+    if await call.service.upkeep.review(boards):
+        boards, older = await call.service.boards.listing(count)
     return {
         "boards": list(map(call.service.describe, boards)),
         "older": older,
@@ -153,6 +156,7 @@ async def open_board(call: Call) -> Any:
 
 @route("GET", "boards/{id}", "read")
 async def get_board(call: Call) -> Any:
+    await call.service.upkeep.review([await call.board()])
     return call.service.describe(await call.board())
 
 
@@ -231,7 +235,7 @@ async def list_environments(call: Call) -> Any:
 
 @route("GET", "jobs", "read")
 async def list_jobs(call: Call) -> Any:
-    return await call.service.jobs.describe()
+    return await call.service.jobs.describe(bool(call.query("refresh")), call.query("look"))
 
 
 @route("GET", "stock", "read")

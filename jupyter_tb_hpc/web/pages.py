@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tornado.template import Template
 
-from ..boards.board import Board
+from ..boards.board import NOT_KEEPING, Board
 
 STATIC = Path(__file__).with_name("static")
 SCRIPTS = {f"_hpc/{name}.js" for name in ("bar", "facts", "links", "page", "status", "view")}
@@ -40,7 +40,8 @@ def for_board(board: Board) -> Page:
         return Page("Starting TensorBoard", message, state, logdirs)
     if state == "failed":
         title = "The job has ended" if board.record.job_ending else "TensorBoard failed"
-        return Page(title, str(board.error), state, logdirs, board.output, "Restart")
+        message = f"{board.error} {NOT_KEEPING}" if board.is_mirroring else str(board.error)
+        return Page(title, message, state, logdirs, board.output, "Restart")
     if state == "running":
         return Page(
             "TensorBoard does not answer",
@@ -50,7 +51,10 @@ def for_board(board: Board) -> Page:
             board.output,
             "Restart",
         )
-    return Page("This board is stopped", "Your logs are untouched.", state, logdirs, button="Start")
+    message = "Your logs are untouched."
+    if board.is_mirroring and board.mirror_state != "copying":
+        message = "The job's logs are not being kept. Start the board before the job ends."
+    return Page("This board is stopped", message, state, logdirs, button="Start")
 
 
 def for_stock_port(port: int, logdirs: list[str]) -> Page:

@@ -21,6 +21,10 @@ export class ServerMissingError extends ServerConnection.ResponseError {}
 export const isActive = (board: Board): boolean =>
   board.state === 'starting' || board.state === 'running';
 
+/** Whether stopping the board would end the copying of a job's logs, now or to come. */
+export const isKeeping = (board: Board): boolean =>
+  Boolean(board.mirror) && !board.job_ending && (isActive(board) || board.state === 'asleep');
+
 /** Whether the board runs on our reader. TensorBoard's own loader has no views and no export. */
 export const hasEveryPoint = (board: Board): boolean => board.superseded !== null;
 
@@ -53,6 +57,8 @@ export class ApiClient {
     this._json<Schemas['Completions']>(`completions?${query('path', path)}`);
   environments = () => this._json<Schemas['EnvironmentListing']>('environments');
   jobs = () => this._json<JobListing>('jobs');
+  refreshJobs = () => this._json<JobListing>('jobs?refresh=1');
+  lookInJob = (id: string) => this._json<JobListing>(`jobs?${query('look', id)}`);
   stock = () => this._json<Schemas['StockListing']>('stock');
   endStock = (pid: number) => this._request(`stock/${pid}`, 'DELETE');
   prewarm = () => this._request('prewarm', 'POST');

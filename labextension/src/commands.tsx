@@ -1,7 +1,6 @@
 import {
   Clipboard,
   Dialog,
-  InputDialog,
   Notification,
   showDialog,
   showErrorMessage
@@ -11,6 +10,7 @@ import * as React from 'react';
 import { Board, BoardRequest, hasEveryPoint, isActive, messageOf } from './api';
 import { CommandIDs, IContext } from './context';
 import { boardIcon } from './icon';
+import { askWhereToKeep, mayStop } from './keeping';
 import { exportCaption, exportLabel } from './points/facts';
 import { withView } from './points/view';
 import { ViewManager } from './views';
@@ -78,9 +78,17 @@ export function addBoardCommands(context: IContext, views: ViewManager): void {
     });
   }
 
+  async function stop(id: number): Promise<void> {
+    if (await mayStop(boards.get(id), trans.__('Stop'), trans)) {
+      await api.stop(id);
+    }
+  }
+
   async function forget(id: number): Promise<void> {
-    await api.forget(id);
-    views.closeBoard(id);
+    if (await mayStop(boards.get(id), trans.__('Forget'), trans)) {
+      await api.forget(id);
+      views.closeBoard(id);
+    }
   }
 
   function copyLink(id: number): void {
@@ -101,14 +109,10 @@ export function addBoardCommands(context: IContext, views: ViewManager): void {
   }
 
   async function keepLogs(id: number): Promise<void> {
-    const { value } = await InputDialog.getText({
-      title: trans.__('Keep the logs after the job ends'),
-      label: trans.__('Copy the event files, as they grow, into a new folder in:'),
-      text: '~/tensorboard-logs',
-      okLabel: trans.__('Keep logs')
-    });
-    if (value) {
-      await api.mirror(id, value);
+    const board = boards.get(id);
+    const directory = board && (await askWhereToKeep(board, trans));
+    if (typeof directory === 'string') {
+      await api.mirror(id, directory);
     }
   }
 
@@ -123,7 +127,7 @@ export function addBoardCommands(context: IContext, views: ViewManager): void {
     await showDialog({ title: trans.__("The worker's log"), body, buttons });
   }
 
-  add(CommandIDs.stop, trans.__('Stop'), trans.__('End the worker'), api.stop, isActive);
+  add(CommandIDs.stop, trans.__('Stop'), trans.__('End the worker'), stop, isActive);
   add(CommandIDs.restart, trans.__('Restart'), trans.__('Start a new worker'), api.restart);
   add(CommandIDs.forget, trans.__('Forget'), trans.__('Remove the board; logs stay'), forget);
   add(CommandIDs.copyLink, trans.__('Copy link'), trans.__('Works only for you'), copyLink);
@@ -143,6 +147,6 @@ export function addBoardCommands(context: IContext, views: ViewManager): void {
     trans.__('Keep logs…'),
     trans.__("Copy the job's logs before its scratch is wiped"),
     keepLogs,
-    board => Boolean(board.job) && !board.mirror && !board.job_ending
+    board => Boolean(board.job) && !board.job_ending && board.mirror_state !== 'copying'
   );
 }

@@ -190,7 +190,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Keep a copy of a job board's event files, in a new folder inside a directory */
+        /** Keep a copy of a job board's logs, in a new folder inside a directory */
         post: {
             parameters: {
                 query?: never;
@@ -438,10 +438,18 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** The user's Slurm jobs, at most 30 s old */
+        /**
+         * The user's Slurm jobs
+         * @description Slurm is asked if the list is over 30 s old.
+         */
         get: {
             parameters: {
-                query?: never;
+                query?: {
+                    /** @description If set, ask Slurm now. */
+                    refresh?: string;
+                    /** @description A job to search for logs now. */
+                    look?: string;
+                };
                 header?: never;
                 path?: never;
                 cookie?: never;
@@ -613,6 +621,11 @@ export interface components {
             node: string | null;
             /** @description The folder that holds the copy. */
             mirror: string | null;
+            /**
+             * @description Of the board's own copy: `copying` or `paused` until the job ends. For a running board of kept folders, that of the least complete.
+             * @enum {unknown}
+             */
+            mirror_state: "copying" | "paused" | "complete" | "incomplete" | null;
             job_ending: string | null;
             /** @enum {unknown} */
             state: "starting" | "running" | "asleep" | "stopped" | "failed";
@@ -662,6 +675,8 @@ export interface components {
             members?: components["schemas"]["Logdir"][];
             /** @description In a job's list: only the job's node can see it. */
             in_job?: boolean;
+            /** @description That node. */
+            node?: string;
         };
         Job: {
             id: string;
@@ -671,6 +686,16 @@ export interface components {
             time_left: string;
             workdir: string;
             scratch: string | null;
+            /** @description The array that this is a task of. */
+            array: string | null;
+            /** @description Why it does not run. */
+            reason: string | null;
+            /** @description Seconds since its nodes were searched. */
+            looked: number | null;
+            /** @description Why the last search of them failed. */
+            look_error: string | null;
+            /** @description Whether `look` would search it. */
+            can_look: boolean;
             logdirs: components["schemas"]["Logdir"][];
         };
         Environment: {
@@ -705,6 +730,18 @@ export interface components {
         };
         JobListing: {
             jobs: components["schemas"]["Job"][];
+            /** @description How many tasks of each array are in each state, with those left out. */
+            arrays: {
+                id: string;
+                state: string;
+                tasks: number;
+            }[];
+            /** @description Left out: beyond 1,000, or 200 of one array. */
+            omitted: number;
+            /** @description Seconds since Slurm gave the list. */
+            age: number | null;
+            /** @description Why boards cannot run inside jobs here. */
+            notice: string | null;
             available: boolean;
             /** @description Why the list may be out of date. */
             error: string | null;

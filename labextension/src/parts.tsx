@@ -5,7 +5,7 @@ import * as React from 'react';
 
 import { Board, Logdir } from './api';
 import { IContext } from './context';
-import { stateText } from './text';
+import { copyText, stateText } from './text';
 
 export function StateBadge({ board, trans }: { board: Board; trans: TranslationBundle }) {
   const look = board.unresponsive ? 'failed' : board.progress ? 'starting' : board.state;
@@ -14,6 +14,15 @@ export function StateBadge({ board, trans }: { board: Board; trans: TranslationB
       {stateText(board, trans)}
     </span>
   );
+}
+
+export function CopyBadge({ board, trans }: { board: Board; trans: TranslationBundle }) {
+  const [text, look] = copyText(board, trans) ?? [];
+  return text ? (
+    <span className="tbhpc-state" data-state={look} title={board.mirror ?? undefined}>
+      {text}
+    </span>
+  ) : null;
 }
 
 /** A button for a command that acts on one board, absent where the command does not apply. */

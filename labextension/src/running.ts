@@ -3,6 +3,7 @@ import { IRunningSessionManagers } from '@jupyterlab/running';
 import { isActive } from './api';
 import { CommandIDs, IContext } from './context';
 import { boardIcon } from './icon';
+import { copyText } from './text';
 
 export function addToRunningSidebar(
   { boards, commands, trans }: IContext,
@@ -15,7 +16,7 @@ export function addToRunningSidebar(
     running: () =>
       active().map(board => ({
         icon: () => boardIcon,
-        label: () => board.title,
+        label: () => [board.title, copyText(board, trans)?.[0]].filter(Boolean).join(' · '),
         labelTitle: () => board.logdirs.join('\n'),
         open: () => void commands.execute(CommandIDs.show, { id: board.id }),
         shutdown: () => stop(board.id)
@@ -25,6 +26,6 @@ export function addToRunningSidebar(
     runningChanged: boards.changed,
     shutdownLabel: trans.__('Stop'),
     shutdownAllLabel: trans.__('Stop All'),
-    shutdownAllConfirmationText: trans.__('Stop all TensorBoards? Your logs stay as they are.')
+    shutdownAllConfirmationText: trans.__('Stop all TensorBoards? No logs are deleted.')
   });
 }

@@ -6,7 +6,7 @@ import { Board, Logdir } from './api';
 import { CommandIDs, IContext } from './context';
 import { useBoards, VisibilityAwareWidget } from './hooks';
 import { boardIcon } from './icon';
-import { BoardButton, LogdirFacts, Notice, RowButton, StateBadge } from './parts';
+import { BoardButton, CopyBadge, LogdirFacts, Notice, RowButton, StateBadge } from './parts';
 import { PointsBar } from './points/bar';
 import { IView, viewAt, WHOLE_BOARD, withView } from './points/view';
 import { costText, nameOf } from './text';
@@ -184,11 +184,7 @@ function Toolbar({ context, board }: { context: IContext; board: Board }) {
           />
         )}
         <span className="tbhpc-cost">{costText(board, trans)}</span>
-        {board.mirror && !board.job_ending && (
-          <span className="tbhpc-quiet" title={board.mirror}>
-            {trans.__('Keeping a copy')}
-          </span>
-        )}
+        <CopyBadge board={board} trans={trans} />
         {warnings.length > 0 && (
           <button
             type="button"

@@ -28,6 +28,7 @@ export function boardWith(fields: Partial<Board> = {}): Board {
     job: null,
     node: null,
     mirror: null,
+    mirror_state: null,
     job_ending: null,
     state: 'running',
     waiting: null,

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 
 import { Board } from '../src/api';
-import { costText, nameOf, stateText } from '../src/text';
+import { copyText, costText, nameOf, stateText } from '../src/text';
 import { boardWith, trans } from './support';
 
 test.each<[Partial<Board>, string]>([
@@ -12,6 +12,7 @@ test.each<[Partial<Board>, string]>([
   [{ state: 'stopped' }, 'Stopped'],
   [{ state: 'failed' }, 'Failed'],
   [{ state: 'failed', job_ending: 'Job 7 was cancelled.' }, 'Job ended'],
+  [{ state: 'asleep', job_ending: 'Job 7 was cancelled.' }, 'Job ended'],
   [{ state: 'starting', waiting: 'Job 7 is pending.' }, 'Waiting for the job'],
   [{ progress: { entries: 5, bytes: 0, bytes_read: 0 } }, 'Looking for runs'],
   [{ progress: { entries: 5, bytes: 300, bytes_read: 0 } }, 'Loading 0%'],
@@ -41,4 +42,17 @@ test.each([
   ['/', '/']
 ])('%j is named %j', (path, name) => {
   expect(nameOf(path)).toBe(name);
+});
+
+test.each<[Partial<Board>, string | undefined]>([
+  [{}, undefined],
+  [{ mirror: '/kept', mirror_state: 'copying' }, 'Keeping a copy'],
+  [{ mirror_state: 'copying' }, 'Copy is growing'],
+  [{ mirror: '/kept', mirror_state: 'paused', state: 'starting' }, 'Will keep a copy'],
+  [{ mirror: '/kept', mirror_state: 'paused', state: 'stopped' }, 'Copying paused'],
+  [{ mirror: '/kept', mirror_state: 'paused', state: 'failed' }, 'Copying paused'],
+  [{ mirror: '/kept', mirror_state: 'complete' }, 'Copy complete'],
+  [{ mirror: '/kept', mirror_state: 'incomplete' }, 'Copy incomplete']
+])('the copy of %j reads %j', (fields, text) => {
+  expect(copyText(boardWith(fields), trans)?.[0]).toBe(text);
 });

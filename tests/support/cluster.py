@@ -46,7 +46,7 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU_Memory
 DefMemPerCPU=200
 SlurmdParameters=config_overrides
-SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0,bf_interval=1
 AuthInfo=socket={folder}/munge.socket,cred_expire=5
 MpiDefault=none
 MailProg=/bin/true
@@ -61,6 +61,7 @@ mount -t tmpfs tmpfs /lscratch; echo ready; exec sleep infinity
 """
 SQUEUE = """
 import os, re, sys
+if "--Format=RestartCnt" in sys.argv: sys.exit(print(0))
 fields = {"i": "7", "A": "7", "U": str(os.getuid()), "T": sys.argv[1], "N": "cn[1-2]"}
 fields |= {"L": "1:00:00", "S": "2024-01-01T00:00:00", "r": "None", "j": "train", "Z": os.getcwd()}
 (layout,) = [word.removeprefix("--format=") for word in sys.argv if word.startswith("--format=")]

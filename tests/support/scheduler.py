@@ -10,6 +10,7 @@ from jupyter_tb_hpc.schedulers.base import Job, Scheduler
 class InProcessScheduler(Scheduler):
     def __init__(self):
         self.jobs, self.steps, self.questions, self.is_down = {}, [], 0, False
+        self.attempt, self.no_steps = "0", None
 
     def set(self, job_id, state, **more):
         known = self.jobs.get(job_id) or Job(job_id, job_id, state, os.getuid(), ("cn1",))
@@ -31,6 +32,12 @@ class InProcessScheduler(Scheduler):
         self._answer()
         return self.jobs.get(job_id) or Job(job_id, job_id, "UNKNOWN")
 
-    def step(self, job, node, command, env):
-        self.steps.append((job.number, node))
+    async def attempt_of(self, job):
+        return self.attempt
+
+    async def why_no_steps(self):
+        return self.no_steps
+
+    def step(self, job, nodes, command, env):
+        self.steps.append((job.number, *nodes))
         return command, env

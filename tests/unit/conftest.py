@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from jupyter_tb_hpc.boards import supervisor
+from jupyter_tb_hpc.boards import following, supervisor, upkeep
 from jupyter_tb_hpc.boards.manager import BoardManager
 from jupyter_tb_hpc.boards.requests import Request
 from jupyter_tb_hpc.boards.spec import Spec
@@ -16,7 +16,7 @@ from jupyter_tb_hpc.launch.process import WorkerProcess
 from jupyter_tb_hpc.logdirs.resolve import RootPolicy
 from jupyter_tb_hpc.options import Options
 from jupyter_tb_hpc.portable import wire
-from jupyter_tb_hpc.schedulers import base
+from jupyter_tb_hpc.schedulers.queue import JobQueue
 
 from ..support.scheduler import InProcessScheduler
 
@@ -50,10 +50,13 @@ class Server:
         launcher = SimpleNamespace(start_here=self._start, start_in_job=self._start)
         runtime = SimpleNamespace(new_subdirectory=lambda: str(folder / "runtime"))
         policy = RootPolicy(str(folder), options.allowed_roots)
-        runner = supervisor.Supervisor(options, launcher, runtime, policy, self.scheduler)
+        self.queue = JobQueue(self.scheduler)
+        follower = following.JobFollower(self.queue)
+        runner = supervisor.Supervisor(options, launcher, runtime, policy, follower)
         self.boards = BoardManager(
             options, runner, self.store, lambda _, action: self.events.append(action)
         )
+        self.upkeep = upkeep.JobUpkeep(self.boards, self.store, follower)
 
     async def _start(self, *_):
         self.most_alive = max(self.most_alive, len(self.alive) + 1)
@@ -68,6 +71,11 @@ class Server:
         board, _ = await self.boards.open(Request(Spec((path,), **more)), mirror)
         return await self.boards.settled(board.id, 5)
 
+    async def reviewed(self, board):
+        """The board as the API would give it."""
+        await self.upkeep.review([await self.boards.get(board.id)])
+        return await self.boards.get(board.id)
+
     async def until(self, board, condition):
         deadline = time.monotonic() + 5
         while not condition(board := await self.boards.get(board.id)):
@@ -79,8 +87,9 @@ class Server:
 @pytest.fixture
 async def serve(tmp_path, monkeypatch):
     """Starts servers that share one folder of records."""
-    monkeypatch.setattr(supervisor, "FIRST_JOB_POLL", 0.001)
-    monkeypatch.setattr(base, "SETTLING", 0)
+    monkeypatch.setattr(following, "FIRST_POLL", 0.001)
+    monkeypatch.setattr(following, "SETTLING", 0)
+    monkeypatch.setattr(upkeep, "INTERVAL", 0)
     servers = []
 
     def start(**options):
@@ -89,5 +98,6 @@ async def serve(tmp_path, monkeypatch):
 
     yield start
     for server in servers:
+        server.upkeep.close()
         await server.boards.close()
         assert server.alive == []

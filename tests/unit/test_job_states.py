@@ -2,10 +2,12 @@
 
 import pytest
 
+from jupyter_tb_hpc.boards.requests import RequestReader
+from jupyter_tb_hpc.environments.catalog import EnvironmentCatalog
 from jupyter_tb_hpc.errors import NotAllowedError, RefusedError
+from jupyter_tb_hpc.logdirs.resolve import RootPolicy
 from jupyter_tb_hpc.portable import wire
 from jupyter_tb_hpc.schedulers.base import ENDINGS
-from jupyter_tb_hpc.schedulers.slurm import FIELD, ROW, parse_jobs
 
 pytestmark = pytest.mark.anyio
 
@@ -30,18 +32,6 @@ async def test_each_ending_is_told_and_saved(serve, state):
     await board.worker.stop()
     assert f"({state})" in (await server.until(board, lambda b: b.state == "failed")).error
     assert f"({state})" in (await server.store.load(board.id)).job_ending
-
-
-async def test_after_the_job_its_copy_is_served_from_here(serve):
-    server = serve()
-    server.scheduler.set("7", "RUNNING")
-    first = await server.open(job="7", mirror="/kept")
-    assert first.worker.launched.place == wire.InJob("7", "/kept")
-    server.scheduler.set("7", "COMPLETED")
-    await first.worker.stop()
-    board = await server.until(first, lambda b: b.worker is not first.worker)
-    assert board.worker.launched.logdirs == ["/kept"] and not board.worker.is_in_job
-    assert "This is the copy" in board.warnings[0]
 
 
 async def test_a_requeued_job_is_followed_but_a_lost_step_is_not_retried(serve):
@@ -78,7 +68,75 @@ async def test_only_ones_own_jobs_can_be_named(serve):
             await scheduler.own_job(text)
 
 
-def test_a_job_name_may_hold_any_printable_character():
-    row = FIELD.join(["7_1", "7", "5", "PENDING", "", "1:00", "N/A", "None", "a|b\nc", "/w"])
-    (job,) = parse_jobs(f"{row}{ROW}\n")
-    assert (job.id, job.number, job.name, job.is_running) == ("7_1", None, "a|b\nc", False)
+async def test_a_job_that_is_ending_or_left_the_queue_is_told_as_such(serve):
+    server = serve()
+    server.scheduler.set("7", "COMPLETING")
+    assert (await server.open(job="7")).waiting == "Job 7 is ending. Slurm has yet to say how."
+    server.scheduler.set("8_1", "PENDING")
+    board = await server.open(job="8_1")
+    del server.scheduler.jobs["8_1"]
+    error = (await server.until(board, lambda b: b.state == "failed")).error
+    assert error.startswith("Job 8_1 left the queue before it was seen to run.")
+
+
+@pytest.mark.parametrize(
+    ("state", "ending", "is_saved"),
+    [("TIMEOUT", "reached its time limit", True), ("UNKNOWN", "no longer says how", False)],
+)
+async def test_a_job_that_ended_while_jupyter_was_down_is_told(serve, state, ending, is_saved):
+    first, later = serve(), serve()
+    first.scheduler.set("7", "RUNNING")
+    board = await first.open(job="7")
+    await first.boards.close()
+    later.scheduler.set("7", state)
+    assert ending in (await later.reviewed(board)).record.job_ending
+    assert later.workers == []
+    # Another cluster on the same home knows none of this one's jobs.
+    assert bool((await first.store.load(board.id)).job_ending) == is_saved
+
+
+async def test_sleeping_boards_of_running_jobs_share_one_question(serve):
+    first, later = serve(), serve()
+    for job in "123":
+        for server in (first, later):
+            server.scheduler.set(job, "RUNNING")
+        await first.open(job=job)
+    for _ in range(5):
+        await later.upkeep.review((await later.boards.listing())[0])
+    assert later.scheduler.questions == 1
+
+
+async def test_where_a_step_would_block_the_training_there_is_none(serve):
+    server = serve()
+    server.scheduler.set("7", "RUNNING")
+    server.scheduler.no_steps = "Too old."
+    assert (await server.open(job="7")).error == "Too old." and server.workers == []
+
+
+@pytest.mark.parametrize(
+    ("job", "path", "title"),
+    [
+        ("7", "/lscratch/7", "train (job 7)"),
+        ("7", "/lscratch/job_7/logs", "train (job 7): logs"),
+        ("7", "/lscratch/7/resnet70", "train (job 7): resnet70"),
+        ("8_2", "/lscratch/$SLURM_JOB_ID", "train (job 8_2)"),
+    ],
+)
+async def test_a_board_is_named_after_its_job(serve, job, path, title):
+    server = serve()
+    server.scheduler.set(job, "RUNNING", name="train")
+    assert (await server.open(path, job=job)).describe("/").title == title
+
+
+@pytest.mark.parametrize(
+    "text", ["/tmp/job_$SLURM_JOB_ID", "/data/8/${SLURM_JOBID}_a", "/tmp/$SLURM_ARRAY_TASK_ID"]
+)
+async def test_an_array_tasks_board_keeps_its_id_when_the_task_starts(serve, text):
+    scheduler = serve().scheduler
+    reader = RequestReader(RootPolicy("/", []), EnvironmentCatalog({}, None, None, ""), scheduler)
+    scheduler.set("7_8", "PENDING", number=None)
+    pending = await reader.read({"logdirs": [text], "job": "7_8"})
+    scheduler.set("7_8", "RUNNING", number="8")
+    assert (await reader.read({"logdirs": [text], "job": "7_8"})).spec == pending.spec
+    written_out = await reader.read({"logdirs": ["/tmp/job_8/resnet8"], "job": "7_8"})
+    assert written_out.spec.logdirs == ("/tmp/job_$SLURM_JOB_ID/resnet8",)

@@ -88,10 +88,12 @@ async def test_late_news_from_a_stopped_worker_is_dropped(serve):
 
 async def test_each_origin_replaces_only_its_own_warnings(serve):
     server = serve()
-    board = await server.open()
-    for message in (wire.Status(warnings=["a"]), wire.MirrorProblem("b"), wire.Status("", ["c"])):
+    server.scheduler.set("7", "RUNNING")
+    board = await server.open(job="7", mirror="/kept")
+    problem = wire.CopyState("paused", "b")
+    for message in (wire.Status(warnings=["a"]), problem, wire.Status("", ["c"])):
         board.worker.on_message(message)
-    assert (await server.boards.get(board.id)).warnings == ["c", "b"]
+    assert (await server.boards.get(board.id)).warnings == ["b", "c"]
 
 
 async def test_room_is_made_only_at_the_cost_of_a_board_that_nobody_views(serve):

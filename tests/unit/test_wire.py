@@ -17,7 +17,7 @@ MESSAGES = [
     wire.Failed("No."),
     wire.Usage(1, 2.5),
     wire.OverMemory(3),
-    wire.MirrorProblem(None),
+    wire.CopyState("copying"),
 ]
 
 

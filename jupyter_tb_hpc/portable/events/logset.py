@@ -23,6 +23,7 @@ from ..logtree.waits import UnansweredError
 from ..wire import Progress
 from .assembly import Assembly, assemble
 from .index import IndexKeeper
+from .kept import KeptCopies
 from .records import CHUNK
 from .runs import Run
 from .series import Limits
@@ -76,6 +77,7 @@ class LogSet:
         self._cores = threading.Semaphore(cores)
         self._tree = LogTree(sources, functools.partial(self._count, "entries"), self._pool)
         self.features = self._tree.features
+        self.copies = KeptCopies(self._pool)
         self.revision = 0  # rises whenever the runs change
         self.warnings: list[str] = []
         self.failures: dict[str, OSError] = {}  # the paths that the last refresh could not read
@@ -166,6 +168,7 @@ class LogSet:
         # A stuck file is named, although it may have made its whole folder hang.
         for path in [*self._pool.stuck_reads(), *self._pool.answered_late]:
             self._note_failure(path, UnansweredError(path), has_data=True)
+        self.copies.refresh(self._tree.memory)
         gone = self._folders.keys() - found.keys()
         for name in gone:
             del self._folders[name]
@@ -303,7 +306,8 @@ class LogSet:
             self._pool.submit(Task(Kind.READING, path, folder.root, work, then, -math.inf))
 
     def _collect_warnings(self) -> list[str]:
-        warnings = [*self._tree.failures.warnings(), *self._tree.warnings, *self._crashes.values()]
+        warnings = [found.warning for found in self.copies.states if found.warning]
+        warnings += [*self._tree.failures.warnings(), *self._tree.warnings, *self._crashes.values()]
         for name, folder in self._folders.items():
             for path, file in folder.files.items():
                 warnings += filter(None, [file.damage])

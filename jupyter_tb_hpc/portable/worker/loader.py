@@ -115,6 +115,7 @@ class RunLoader:
             writers=sum(folder.writers for folder in folders),
             unanswered=next(iter([*WAITS.stuck(), *stuck]), None),
             thinned_above=limit if longest > limit else None,
+            copy_state=logs.copies.state,
         )
 
     def _serve(self) -> None:

@@ -6,13 +6,10 @@ import contextlib
 import functools
 import gc
 import os
-import resource
 import shutil
 import signal
 import sys
 import tempfile
-import threading
-import time
 import types
 from typing import Callable, NoReturn
 
@@ -33,22 +30,15 @@ def leave(status: int = 0) -> NoReturn:
     os._exit(status)
 
 
-def peak_memory() -> int:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak if sys.platform == "darwin" else peak * 1024
+def begin_step(channel: Channel) -> wire.Launch:
+    """Before the slow imports, so that a short job's logs are kept too."""
+    from .in_job import JobStep
 
-
-def guard_job_memory(channel: Channel, limit: int) -> None:
-    """Measure and limit ourselves: the server cannot see processes on a job's node."""
-    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
-        score.write("1000")  # if the job runs out of memory, the kernel ends us, not the training
-    while True:
-        channel.send(wire.Usage(peak_memory(), time.process_time()))
-        for _ in range(20):
-            if limit and peak_memory() > limit:
-                channel.send(wire.OverMemory(peak_memory()))
-                leave(1)
-            time.sleep(0.1)
+    step, launch = JobStep(channel.send, leave), channel.wait_for_launch()
+    assert isinstance(launch.place, wire.InJob)
+    last_words.append(step.pause_copy)
+    step.begin(launch, launch.place)
+    return launch
 
 
 def main() -> None:
@@ -60,6 +50,7 @@ def main() -> None:
         # Where Linux groups processes by session, only the group's niceness counts against others.
         with open("/proc/self/autogroup", "w") as group:
             group.write(str(NICENESS))
+    launch = begin_step(channel) if "--in-job" in sys.argv else None
     if "--with-tensorflow" not in sys.argv:
         # TensorBoard's own switch for leaving TensorFlow unimported.
         sys.modules["tensorboard.compat.notf"] = types.ModuleType("tensorboard.compat.notf")
@@ -72,24 +63,15 @@ def main() -> None:
     gc.set_threshold(20_000)  # summaries are many small objects, and none is garbage
     gc.enable()
 
-    launch = channel.wait_for_launch()
+    launch = launch or channel.wait_for_launch()
     place, listener = launch.place, None
-    if isinstance(place, wire.InJob):
-        guard = (channel, launch.memory_limit)
-        threading.Thread(target=guard_job_memory, args=guard, daemon=True).start()
-    else:
+    if isinstance(place, wire.Here):
         directory = place.directory
         last_words.append(lambda: shutil.rmtree(directory))
         tempfile.tempdir = os.environ["TMPDIR"] = directory  # plugins' caches go with the board
         listener = server.listen(place.socket)
     try:
         http = builder.build(launch, channel.send)
-        if isinstance(place, wire.InJob) and place.mirror:
-            from .mirror import Mirror
-
-            mirror = Mirror(launch, place.mirror, channel.send)
-            last_words.append(mirror.copy)
-            mirror.start()
     except LaunchError as error:
         channel.send(wire.Failed(str(error)))
         leave(1)

@@ -2,7 +2,7 @@ import * as React from 'react';
 
 import { Board, isActive } from '../api';
 import { CommandIDs, IContext } from '../context';
-import { BoardButton, Notice, RowButton, StateBadge } from '../parts';
+import { BoardButton, CopyBadge, Notice, RowButton, StateBadge } from '../parts';
 import { costText } from '../text';
 import { ShortList } from './section';
 
@@ -53,6 +53,7 @@ function BoardRow({ context, board }: { context: IContext; board: Board }) {
       <RowButton name={board.title} path={board.logdirs.join(', ')} onClick={() => void show()} />
       <span className="tbhpc-facts">
         <span>{costText(board, trans)}</span>
+        <CopyBadge board={board} trans={trans} />
         <StateBadge board={board} trans={trans} />
       </span>
       <span className="tbhpc-actions">
@@ -60,6 +61,15 @@ function BoardRow({ context, board }: { context: IContext; board: Board }) {
         <BoardButton context={context} command={CommandIDs.forget} board={board} />
       </span>
       {options && <p className="tbhpc-detail">{options}</p>}
+      {board.mirror &&
+        ['paused', 'incomplete'].includes(board.mirror_state ?? '') &&
+        board.warnings
+          .filter(warning => warning.includes(board.mirror ?? ''))
+          .map(warning => (
+            <p key={warning} className="tbhpc-detail">
+              {warning}
+            </p>
+          ))}
       {board.error && <p className="tbhpc-detail tbhpc-error">{board.error}</p>}
     </li>
   );

@@ -1,88 +1,95 @@
-import { HTMLSelect } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
-import { Job, JobListing } from '../api';
+import { Job, JobListing, messageOf } from '../api';
 import { usePolled } from '../hooks';
-import { LogdirFacts, Notice, RowButton } from '../parts';
-import { nameOf } from '../text';
+import { Notice } from '../parts';
+import { ageText } from '../text';
+import { ArrayRow, JobRow } from './job';
 import { ActionButton, ISectionProps, ShortList } from './section';
 
+/** The server answers from memory, and asks Slurm far less often. */
 function interval(answer: JobListing): number {
   if (!answer.available) {
     return Infinity;
   }
-  return answer.searching ? 1000 : 31000;
+  return answer.searching ? 1000 : 5000;
+}
+
+/** Each job by itself, and the tasks of each array together, in the place of its first. */
+export function byArray(jobs: Job[]): Job[][] {
+  const groups = new Map<string, Job[]>();
+  for (const job of jobs) {
+    const key = job.array ? `${job.array}_` : job.id;
+    groups.set(key, [...(groups.get(key) ?? []), job]);
+  }
+  return [...groups.values()];
 }
 
 export function JobList(props: ISectionProps) {
   const { api, trans } = props.context;
-  const [answer] = usePolled(api.jobs, interval, props.isShown);
+  const [answer, askAgain] = usePolled(api.jobs, interval, props.isShown);
+  const [failure, setFailure] = React.useState('');
   if (!answer?.available) {
     return null;
   }
+
+  function update(request: Promise<JobListing>): void {
+    setFailure('');
+    request.then(askAgain, (error: unknown) => setFailure(messageOf(error)));
+  }
+  const rowProps = { ...props, look: (job: Job) => update(api.lookInJob(job.id)) };
+  const notices = [failure, answer.error, answer.jobs.length > 0 && answer.notice];
+
   return (
-    <section>
-      <h2>{trans.__('Your Slurm jobs')}</h2>
-      {answer.error && <Notice kind="warning">{answer.error}</Notice>}
+    <section aria-busy={answer.searching}>
+      <header>
+        <h2>{trans.__('Your Slurm jobs')}</h2>
+        <span className="tbhpc-quiet">
+          {answer.age !== null && trans.__('As of %1', ageText(answer.age, trans))}
+        </span>
+        <ActionButton onClick={() => update(api.refreshJobs())}>{trans.__('Refresh')}</ActionButton>
+      </header>
+      {notices.map(
+        (text, index) =>
+          text && (
+            <Notice key={index} kind="warning">
+              {text}
+            </Notice>
+          )
+      )}
       {!answer.error && !answer.jobs.length && (
         <p className="tbhpc-nothing">{trans.__('You have no running or waiting jobs.')}</p>
       )}
       <ShortList
         limit={4}
         trans={trans}
-        rows={answer.jobs.map(job => (
-          <JobRow key={job.id} {...props} job={job} />
-        ))}
-      />
-    </section>
-  );
-}
-
-function JobRow({ context: { trans }, job, open }: ISectionProps & { job: Job }) {
-  const [node, setNode] = React.useState<string>();
-  const { scratch } = job;
-  const openInJob = (path: string) => open({ logdirs: [path], job: job.id, node });
-  return (
-    <li>
-      <div className="tbhpc-row">
-        <span className="tbhpc-main">
-          <span className="tbhpc-name">{job.name}</span>
-          <span className="tbhpc-quiet">{trans.__('Job %1', job.id)}</span>
-        </span>
-        <span className="tbhpc-facts">
-          {job.nodes.length > 1 ? (
-            <HTMLSelect
-              aria-label={trans.__('Node of job %1', job.id)}
-              options={job.nodes}
-              value={node}
-              onChange={event => setNode(event.target.value)}
-            />
-          ) : (
-            <span>{job.nodes[0]}</span>
-          )}
-          {/^\d/.test(job.time_left) && <span>{trans.__('%1 left', job.time_left)}</span>}
-          <span className="tbhpc-state" data-state={job.state === 'RUNNING' ? 'running' : 'asleep'}>
-            {job.state.charAt(0) + job.state.slice(1).toLowerCase()}
-          </span>
-        </span>
-        {scratch && (
-          <ActionButton onClick={() => openInJob(scratch)}>{trans.__('Open scratch')}</ActionButton>
+        rows={byArray(answer.jobs).flatMap(tasks =>
+          tasks
+            .slice(0, 1)
+            .map(first =>
+              first.array ? (
+                <ArrayRow
+                  key={`${first.array}_`}
+                  {...rowProps}
+                  first={first}
+                  tasks={tasks}
+                  counts={answer.arrays.filter(count => count.id === first.array)}
+                />
+              ) : (
+                <JobRow key={first.id} {...rowProps} job={first} />
+              )
+            )
         )}
-      </div>
-      <ul className="tbhpc-list">
-        {job.logdirs.map(logdir => (
-          <li key={logdir.path} className="tbhpc-row">
-            <RowButton
-              name={nameOf(logdir.path)}
-              path={logdir.in_job ? `${node ?? job.nodes[0]}:${logdir.path}` : logdir.path}
-              onClick={() =>
-                logdir.in_job ? openInJob(logdir.path) : open({ logdirs: [logdir.path] })
-              }
-            />
-            <LogdirFacts logdir={logdir} trans={trans} />
-          </li>
-        ))}
-      </ul>
-    </li>
+      />
+      {answer.omitted > 0 && (
+        <p className="tbhpc-quiet">
+          {trans._n(
+            '%1 more job or task is not listed.',
+            '%1 more jobs or tasks are not listed.',
+            answer.omitted
+          )}
+        </p>
+      )}
+    </section>
   );
 }

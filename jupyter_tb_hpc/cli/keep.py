@@ -1,0 +1,46 @@
+"""Run a command, and copy its logs as they grow."""
+
+import argparse
+import zipfile
+from pathlib import Path
+
+from ..errors import RefusedError
+from ..portable.keeping import command
+from .output import whole_file
+
+KEEPING = Path(command.__file__).parent
+NEEDED = ["keeping/*.py", "logtree/*.py", "__init__.py", "wire.py"]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = f"%(prog)s {command.USAGE}"
+    parser.epilog = "The command's signals, streams and exit status pass through."
+    parser.add_argument("source", nargs="?", metavar="SOURCE", help="where the command logs")
+    parser.add_argument("copy", nargs="?", metavar="DEST", help="where the logs are to stay")
+    parser.add_argument("stray", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    parser.add_argument(
+        "--standalone",
+        metavar="FILE",
+        help="instead, write `keep` as one file for a Python that lacks this package",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.standalone and args.source is None and not args.after_dashes:
+        write_standalone(args.standalone)
+        print(f"Use it as: python3 {args.standalone} {command.USAGE}")
+        return 0
+    if args.standalone or args.stray or args.copy is None or not args.after_dashes:
+        raise RefusedError(
+            f"Write `jupyter tb-hpc keep {command.USAGE}`, with `--` before the command; or give "
+            "--standalone alone."
+        )
+    return command.keep(args.source, args.copy, args.after_dashes)
+
+
+def write_standalone(path: str) -> None:
+    with whole_file(path) as file, zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
+        archive.write(KEEPING / "standalone.py", "__main__.py")
+        for pattern in NEEDED:
+            for source in sorted(KEEPING.parent.glob(pattern)):
+                archive.write(source, f"tb_hpc_portable/{source.relative_to(KEEPING.parent)}")

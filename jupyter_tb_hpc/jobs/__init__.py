@@ -1,0 +1,1 @@
+"""The user's jobs with their logs, for the panel."""

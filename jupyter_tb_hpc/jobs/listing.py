@@ -1,0 +1,146 @@
+"""The list of jobs: each with its state, and its own logs."""
+
+import asyncio
+import math
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from ..blocking import in_background
+from ..errors import RefusedError
+from ..logdirs.resolve import RootPolicy
+from ..logdirs.search import LogdirSearch
+from ..schedulers.base import JOB_PLACEHOLDER, Job
+from ..schedulers.queue import USUAL_AGE, JobQueue
+from .ownership import Ownership, experiments
+from .scratch import ScratchLooks
+
+SEARCHED_JOBS = 8  # the others are searched on request
+MAX_JOBS = 1000
+MAX_TASKS = 200  # of one array
+REFRESHED_AGE = 1.0  # a list this young is not asked for again, even by Refresh
+PATIENCE = 2.0
+
+
+class JobList:
+    """Remembers what was found for each job, so that file systems and nodes are asked rarely."""
+
+    def __init__(
+        self,
+        queue: JobQueue,
+        scratch_pattern: str,
+        policy: RootPolicy,
+        variables: Callable[[], dict[str, str]],
+    ) -> None:
+        self._queue, self._pattern, self._policy = queue, scratch_pattern, policy
+        self._variables = variables  # for the steps that look into a job
+        self._workdirs: dict[
+            str, tuple[float, str, dict[str, float]]
+        ] = {}  # when, real path, files
+        self._looks: dict[tuple[str, str], ScratchLooks] = {}  # by job and start
+        self._searched: set[str] = set()  # jobs
+        self._searches: set[asyncio.Future[None]] = set()
+
+    async def describe(self, refresh: bool = False, look: str = "") -> dict[str, Any]:
+        """`look` names a job to search now."""
+        queue, max_age = self._queue, REFRESHED_AGE if refresh else USUAL_AGE
+        await queue.freshen(max_age)
+        available = await queue.scheduler.is_present()
+        no_steps = await self._why_no_steps() if available else None
+        self._forget_ended()
+        running = [job for job in queue.jobs.values() if job.is_running and not queue.error]
+        for index, job in enumerate(running):
+            if index < SEARCHED_JOBS or job.id == look:
+                self._search(job, REFRESHED_AGE if job.id == look else max_age, no_steps, look)
+        if self._searches:
+            await asyncio.wait(self._searches, timeout=PATIENCE)
+        jobs = sorted(queue.jobs.values(), key=lambda job: not job.is_running)
+        ownership, shown = Ownership(jobs), listed(jobs)
+        tasks = Counter((job.array, job.state) for job in jobs if job.array)
+        return {
+            "jobs": [self._describe(job, ownership, no_steps) for job in shown],
+            "arrays": [{"id": a, "state": state, "tasks": n} for (a, state), n in tasks.items()],
+            "omitted": len(jobs) - len(shown),
+            "age": None if queue.answered_at is None else time.monotonic() - queue.answered_at,
+            "available": available,
+            "error": queue.error if available else None,
+            "notice": no_steps if self._pattern else None,
+            "searching": bool(self._searches),
+        }
+
+    async def _why_no_steps(self) -> str | None:
+        try:
+            return await self._queue.scheduler.why_no_steps()
+        except RefusedError as error:
+            return str(error)
+
+    def _forget_ended(self) -> None:
+        jobs = self._queue.jobs.values()
+        starts, workdirs = {(job.id, job.started) for job in jobs}, {job.workdir for job in jobs}
+        self._searched &= self._queue.jobs.keys()
+        self._looks = {start: found for start, found in self._looks.items() if start in starts}
+        self._workdirs = {path: found for path, found in self._workdirs.items() if path in workdirs}
+
+    def _scratch_of(self, job: Job) -> str | None:
+        path = self._policy.place(self._pattern, job.number or JOB_PLACEHOLDER)
+        return os.path.normpath(path) if self._pattern else None
+
+    def _search(self, job: Job, max_age: float, no_steps: str | None, look: str) -> None:
+        self._searched.add(job.id)
+        searched_at, root, files = self._workdirs.get(job.workdir, (-math.inf, job.workdir, {}))
+        if time.monotonic() - searched_at > max_age:
+            self._workdirs[job.workdir] = time.monotonic(), root, files
+            self._begin(self._search_workdir(job.workdir))
+        if (scratch := self._scratch_of(job)) and not no_steps:
+            looks = self._looks.setdefault((job.id, job.started), ScratchLooks())
+            if looks.claim(is_asked=job.id == look):
+                self._begin(looks.look(self._queue.scheduler, job, scratch, self._variables()))
+
+    def _begin(self, search: Coroutine[Any, Any, None]) -> None:
+        self._searches.add(task := in_background(search))
+        task.add_done_callback(self._searches.discard)
+
+    async def _search_workdir(self, workdir: str) -> None:
+        search = LogdirSearch([workdir], self._policy.roots)
+        await search.results(patience=3)
+        root = next(iter(search.roots), workdir)
+        self._workdirs[workdir] = time.monotonic(), root, search.event_files()
+
+    def _describe(self, job: Job, ownership: Ownership, no_steps: str | None) -> dict[str, Any]:
+        scratch = None if no_steps else self._scratch_of(job)
+        looks = self._looks.get((job.id, job.started), ScratchLooks())
+        logdirs = []
+        for node in job.nodes if scratch and job.is_running else []:
+            files = own = looks.files.get(node, {})
+            if scratch == self._scratch_of(Job("", "0", "")):  # one folder for all jobs
+                own = {path: at for path, at in files.items() if ownership.owns(job, path, at)}
+            found = experiments(own, files, str(scratch))
+            logdirs += [{**entry, "in_job": True, "node": node} for entry in found]
+        if job.id in self._searched and job.workdir in self._workdirs:
+            _, root, files = self._workdirs[job.workdir]
+            own = {path: at for path, at in files.items() if ownership.owns(job, path, at)}
+            logdirs += [{**entry, "in_job": False} for entry in experiments(own, files, root)]
+        keys = "id", "name", "state", "time_left", "workdir", "array"
+        return {
+            **{key: getattr(job, key) for key in keys},
+            "reason": None if job.is_running or job.reason in ("", "None") else job.reason,
+            "nodes": list(job.nodes),
+            "scratch": scratch,
+            "logdirs": logdirs,
+            "looked": None if looks.seen_at is None else time.monotonic() - looks.seen_at,
+            "look_error": looks.error,
+            "can_look": job.is_running and looks.may_look,
+        }
+
+
+def listed(jobs: list[Job]) -> list[Job]:
+    """No array crowds the others out."""
+    seen: Counter[str] = Counter()
+    shown = []
+    for job in jobs:
+        seen[job.array or job.id] += 1
+        if seen[job.array or job.id] <= MAX_TASKS:
+            shown.append(job)
+    return shown[:MAX_JOBS]

@@ -1,0 +1,64 @@
+"""`keep`: run a command, and copy its logs. No fault in copying stops the command."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+from ..logtree.sources import LogSources, is_url, is_within
+from ..wire import CopyState
+from .child import Child, end_like
+from .keeper import Keeper
+
+USAGE = "SOURCE DEST -- COMMAND..."
+PATIENCE = 60.0  # with a last copy that makes no progress
+
+
+def say(text: str) -> None:
+    with contextlib.suppress(OSError):
+        os.write(2, os.fsencode(f"tb-hpc keep: {text}\n"))
+
+
+def path_of(text: str) -> str:
+    """Also takes `~` and variables that quotes kept from the shell."""
+    if not os.path.lexists(text):
+        text = os.path.expandvars(os.path.expanduser(text.strip()))
+    if not text or is_url(text):
+        raise ValueError(f"{text!r} is no path. Is a variable unset?")
+    return os.path.realpath(text)
+
+
+def keeper_for(source: str, copy: str) -> Keeper:
+    source, copy = path_of(source), path_of(copy)
+    if is_within(copy, [source]) or is_within(source, [copy]):
+        raise ValueError(f"{source} and {copy} overlap. Pick a destination outside the logs.")
+    warned = False
+
+    def report(news: CopyState) -> None:
+        nonlocal warned
+        if news.warning or warned:
+            say(news.warning or f"The copy in {copy} has caught up.")
+        warned = bool(news.warning)
+
+    return Keeper(LogSources([source], [], []), copy, report)
+
+
+def keep(source: str, copy: str, command: list[str]) -> int:
+    """Returns the status to exit with."""
+    try:
+        child = Child(command)
+    except OSError as error:
+        say(f"Cannot run {command[0]}: {error.strerror}. Check the command after `--`.")
+        return 127 if isinstance(error, FileNotFoundError) else 126
+    try:
+        keeper = keeper_for(source, copy)
+    except (OSError, ValueError) as error:
+        say(f"No logs will be kept: {error}")
+        return end_like(child.wait(lambda: None))
+    keeper.start()
+    status = child.wait(keeper.hurry)
+    if not keeper.finish(True, PATIENCE, child.is_interrupted):
+        say(f"The copy in {copy} is incomplete: the last copy hung, or was interrupted.")
+    elif not keeper.has_found_logs:
+        say(f"No logs were copied from {source}. Check that the command writes them there.")
+    return end_like(status)

@@ -1,0 +1,60 @@
+"""Brings the copy of one file up to date. Nothing in a copied event file is ever overwritten."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import itertools
+import os
+from typing import BinaryIO, Callable
+
+from .finding import PROJECTOR_CONFIG
+from .marks import replacing
+
+PIECE = 2**20
+COMPARED = 4096  # at each end; they hold wall times and checksums
+
+
+def mode_for(source: int) -> int:
+    return os.fstat(source).st_mode & 0o666 | 0o600
+
+
+def extend_copy(source: int, size: int, target: str, progress: Callable[[], None]) -> None:
+    """Append what `target` lacks. If it holds something else, use `target.1`, and so on."""
+    for number in itertools.count():
+        path = f"{target}.{number}" if number else target
+        with open(os.open(path, os.O_RDWR | os.O_CREAT, mode_for(source)), "r+b") as copy:
+            # One writer at a time. Without locks, two would write the same bytes to the same place.
+            with contextlib.suppress(OSError):
+                fcntl.flock(copy, fcntl.LOCK_EX)
+            copied = copy.seek(0, os.SEEK_END)
+            if begin_alike(source, copy.fileno(), min(size, copied)):
+                transfer(source, copy, copied, size, progress)
+                copy.flush()
+                os.fsync(copy.fileno())
+                return
+
+
+def replace_copy(
+    source: int, size: int, target: str, path: str, progress: Callable[[], None]
+) -> None:
+    with replacing(target, mode_for(source)) as copy:
+        if os.path.basename(path) == PROJECTOR_CONFIG:  # its paths must not lead to the scratch
+            folder = os.fsencode(os.path.dirname(path))
+            copy.write(os.pread(source, size, 0).replace(b'"%s/' % folder, b'"'))
+        else:
+            transfer(source, copy, 0, size, progress)
+
+
+def begin_alike(one: int, other: int, size: int) -> bool:
+    length = min(size, COMPARED)
+    places = (0, size - length)
+    return all(os.pread(one, length, at) == os.pread(other, length, at) for at in places)
+
+
+def transfer(
+    source: int, copy: BinaryIO, start: int, end: int, progress: Callable[[], None]
+) -> None:
+    while start < end and (piece := os.pread(source, min(PIECE, end - start), start)):
+        start += copy.write(piece)
+        progress()

@@ -1,0 +1,142 @@
+"""What a copy says of itself: one small file for each keeper that has written to it."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import secrets
+import time
+from collections.abc import Collection, Iterator
+from dataclasses import asdict, dataclass, field, replace
+from typing import BinaryIO
+
+from ..logtree.sources import is_absence
+from ..wire import CopyState
+
+FOLDER = ".tb-hpc"
+VERSION = 1
+HEARTBEAT = 10.0
+SILENT_AFTER = 60.0  # allows for clocks that differ, and for cached listings
+CUT_OFF = "Copying stopped early: it was ended or killed, or its node was lost or does not answer."
+NOT_BEGUN = "The job went on or started again, and copying has not."
+
+
+@dataclass(frozen=True)
+class Mark:
+    state: str  # copying, paused or finished
+    written: float
+    up_to: float | None = None  # all that was logged before this time is in the copy
+    problem: str | None = None
+    has_lost: bool = False  # something was deleted too soon, so no later keeper can make up for it
+    host: str = ""  # empty for a keeper that is awaited
+    pid: int = 0
+    attempt: str | None = None  # which start of a job, if a board keeps it
+    files: dict[str, int] = field(default_factory=dict)  # the newest: name in the copy, and inode
+
+    @property
+    def is_live(self) -> bool:
+        return self.state == "copying" and time.time() - self.written < SILENT_AFTER
+
+
+UNREADABLE = Mark("paused", 0, None, "Its record is damaged, or a newer release's.", has_lost=True)
+
+
+@contextlib.contextmanager
+def replacing(path: str, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """A file that gets its name once it is whole."""
+    draft = os.path.join(os.path.dirname(path), f".draft-{secrets.token_hex(8)}")
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.unlink(draft)
+        raise
+
+
+def write_mark(copy: str, name: str, mark: Mark) -> None:
+    with contextlib.suppress(FileExistsError):
+        os.mkdir(os.path.join(copy, FOLDER))
+    with replacing(os.path.join(copy, FOLDER, f"{name}.json")) as file:
+        file.write(json.dumps({"version": VERSION, **asdict(mark)}, indent=1).encode())
+
+
+def remove_mark(copy: str, name: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(os.path.join(copy, FOLDER, f"{name}.json"))
+
+
+def read_marks(copy: str) -> dict[str, Mark]:
+    folder, marks = os.path.join(copy, FOLDER), {}
+    try:
+        names = [name for name in os.listdir(folder) if name.endswith(".json") and name[0] != "."]
+    except OSError as error:
+        if is_absence(error):
+            return {}
+        raise
+    for name in sorted(names):
+        with contextlib.suppress(FileNotFoundError), open(os.path.join(folder, name), "rb") as file:
+            marks[name.removesuffix(".json")] = parse_mark(file.read())
+    return marks
+
+
+def parse_mark(data: bytes) -> Mark:
+    try:
+        saved = json.loads(data)
+        mark = Mark(**{name: saved[name] for name in asdict(UNREADABLE)})
+        for seconds in (mark.written, mark.up_to or 0):
+            clock_time(float(seconds + 0))
+        is_sound = saved["version"] == VERSION and isinstance(mark.files, dict)
+    except (ValueError, KeyError, TypeError, OverflowError, OSError):
+        return UNREADABLE
+    return mark if is_sound else UNREADABLE
+
+
+def await_keeper(copy: str, attempt: str) -> None:
+    """Record that a start of the job is yet to be copied. Its keeper removes this."""
+    up_to = max(filter(None, (mark.up_to for mark in read_marks(copy).values())), default=None)
+    mark = Mark("paused", time.time(), up_to, NOT_BEGUN if up_to else None, attempt=attempt)
+    write_mark(copy, f"awaited-{attempt}", mark)
+
+
+def close_marks(copy: str) -> dict[str, Mark]:
+    """For a job that is over: whatever still claims to be copying was killed."""
+    marks = read_marks(copy)
+    for name, mark in marks.items():
+        if mark.state == "copying":
+            marks[name] = replace(mark, state="paused")
+            with contextlib.suppress(OSError):
+                write_mark(copy, name, marks[name])
+    return marks
+
+
+def clock_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(seconds))
+
+
+def judge(copy: str, marks: Collection[Mark]) -> CopyState:
+    """A copy is complete only if every keeper says so."""
+    live = [mark for mark in marks if mark.is_live]
+    under_way = {mark.attempt for mark in live}
+    gaps = [
+        mark
+        for mark in marks
+        if (mark.problem or not (mark.is_live or mark.state == "finished"))
+        and (mark.host or mark.has_lost or mark.attempt not in under_way)
+    ]
+    if not gaps:
+        return CopyState("copying" if live else "complete")
+    first = min(gaps, key=lambda mark: mark.up_to or 0)
+    if first.up_to:
+        extent = f"it may lack what was logged after {clock_time(first.up_to)}"
+        cause = first.problem or CUT_OFF
+    else:
+        extent = "it may lack logs from the start"
+        cause = first.problem or (CUT_OFF if first.host else "Copying had not begun.")
+    is_copying = any(mark.has_lost or not mark.problem for mark in live)
+    state = "copying" if is_copying else "paused" if live else "incomplete"
+    return CopyState(state, f"The copy in {copy} is incomplete: {extent}. {cause}")

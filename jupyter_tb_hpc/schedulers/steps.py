@@ -1,0 +1,22 @@
+"""The shell that every step of ours runs in, so that none leaves a mark on its job."""
+
+import re
+
+from ..portable.wire import STEP_VARIABLE
+
+# A step's status becomes the job's, so it is printed instead. Warning signals go to every step.
+# Some sites signal only a step's first process, so SIGTERM is passed on.
+HARMLESS = """
+trap '' HUP INT QUIT USR1 USR2 ALRM XCPU VTALRM PROF
+exec 3<&0
+"$@" <&3 3<&- &
+trap 'kill -TERM $! 2>/dev/null' TERM
+while wait $!; status=$?; kill -0 $! 2>/dev/null; do :; done
+[ $status = 0 ] || printf '\\ntb-hpc step status %s\\n' $status >&2
+exit 0
+"""
+STATUS_LINE = re.compile(r"\r?\ntb-hpc step status ([0-9]+)\r?\n")
+
+
+def harmless(command: list[str], env: dict[str, str]) -> tuple[list[str], dict[str, str]]:
+    return ["/bin/sh", "-c", HARMLESS, "sh", *command], {**env, STEP_VARIABLE: "1"}

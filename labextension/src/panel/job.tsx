@@ -1,0 +1,138 @@
+import { caretDownIcon, caretRightIcon, HTMLSelect } from '@jupyterlab/ui-components';
+import * as React from 'react';
+
+import { Job, JobListing, Logdir } from '../api';
+import { LogdirFacts, RowButton } from '../parts';
+import { ageText, nameOf } from '../text';
+import { ActionButton, ISectionProps, ShortList } from './section';
+
+const FRESH_LOOK = 60; // seconds; after that, a last write that a look saw may be long overtaken
+
+interface IRowProps extends ISectionProps {
+  look: (job: Job) => void;
+}
+
+function JobState({ state, count }: { state: string; count?: number }) {
+  const words = state.toLowerCase().replace(/_/g, ' ');
+  return (
+    <span className="tbhpc-state" data-state={state === 'RUNNING' ? 'running' : 'asleep'}>
+      {count ? `${count} ${words}` : words.charAt(0).toUpperCase() + words.slice(1)}
+    </span>
+  );
+}
+
+export function ArrayRow(
+  props: IRowProps & { first: Job; tasks: Job[]; counts: JobListing['arrays'] }
+) {
+  const { trans } = props.context;
+  const [isExpanded, setIsExpanded] = React.useState(false);
+  const { name, array } = props.first;
+  const Caret = (isExpanded ? caretDownIcon : caretRightIcon).react;
+  return (
+    <li>
+      <div className="tbhpc-row">
+        <span className="tbhpc-main">
+          <span className="tbhpc-name">{name}</span>
+          <span className="tbhpc-quiet">{trans.__('Array %1', array)}</span>
+        </span>
+        <span className="tbhpc-facts">
+          {props.counts.map(({ state, tasks }) => (
+            <JobState key={state} state={state} count={tasks} />
+          ))}
+        </span>
+        <button
+          type="button"
+          className="tbhpc-expand"
+          aria-expanded={isExpanded}
+          aria-label={trans.__('Tasks of array %1', array)}
+          onClick={() => setIsExpanded(!isExpanded)}
+        >
+          <Caret tag="span" />
+        </button>
+      </div>
+      {isExpanded && (
+        <ShortList
+          limit={10}
+          trans={trans}
+          rows={props.tasks.map(task => (
+            <JobRow key={task.id} {...props} job={task} />
+          ))}
+        />
+      )}
+    </li>
+  );
+}
+
+export function JobRow(props: IRowProps & { job: Job }) {
+  const { context, job, open, look } = props;
+  const { trans } = context;
+  const [node, setNode] = React.useState<string>();
+  const { scratch } = job;
+  return (
+    <li>
+      <div className="tbhpc-row">
+        <span className="tbhpc-main">
+          <span className="tbhpc-name">{job.name}</span>
+          <span className="tbhpc-quiet">
+            {trans.__('Job %1', job.id)}
+            {job.reason && ` · ${job.reason}`}
+          </span>
+        </span>
+        <span className="tbhpc-facts">
+          {job.nodes.length > 1 ? (
+            <HTMLSelect
+              aria-label={trans.__('Node of job %1', job.id)}
+              options={job.nodes}
+              value={node}
+              onChange={event => setNode(event.target.value)}
+            />
+          ) : (
+            <span>{job.nodes[0]}</span>
+          )}
+          {job.state === 'RUNNING' && /^\d/.test(job.time_left) && (
+            <span>{trans.__('%1 left', job.time_left)}</span>
+          )}
+          <JobState state={job.state} />
+        </span>
+        {job.can_look && (
+          <ActionButton onClick={() => look(job)}>{trans.__('Find logs')}</ActionButton>
+        )}
+        {scratch && job.state !== 'COMPLETING' && (
+          <ActionButton onClick={() => open({ logdirs: [scratch], job: job.id, node })}>
+            {trans.__('Open scratch')}
+          </ActionButton>
+        )}
+        {job.look_error && <p className="tbhpc-detail tbhpc-error">{job.look_error}</p>}
+        {job.looked !== null && !job.logdirs.length && (
+          <p className="tbhpc-detail">
+            {trans.__('No logs were found %1.', ageText(job.looked, trans))}
+          </p>
+        )}
+      </div>
+      <ul className="tbhpc-list">
+        {job.logdirs.map(logdir => (
+          <JobLogdir key={`${logdir.node}:${logdir.path}`} {...props} logdir={logdir} />
+        ))}
+      </ul>
+    </li>
+  );
+}
+
+function JobLogdir({ context, job, logdir, open }: IRowProps & { job: Job; logdir: Logdir }) {
+  const { path, node } = logdir;
+  const { trans } = context;
+  return (
+    <li className="tbhpc-row">
+      <RowButton
+        name={nameOf(path)}
+        path={node ? `${node}:${path}` : path}
+        onClick={() => open(node ? { logdirs: [path], job: job.id, node } : { logdirs: [path] })}
+      />
+      {node && job.looked !== null && job.looked > FRESH_LOOK ? (
+        <span className="tbhpc-facts">{trans.__('Seen %1', ageText(job.looked, trans))}</span>
+      ) : (
+        <LogdirFacts logdir={logdir} trans={trans} />
+      )}
+    </li>
+  );
+}

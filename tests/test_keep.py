@@ -1,0 +1,156 @@
+"""`jupyter tb-hpc keep`, with no scheduler and no server."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+import jupyter_tb_hpc
+from jupyter_tb_hpc import read_scalars
+
+from .support import envs
+from .support.events import append, curve, write_run
+from .support.system import run, wait_until
+
+KEEP = [envs.BIN / "jupyter", "tb-hpc", "keep"]
+COUNTING = """
+import os, signal, sys
+for name in ("USR1", "USR2", "TERM", "INT"):
+    signal.signal(getattr(signal, "SIG" + name), lambda n, _: os.write(1, b"%d\\n" % n))
+os.write(1, b"ready\\n")
+sys.stdin.read()
+"""
+
+
+def kept(tmp_path, *command, paths=("logs", "copy"), keep=KEEP, **options):
+    words = [*keep, *paths, "--", *command]
+    return subprocess.run(words, cwd=tmp_path, capture_output=True, timeout=60, **options)
+
+
+@contextlib.contextmanager
+def keeping(tmp_path, *command):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    words = ["env", "--default-signal", *KEEP, "logs", "copy", "--", *command]
+    with subprocess.Popen(words, cwd=tmp_path, start_new_session=True, **pipes) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def has_witness(process):
+    with contextlib.suppress(psutil.Error):
+        return any(
+            "read line" in " ".join(c.cmdline()) for c in psutil.Process(process.pid).children()
+        )
+
+
+def test_arguments_streams_descriptors_and_status_pass_through(tmp_path):
+    write_run(tmp_path / "logs")
+    reading, writing = os.pipe()
+    text = f'cat; printf "%s|" "$@" >&2; echo more >/dev/fd/{writing}; exit 7'
+    command = ["sh", "-c", text, "sh", "--", "a b", "--help"]
+    result = kept(tmp_path, *command, input=b"\xff\0in", pass_fds=[writing])
+    assert (result.returncode, result.stdout, result.stderr) == (7, b"\xff\0in", b"--|a b|--help|")
+    assert os.read(reading, 9) == b"more\n" and len(read_scalars(tmp_path / "copy")) == 20
+    os.close(reading)
+    os.close(writing)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL, signal.SIGSEGV])
+def test_it_ends_by_the_signal_that_ended_the_command_after_the_last_copy(tmp_path, number):
+    write_run(tmp_path / "made")
+    result = kept(tmp_path, "sh", "-c", f"ulimit -c 0; mv made logs; kill -{number.value} $$")
+    assert result.returncode == -number and len(read_scalars(tmp_path / "copy")) == 20
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to keep alone", "to all"])
+def test_the_command_gets_each_signal_once(tmp_path, send):
+    with keeping(tmp_path, sys.executable, "-c", COUNTING) as process:
+        assert process.stdout.readline() == b"ready\n"
+        for number in (signal.SIGUSR1, signal.SIGTERM, signal.SIGINT):
+            wait_until(lambda: has_witness(process))
+            send(process.pid, number)
+            assert int(process.stdout.readline()) == number
+            os.kill(process.pid, signal.SIGUSR2)  # so that a second one would come before this
+            assert int(process.stdout.readline()) == signal.SIGUSR2
+        assert process.communicate(timeout=30)[0] == b"" and process.returncode == 0
+
+
+def test_a_signal_that_nohup_ignores_stays_ignored(tmp_path):
+    result = kept(tmp_path, "sh", "-c", "kill -HUP $$; echo alive", keep=["nohup", *KEEP])
+    assert result.stdout == b"alive\n"
+
+
+def test_the_copy_is_a_live_board_and_a_clean_up_loses_nothing(tmp_path, jupyter):
+    write_run(tmp_path / "logs/run")
+    (tmp_path / "last").write_bytes(curve([21]))
+    text = "read line; cat last >>logs/run/events.out.tfevents.1; rm -r logs"
+    with keeping(tmp_path, "sh", "-c", text) as process:
+        wait_until((tmp_path / "copy/run").exists)
+        board = jupyter.open(tmp_path / "copy")
+        append(tmp_path / "logs/run", curve([20]))
+        wait_until(lambda: board.runs() and board.steps("run") == list(range(21)))
+        assert board.model()["mirror_state"] == "copying"
+        assert process.communicate(b"\n", timeout=30) == (b"", b"")
+    wait_until(lambda: board.steps("run") == list(range(22)))
+    wait_until(lambda: board.warnings() == "" and board.model()["mirror_state"] == "complete")
+
+
+@pytest.mark.parametrize(
+    ("paths", "words"),
+    [
+        (["logs", "a file/copy"], "Not a directory"),
+        (["logs", "logs/copy"], "overlap"),
+        (["logs", "."], "overlap"),
+        (["", "copy"], "Is a variable unset?"),
+        (["logs", "s3://bucket"], "is no path"),
+        (["mistyped", "copy"], "No logs were copied from"),
+    ],
+)
+def test_a_fault_in_copying_is_reported_and_stops_nothing(tmp_path, paths, words):
+    write_run(tmp_path / "logs")
+    (tmp_path / "a file").touch()
+    result = kept(tmp_path, "sh", "-c", "echo trained; exit 3", paths=paths)
+    assert (result.returncode, result.stdout) == (3, b"trained\n")
+    assert words in result.stderr.decode() and b"Traceback" not in result.stderr
+    assert os.listdir(tmp_path / "logs") == ["events.out.tfevents.1"]
+
+
+def test_a_wrong_command_line_says_what_is_right(tmp_path):
+    missing = kept(tmp_path, "no-such-trainer")
+    assert missing.returncode == 127 and b"Cannot run no-such-trainer" in missing.stderr
+    no_dashes = subprocess.run([*KEEP, "logs", "copy", "python", "train.py"], capture_output=True)
+    assert no_dashes.returncode == 1 and b"SOURCE DEST -- COMMAND" in no_dashes.stderr
+    assert b"before the command" in kept(tmp_path).stderr
+
+
+@pytest.mark.parametrize("name", ["lr=0.1,bs=32 [x] caf\u00e9", os.fsdecode(b"\xff")])
+def test_paths_as_people_type_them(tmp_path, name):
+    write_run(tmp_path / name / name)
+    env = {**os.environ, "HOME": str(tmp_path), "WHERE": name}
+    result = kept(tmp_path, "true", paths=["~/$WHERE/", f" ./new/../copy/{name}\r"], env=env)
+    assert result.stderr == b"" and len(read_scalars(tmp_path / "copy" / name / name)) == 20
+
+
+def test_it_needs_only_the_standard_library(tmp_path):
+    write_run(tmp_path / "logs")
+    env = {**os.environ, "PYTHONPATH": str(Path(jupyter_tb_hpc.__file__).parent.parent)}
+    bare = [sys.executable, "-S", "-c", "from jupyter_tb_hpc.cli.main import main; main()", "keep"]
+    assert kept(tmp_path, "true", keep=bare, env=env).stderr == b""
+    assert len(read_scalars(tmp_path / "copy")) == 20
+
+
+def test_as_one_file_it_runs_on_the_oldest_python_without_this_package(tmp_path):
+    write_run(tmp_path / "logs")
+    run(*KEEP, "--standalone", tmp_path / "keep.pyz")
+    python = [envs.oldest() / "bin/python", "-I", "-S", "keep.pyz"]
+    result = kept(tmp_path, "sh", "-c", "exit 4", keep=python)
+    assert (result.returncode, result.stderr) == (4, b"")
+    assert len(read_scalars(tmp_path / "copy")) == 20

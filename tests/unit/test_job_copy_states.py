@@ -1,0 +1,135 @@
+"""What a board says of its copy, and when it goes on copying by itself."""
+
+import time
+from pathlib import Path
+
+import pytest
+
+from jupyter_tb_hpc.portable import wire
+from jupyter_tb_hpc.portable.keeping.marks import Mark, remove_mark, write_mark
+
+from ..support.events import write_run
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+def copy(tmp_path):
+    (tmp_path / "kept").mkdir()
+    return str(tmp_path / "kept")
+
+
+def keep(board, state):
+    """Do what the keeper in the board's worker would."""
+    copy, attempt = board.record.mirror, board.worker.launched.place.attempt
+    write_run(Path(copy) / "logs")
+    write_mark(copy, attempt, Mark(state, time.time(), 1e9, host="cn1", attempt=attempt))
+    remove_mark(copy, f"awaited-{attempt}")
+    board.worker.on_message(wire.CopyState("copying"))
+
+
+async def keeping(server, copy, state="copying", path="/logs"):
+    server.scheduler.set("7", "RUNNING")
+    keep(board := await server.open(path, job="7", mirror=copy), state)
+    return await server.boards.get(board.id)
+
+
+async def after_job(server, board):
+    server.scheduler.set("7", "COMPLETED")
+    await board.worker.stop()
+    return await server.until(board, lambda b: b.record.job_ending and b.is_settled)
+
+
+@pytest.mark.parametrize(
+    ("left", "state", "words"),
+    [("finished", "complete", "This is the copy"), ("copying", "incomplete", "after 2001-09-")],
+)
+async def test_after_the_job_its_copy_is_served_and_judged(serve, copy, left, state, words):
+    server = serve()
+    board = await keeping(server, copy, left)
+    assert board.mirror_state == "copying"
+    board = await after_job(server, board)
+    assert board.worker.launched.logdirs == [copy] and not board.worker.is_in_job
+    assert board.mirror_state == state and words in " ".join(board.warnings)
+    assert (await serve().reviewed(board)).mirror_state == state
+
+
+async def test_a_job_that_ends_between_two_polls_has_no_copy(serve, copy):
+    server = serve()
+    server.scheduler.set("7", "PENDING")
+    board = await server.open(job="7", mirror=copy)
+    assert (board.mirror_state, board.warnings) == ("paused", [])
+    server.scheduler.set("7", "COMPLETED")
+    board = await server.until(board, lambda b: b.state == "failed")
+    assert "ended before copying began" in board.error and board.mirror_state == "incomplete"
+
+
+async def test_a_start_that_was_missed_keeps_the_copy_from_being_complete(serve, copy):
+    server = serve()
+    board = await keeping(server, copy, "finished")
+    server.scheduler.attempt = "1"
+    server.scheduler.set("7", "PENDING")
+    await board.worker.stop()
+    await server.until(board, lambda b: b.waiting)
+    server.scheduler.attempt = "2"
+    server.scheduler.set("7", "RUNNING")
+    keep(board := await server.until(board, lambda b: b.state == "running"), "finished")
+    assert (await after_job(server, board)).mirror_state == "incomplete"
+
+
+@pytest.mark.parametrize("cause", ["stop", "failure"])
+async def test_a_board_that_copies_no_more_says_so(serve, copy, cause):
+    server = serve()
+    board = await keeping(server, copy, "paused")
+    await (server.boards.stop(board.id) if cause == "stop" else board.worker.stop())
+    board = await server.until(board, lambda b: not b.is_active)
+    assert board.mirror_state == "paused" and "are not being kept" in board.warnings[0]
+    assert not (await server.reviewed(board)).is_active
+
+
+async def test_a_new_server_resumes_copies_and_nothing_else_even_while_slurm_is_down(serve, copy):
+    first, later = serve(), serve()
+    board = await keeping(first, copy)
+    await first.open("/not/kept", job="7")
+    await first.boards.stop((await first.open("/stopped", job="7", mirror=copy)).id)
+    await first.boards.close()
+    later.scheduler.is_down = True
+    later.upkeep.start()
+    await later.until(board, lambda b: b.waiting)
+    later.scheduler.set("7", "RUNNING")
+    later.scheduler.is_down = False
+    await later.until(board, lambda b: b.state == "running")
+    assert [worker.launched.place.mirror for worker in later.workers] == [copy]
+
+
+async def test_max_boards_never_ends_a_copy_and_one_that_it_holds_back_says_so(serve, copy):
+    first, later = serve(), serve(max_boards=1)
+    board = await keeping(first, copy, "paused")
+    await first.boards.close()
+    other = await keeping(later, copy, "paused", "/other")
+    held_back = await later.reviewed(board)
+    assert (held_back.state, held_back.mirror_state) == ("asleep", "paused")
+    assert "are not being kept" in held_back.warnings[0]
+    await later.boards.stop(other.id)
+    assert (await later.reviewed(board)).is_active
+
+
+async def test_another_server_that_stops_the_board_leaves_the_link_to_the_copy(serve, copy):
+    first, second = serve(), serve()
+    second.scheduler.set("7", "RUNNING")
+    board = await second.open(job="7")
+    await keeping(first, copy)
+    await second.boards.stop(board.id)
+    assert (await serve().store.load(board.id)).mirror == copy
+    there = await second.reviewed(board)
+    assert (there.record.mirror, there.mirror_state) == (copy, "copying")
+
+
+async def test_a_copy_that_cannot_vouch_for_itself_is_not_complete(serve, copy, tmp_path):
+    server = serve()
+    board = await after_job(server, await keeping(server, copy, "finished"))
+    remove_mark(copy, "0")  # as the first release left its copies
+    assert "does not record whether" in (await serve().reviewed(board)).warnings[1]
+    (tmp_path / "kept").rename(tmp_path / "moved")
+    gone = await serve().reviewed(board)
+    assert gone.mirror_state == "incomplete" and "No such file" in gone.warnings[1]

@@ -1,0 +1,62 @@
+"""What is asked of Slurm's commands, and read from them, where a test cluster cannot show it."""
+
+import subprocess
+
+import pytest
+
+from jupyter_tb_hpc.errors import RefusedError
+from jupyter_tb_hpc.schedulers.slurm import FIELD, ROW, Slurm, parse_jobs
+from jupyter_tb_hpc.schedulers.steps import STATUS_LINE, harmless
+
+from ..support.system import script
+
+
+def row(job="7", state="RUNNING", name="train"):
+    return FIELD.join([job, "7", "5", state, "cn1", "1:00", "N/A", "None", name, "/w"]) + f"{ROW}\n"
+
+
+def test_a_job_name_may_hold_any_printable_character():
+    (job,) = parse_jobs(row("7_1", "PENDING", "a|b\nCLUSTER: c"))
+    assert (job.id, job.number, job.name, job.cluster) == ("7_1", None, "a|b\nCLUSTER: c", "")
+
+
+def test_a_step_goes_to_its_jobs_cluster_with_what_it_needs_to_get_there():
+    jobs = parse_jobs(f"CLUSTER: cpu\n{row()}\nCLUSTER: gpu\n{row('8')}{row('9')}")
+    assert [(job.id, job.cluster) for job in jobs] == [("7", "cpu"), ("8", "gpu"), ("9", "gpu")]
+    needed = {"SLURM_JWT": "a", "SLURM_SACK_SOCKET": "b", "SLURM_CONF": "c"}
+    env = {**needed, "SLURM_CLUSTERS": "cpu,gpu", "SLURM_CLUSTER_NAME": "cpu", "SLURM_JOB_ID": "1"}
+    assert Slurm(True, dict).step(jobs[2], ["cn1"], [], env)[1] == needed | {
+        "SLURM_CLUSTERS": "gpu"
+    }
+
+
+@pytest.mark.anyio
+async def test_steps_are_refused_before_22_05_and_keep_is_offered(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    script(tmp_path / "squeue", "")
+    script(tmp_path / "srun", 'echo "$VERSION"')
+
+    def slurm(version):
+        return Slurm(True, lambda: {"PATH": str(tmp_path), "VERSION": version})
+
+    for version in ("slurm-wlm 22.05.8", "slurm 24.11.0"):
+        assert await slurm(version).why_no_steps() is None
+    with pytest.raises(RefusedError, match=r"Slurm 21\.08.*block its training.*tb-hpc keep"):
+        await slurm("slurm 21.08.8-2").check_steps()
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("cat", None),
+        ("cat; exit 3", "3"),
+        ("cat; kill -KILL $$", "137"),
+        ("cat; kill -USR1 $PPID $$", None),
+        ("cat; trap 'exit 5' TERM; kill $PPID; while :; do :; done", "5"),
+    ],
+)
+def test_a_step_always_exits_with_0_and_prints_the_real_status(text, status):
+    command, env = harmless(["sh", "-c", text], {"PATH": "/usr/bin:/bin"})
+    result = subprocess.run(command, env=env, input="in", capture_output=True, text=True, timeout=9)
+    assert (result.returncode, result.stdout) == (0, "in")
+    assert STATUS_LINE.findall(result.stderr) == ([status] if status else [])
