@@ -17,5 +17,5 @@ function forScript(path: string, job: string): string {
 /** The line for a job script that keeps this board's logs without Jupyter. */
 export function keepLine(board: Board): string {
   const source = forScript(board.logdirs[0] ?? '', board.job ?? '');
-  return `jupyter tb-hpc keep ${source} ${USUAL_PLACE}/$SLURM_JOB_ID -- python train.py`;
+  return `exec jupyter tb-hpc keep ${source} ${USUAL_PLACE}/$SLURM_JOB_ID -- python train.py`;
 }
