@@ -310,6 +310,7 @@ components:
       properties:
         logdirs: {type: array, items: {$ref: "#/components/schemas/Logdir"}}
         complete: {type: boolean}
+        notes: {$ref: "#/components/schemas/Texts", description: Search roots that are not set.}
         searching: {type: boolean}
     Completions:
       type: object

@@ -9,10 +9,10 @@ from jupyter_server.extension.config import ExtensionConfigManager
 from traitlets.config import Config
 
 from .boards.board import Board
-from .magic.install import route_magic
-from .options import Options, complaint_about
+from .options import Options, complaint_about, sound_environments
 from .service import Service
-from .web import handlers, private
+from .web import handlers, ports
+from .web.entrance import Entrance
 
 EVENT_SCHEMA = "https://jupyter-tb-hpc.invalid/events/board"
 SECTION = "TensorBoardHPC"
@@ -27,6 +27,7 @@ class TensorBoardHPC(ExtensionApp, Options):
     def __init__(self, **kwargs: Any) -> None:
         self.complaints: dict[str, str] = {}
         self.service: Service | None = None
+        self._entrance: Entrance | None = None
         super().__init__(**kwargs)
 
     def _config_file_name_default(self) -> str:
@@ -45,6 +46,8 @@ class TensorBoardHPC(ExtensionApp, Options):
         if bad:
             config = copy.copy(config)
             config[SECTION] = Config({k: v for k, v in section.items() if k not in bad})
+            if "environments" in bad:
+                config[SECTION]["environments"] = sound_environments(section["environments"])
         super().update_config(config)
 
     def load_drop_ins(self) -> None:
@@ -68,16 +71,17 @@ class TensorBoardHPC(ExtensionApp, Options):
             on_change=self._announce,
         )
         for name, complaint in self.complaints.items():
-            self.log.error("c.%s.%s is ignored: %s", SECTION, name, complaint)
-        server.event_logger.register_event_schema(Path(__file__).with_name("board-event.yaml"))
+            extent = " in part" if name == "environments" and self.environments else ""
+            self.log.error("c.%s.%s is ignored%s: %s", SECTION, name, extent, complaint)
+        for schema in ("board-event.yaml", "show-event.yaml"):
+            server.event_logger.register_event_schema(Path(__file__).with_name(schema))
+        ports.route_ports(service, server)
         try:
-            listener = private.bind(service)
-            if self.route_magic:
-                route_magic(service.runtime.path, listener.getsockname(), server.base_url)
+            self._entrance = Entrance(service, server)
         except OSError as error:
             self.log.error("Boards cannot start: %s", error)
         else:
-            server.io_loop.add_callback(private.serve, service, listener, server)
+            server.io_loop.add_callback(self._entrance.open)
             server.io_loop.add_callback(service.upkeep.start)
 
     def initialize_handlers(self) -> None:
@@ -92,5 +96,7 @@ class TensorBoardHPC(ExtensionApp, Options):
         self.serverapp.event_logger.emit(schema_id=EVENT_SCHEMA, data=data)
 
     async def stop_extension(self) -> None:
+        if self._entrance is not None:
+            self._entrance.close()
         if self.service is not None:
             await self.service.close()

@@ -1,6 +1,7 @@
 """The `c.TensorBoardHPC.*` options, and the check that keeps a bad one from stopping Jupyter."""
 
 import difflib
+import os
 from typing import Any
 
 from traitlets import Bool, Dict, Enum, Float, Int, List, TraitError, Unicode, validate
@@ -10,6 +11,8 @@ from traitlets.config.loader import DeferredConfig, LazyConfigValue
 from .environments.catalog import check_entry
 from .errors import RefusedError
 from .flags import clean_flags
+
+USUAL_ROOTS = [".", "$SCRATCH", "$WORK"]
 
 
 class Options(Configurable):
@@ -30,7 +33,7 @@ class Options(Configurable):
     default_args = List(Unicode(), config=True, help="TensorBoard flags for every board.")
     search_roots = List(
         Unicode(),
-        [".", "$SCRATCH", "$WORK"],
+        USUAL_ROOTS,
         config=True,
         help="Where the panel looks for logs. Relative to Jupyter's root; variables are expanded.",
     )
@@ -48,6 +51,9 @@ class Options(Configurable):
         help="A name from `environments`, or the path of a Python. By default, Jupyter's own.",
     )
     route_magic = Bool(True, config=True, help="Send %tensorboard through the extension.")
+    route_terminal = Bool(
+        True, config=True, help="Have `tensorboard`, typed in a Jupyter terminal, open a board."
+    )
     prewarm = Bool(True, config=True, help="Keep one spare worker while the panel is open.")
     count_as_activity = Bool(
         False, config=True, help="Whether background polling counts in Jupyter's last_activity."
@@ -72,6 +78,14 @@ class Options(Configurable):
         2**30, min=0, config=True, help="Bytes a worker inside a job may hold; 0 for no limit."
     )
 
+    @property
+    def expected_search_roots(self) -> list[str]:
+        """Those whose variables ought to be set. A Hub passes on none that it is not told to."""
+        if self.search_roots != USUAL_ROOTS:
+            return list(self.search_roots)
+        is_dropped = "JUPYTERHUB_USER" in os.environ and not os.environ.keys() & {"SCRATCH", "WORK"}
+        return ["$SCRATCH"] if is_dropped else []
+
     @validate("default_args")
     def _check_default_args(self, proposal: Any) -> Any:
         clean_flags(proposal["value"])
@@ -79,9 +93,33 @@ class Options(Configurable):
 
     @validate("environments")
     def _check_environments(self, proposal: Any) -> Any:
-        for name, entry in proposal["value"].items():
-            check_entry(name, entry)
+        if complaints := [c for entry in proposal["value"].items() if (c := fault_in(*entry))]:
+            raise RefusedError(" ".join(complaints))
         return proposal["value"]
+
+
+def fault_in(name: object, entry: object) -> str | None:
+    try:
+        check_entry(name, entry)
+    except RefusedError as error:
+        return str(error)
+    return None
+
+
+def plain_value(name: str, value: Any) -> Any:
+    if isinstance(value, LazyConfigValue):
+        return value.get_value(getattr(Options(), name))
+    is_deferred = isinstance(value, DeferredConfig)
+    return value.get_value(Options.class_own_traits()[name]) if is_deferred else value
+
+
+def sound_environments(value: Any) -> dict[str, Any]:
+    """One bad entry must not cost a site all its others."""
+    try:
+        entries = plain_value("environments", value).items()
+    except (TraitError, AttributeError, ValueError, TypeError):
+        return {}
+    return {name: entry for name, entry in entries if not fault_in(name, entry)}
 
 
 def complaint_about(name: str, value: Any) -> str | None:
@@ -90,13 +128,8 @@ def complaint_about(name: str, value: Any) -> str | None:
     if name not in traits:
         close = difflib.get_close_matches(name, traits, 1)
         return "there is no such option" + (f"; did you mean {close[0]}?" if close else "")
-    trial = Options()
     try:
-        if isinstance(value, LazyConfigValue):
-            value = value.get_value(getattr(trial, name))
-        elif isinstance(value, DeferredConfig):
-            value = value.get_value(traits[name])
-        setattr(trial, name, value)
+        setattr(Options(), name, plain_value(name, value))
     except (TraitError, RefusedError, ValueError, TypeError) as error:
         return " ".join(str(error).replace(" of an Options instance", "").split())
     return None

@@ -20,6 +20,7 @@ from .launch.launcher import WorkerLauncher
 from .launch.runtime import RuntimeDirectory
 from .logdirs.finder import LogdirFinder
 from .logdirs.resolve import RootPolicy
+from .magic.ports import AskedPorts
 from .options import Options
 from .schedulers.queue import JobQueue
 from .schedulers.slurm import Slurm
@@ -42,6 +43,7 @@ class Service:
     ) -> None:
         self.options, self.root, self.base_url = options, root, base_url
         self.browser_origin: str | None = None  # where users reach us, once one has
+        self.ports = AskedPorts()
         self.runtime = RuntimeDirectory()
         self.policy = RootPolicy(root, options.allowed_roots, broken="allowed_roots" in complaints)
         self.environments = EnvironmentCatalog(
@@ -51,7 +53,7 @@ class Service:
             complaints["default_environment"] = problem
         variables = self.environments.base_variables
         scheduler = Slurm(options.slurm, variables)
-        self.finder = LogdirFinder(options.search_roots, self.policy)
+        self.finder = LogdirFinder(options.search_roots, self.policy, options.expected_search_roots)
         queue = JobQueue(scheduler)
         self.jobs = JobList(queue, options.job_scratch, self.policy, variables)
         self.requests = RequestReader(self.policy, self.environments, scheduler)

@@ -4,7 +4,7 @@ set -eu
 # These bring no daemon and no user. The full `chromium` would bring systemd and D-Bus.
 packages="chromium-headless-shell fonts-dejavu-core git openssl python3-venv strace util-linux"
 if [ "${TB_HPC_SITE:-}" = 1 ]; then
-  packages="$packages gcc libc6-dev libfuse3-dev iproute2 lmod munge nginx-light slurm-wlm tcsh"
+  packages="$packages apache2-bin firefox-esr gcc libc6-dev libfuse3-dev iproute2 lmod munge slurm-wlm tcsh zsh"
 fi
 if [ "$(id -u)" != 0 ] || ! grep -qsx ID=debian /etc/os-release; then
   echo "Not root on Debian, so no system packages are installed. Tests that lack one will skip."

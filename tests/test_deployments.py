@@ -1,46 +1,59 @@
 """The tile and the magic behind real site software."""
 
 import contextlib
+import secrets
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import psutil
 import pytest
 from jupyter_server.auth import passwd
+from playwright.sync_api import expect
 
+from .support import envs
 from .support.browser import MAGIC, Lab, expect_chart, write_notebook
-from .support.events import write_run
+from .support.events import append, curve, write_run
 from .support.hub import jupyterhub, log_in
-from .support.jupyter import PASSWORD, Board, Jupyter
+from .support.jupyter import PASSWORD, Board, Jupyter, session
 from .support.system import (
     as_user,
     family,
     free_port,
+    is_alive,
     need_program,
+    need_root,
     public_directory,
+    run,
     started,
     unix_user,
+    wait_until,
 )
 
-NGINX = """
-daemon off; pid {folder}/nginx.pid; error_log stderr; events {{}}
-http {{
-  access_log off; proxy_buffering off;
-  client_body_temp_path {folder}/temp; proxy_temp_path {folder}/temp;
-  fastcgi_temp_path {folder}/temp; uwsgi_temp_path {folder}/temp; scgi_temp_path {folder}/temp;
-  server {{
-    listen 127.0.0.1:{port};
-    location ~ ^/node/[^/]+/([0-9]+)/ {{
-      proxy_pass http://127.0.0.1:$1;
-      proxy_http_version 1.1;
-      proxy_set_header Host $http_host;
-      proxy_set_header Upgrade $http_upgrade;
-      proxy_set_header Connection $http_connection;
-    }}
-  }}
-}}
+# What Open OnDemand's node proxy does. Apache itself replaces Host, and adds X-Forwarded-Host.
+APACHE = """
+ServerName portal.test
+Listen 127.0.0.1:{port}
+PidFile {folder}/apache.pid
+DefaultRuntimeDir {folder}
+ErrorLog {folder}/apache.log
+User nobody
+Group nogroup
+{modules}
+<LocationMatch "^/node/(?<host>[^/]+)/(?<port>[0-9]+)">
+  RequestHeader unset Authorization
+  RequestHeader set X-Forwarded-Proto http
+  Header edit Location "^[^/]+//[^/]+" ""
+  Header edit* Set-Cookie ";\\s*(?i)Path[^;]*" ""
+  Header edit Set-Cookie "^([^;]+)" "$1; Path=/node/%{{MATCH_HOST}}e/%{{MATCH_PORT}}e"
+</LocationMatch>
+RewriteEngine on
+RewriteCond %{{HTTP:Upgrade}} websocket [NC]
+RewriteRule ^/node/[^/]+/([0-9]+)/.* ws://127.0.0.1:$1$0 [P]
+RewriteRule ^/node/[^/]+/([0-9]+)/.* http://127.0.0.1:$1$0 [P]
 """
+MODULES = ["mpm_event", "authz_core", "headers", "rewrite", "proxy", "proxy_http", "proxy_wstunnel"]
 
 
 def prepare(folder):
@@ -107,41 +120,135 @@ def assert_out_of_reach(lab, origin, user, board):
     assert [path.stat().st_mode & 0o077 for path in info] == [0]
 
 
-@pytest.mark.site
-def test_open_ondemand_sessions_on_changing_hosts_and_ports(browser, tmp_path):
-    portal = free_port()
-    (tmp_path / "nginx.conf").write_text(NGINX.format(folder=tmp_path, port=portal))
-    config = {"IdentityProvider": {"token": ""}, "ServerApp": {"allow_remote_access": True}}
+@contextlib.contextmanager
+def portal_in(folder):
+    port = free_port()
+    loads = [f"LoadModule {m}_module /usr/lib/apache2/modules/mod_{m}.so" for m in MODULES]
+    settings = APACHE.format(folder=folder, port=port, modules="\n".join(loads))
+    (folder / "apache.conf").write_text(settings)
+    command = [need_program("apache2"), "-DFOREGROUND", "-f", folder / "apache.conf"]
+    with started(*command, start_new_session=True):
+        wait_until((folder / "apache.pid").exists)
+        yield f"http://hub.test:{port}"
+
+
+@contextlib.contextmanager
+def portal_session(browser, folder, portal, host, settings):
+    config = {"IdentityProvider": {"token": ""}, "ServerApp": settings}
     config["PasswordIdentityProvider"] = {"hashed_password": passwd(PASSWORD)}
+    port = free_port()
+    with Jupyter(folder, config=config, port=port, base_url=f"/node/{host}/{port}/") as jupyter:
+        lab = Lab(browser)
+        lab.page.goto(f"{portal}{jupyter.base_url}lab")
+        lab.page.locator("input[type=password]").fill(PASSWORD)
+        lab.page.keyboard.press("Enter")
+        yield lab.ready(), jupyter
+        lab.context.close()
+
+
+def assert_portal_is_known_and_guarded(lab, jupyter, portal):
+    command = [envs.BIN / "jupyter-tb-hpc", "open", "--no-tab", jupyter.root / "logs"]
+    link = run(*command, "--server", jupyter.process.pid, env=jupyter.env).strip()
+    assert link.startswith(f"{portal}{jupyter.base_url}tensorboard/")
+    # Another port of the portal's host is another site, to which the browser sends the cookie.
+    stop = f"{portal}{jupyter.base_url}api/tensorboard/boards/{link.split('/')[-2]}/stop"
+    other = lab.context.new_page()
+    other.goto(f"http://hub.test:{jupyter.port}/favicon.ico")
+    send = "url => fetch(url, {method: 'POST', mode: 'no-cors', credentials: 'include'})"
+    for url in (stop, f"{link}_hpc/start", f"{link}data/runs"):
+        with other.expect_response(url) as answer:
+            other.evaluate(send, url)
+        assert answer.value.status in (403, 404), url
+    assert '"state": "running"' in run(command[0], "list", "--json", env=jupyter.env)
+
+
+@pytest.mark.site
+def test_open_ondemand_with_our_settings_and_then_its_examples_on_another_host(browser, tmp_path):
     prepare(tmp_path / "root")
-
-    @contextlib.contextmanager
-    def session_on(host):
-        port = free_port()
-        with Jupyter(
-            tmp_path, config=config, port=port, base_url=f"/node/{host}/{port}/"
-        ) as jupyter:
-            lab = Lab(browser)
-            lab.page.goto(f"http://hub.test:{portal}{jupyter.base_url}lab")
-            lab.page.locator("input[type=password]").fill(PASSWORD)
-            lab.page.keyboard.press("Enter")
-            yield lab.ready()
-            lab.context.close()
-
-    with started(need_program("nginx"), "-e", "stderr", "-c", tmp_path / "nginx.conf"):
-        with session_on("cn1") as lab:
+    with portal_in(tmp_path) as portal:
+        ours = {"allow_remote_access": True, "allow_origin": portal}
+        with portal_session(browser, tmp_path, portal, "cn1", ours) as (lab, jupyter):
             lab.use_tile_and_magic("logs", "n.ipynb")
             lab.save_notebook(tmp_path / "root/n.ipynb")
-        with session_on("cn2") as lab:
+            assert_portal_is_known_and_guarded(lab, jupyter, portal)
+        example = {"allow_remote_access": True, "allow_origin": "*", "disable_check_xsrf": True}
+        with portal_session(browser, tmp_path, portal, "cn2", example) as (lab, jupyter):
             lab.file("n.ipynb").dblclick()
             expect_chart(lab.magic)
             lab.show_panel()
-            lab.panel.locator("section", has_text="Recent boards").get_by_text(
-                "root/logs"
-            ).first.click()
+            recent = lab.panel.locator("section", has_text="Recent boards")
+            recent.get_by_text("root/logs").first.click()
             expect_chart(lab.board)
             # The saved frame may ask for its old address once before it is repaired.
             assert [url for _, url in lab.failures if "/node/cn1/" not in url] == []
+            assert_portal_is_known_and_guarded(lab, jupyter, portal)
+
+
+CULLING = """
+import sys
+c.JupyterHub.last_activity_interval = 2
+c.JupyterHub.activity_resolution = 1
+cull = [sys.executable, "-m", "jupyterhub_idle_culler", "--timeout=20", "--cull-every=2"]
+c.JupyterHub.services = [{{"name": "cull", "command": cull}}]
+c.JupyterHub.services += [{{"name": "guest", "api_token": "{token}"}}]
+scopes = ["list:users", "read:users:activity", "read:servers", "delete:servers"]
+c.JupyterHub.load_roles = [
+    {{"name": "cull", "services": ["cull"], "scopes": scopes}},
+    {{"name": "guest", "services": ["guest"], "scopes": ["access:servers"]}},
+]
+c.Spawner.environment = {{"SCRATCH": lambda spawner: f"{site}/scratch"}}
+c.Spawner.args += ["--TensorBoardHPC.slurm=False", "--TensorBoardHPC.allowed_roots=$SCRATCH"]
+c.Spawner.args += ["--TensorBoardHPC.allowed_roots=$PROJECT"]
+"""
+
+
+@pytest.mark.site
+def test_under_a_hub_variables_guests_and_the_idle_culler(browser):
+    with public_directory() as site, unix_user(site) as ann:
+        logs, token = write_run(site / "scratch/logs"), secrets.token_hex(16)
+        with jupyterhub(
+            site / "hub", [ann.pw_name], CULLING.format(site=site, token=token)
+        ) as port:
+            origin, guest = f"http://127.0.0.1:{port}", session()
+            lab = log_in(browser, origin, ann)
+            # The Hub's one scope for a server lets its holder open boards, not only view them.
+            guest.headers["Authorization"] = f"token {token}"
+            boards = f"{origin}/user/{ann.pw_name}/api/tensorboard/boards"
+            board = guest.post(boards, json={"logdirs": ["$SCRATCH/logs"]}).json()
+            refusal = guest.post(boards, json={"logdirs": ["/usr"]}).json()["message"]
+            assert f"{site}/scratch, $PROJECT." in refusal and "$PROJECT is not set" in refusal
+
+            lab.page.clock.install()
+            lab.page.goto(origin + board["url"])
+            expect_chart(lab.page)
+            resting = lab.page.get_by_text("this page has stopped checking")
+
+            def rest():
+                lab.page.clock.fast_forward("06:00")
+                return resting.count()
+
+            lab.wait_until(rest)
+            append(logs, curve([777]))
+            lab.page.mouse.move(300, 300)
+            expect(resting).to_have_count(0)
+            expect(lab.page.locator("scalar-card-data-table").first).to_contain_text("777")
+            lab.wait_until(rest)
+            asked = len(lab.requests)
+            server = psutil.Process(guest.get(f"{boards}/{board['id']}").json()["pid"]).ppid()
+            wait_until(lambda: lab.page.wait_for_timeout(200) or not is_alive(server), 90)
+            assert lab.requests[asked:] == [] and "Culling server" in (site / "hub/log").read_text()
+            lab.context.close()
+
+
+@pytest.mark.site
+def test_from_the_tile_to_a_chart_in_firefox(tmp_path):
+    """In a network namespace with only loopback, since Firefox calls home."""
+    need_root()
+    programs = [need_program("firefox-esr"), envs.site_program("geckodriver")]
+    inside = ["unshare", "--net", "sh", "-ec", 'ip link set lo up; exec "$@"', "sh"]
+    module = [sys.executable, "-m", "tests.support.firefox"]
+    shown = run(*inside, *module, tmp_path, *programs, cwd=Path(__file__).parent.parent)
+    assert "0.05" in shown and "19" in shown
 
 
 def test_two_servers_of_one_user_share_a_home(launch, lab):

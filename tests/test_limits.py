@@ -172,6 +172,23 @@ def test_starts_and_stops_are_logged_and_emitted(jupyter):
     assert f"TensorBoard {board.id} stopped" in jupyter.log()
 
 
+def test_one_bad_environment_costs_no_other(launch):
+    jupyter = launch({"environments": {"good": {"setup": "true"}, "bad": {"modules": "one"}}})
+    listed = [found["name"] for found in jupyter.api("GET", "environments").json()["environments"]]
+    assert listed == ["jupyter", "good"]
+    assert "environments is ignored in part: The environment 'bad'" in jupyter.log()
+
+
+def test_a_search_root_whose_variable_is_unset_is_named(launch):
+    for options, env, notes in [
+        ({}, {}, []),
+        ({}, {"JUPYTERHUB_USER": "ada"}, ["$SCRATCH"]),
+        ({"search_roots": ["$HOME", "$PROJECT/runs"]}, {}, ["$PROJECT"]),
+    ]:
+        given = launch(options, env=env).api("GET", "logdirs").json()["notes"]
+        assert [note.split()[2] for note in given] == notes
+
+
 def test_environments_are_the_sites_and_the_users_kernels(launch):
     python = envs.users_own() / "bin/python"
     site = {"torch": {"python": str(python), "env": {"SITE": "1"}}}
@@ -199,8 +216,15 @@ def test_modules_and_setup_lines(launch, tmp_path, login):
     module = tmp_path / "modules/torch/2.lua"
     module.parent.mkdir(parents=True)
     module.write_text(f'prepend_path("PATH", "{envs.users_own()}/bin")')
+    python = f"{envs.users_own()}/bin/python"
+    (module.parent / "function.lua").write_text(
+        f"""set_shell_function("python3", '{python} "$@"', "")"""
+    )
+    (module.parent / "alias.lua").write_text(f'set_alias("python", "{python}")')
     site = {
         "module": {"modules": ["torch/2"]},
+        "function": {"modules": ["torch/function"]},
+        "alias": {"modules": ["torch/alias"]},
         "setup": {"setup": f"echo hello; read line; . {envs.users_own()}/bin/activate"},
         "typo": {"modules": ["trch; touch pwned"]},
         "broken": {"setup": "false"},
@@ -209,7 +233,7 @@ def test_modules_and_setup_lines(launch, tmp_path, login):
     prefix = ["tcsh", "-f", "-c", start, "-b"] if login == "tcsh" else []
     env = {"MODULEPATH": tmp_path / "modules", "SHELL": "/bin/tcsh"}
     jupyter = launch({"environments": site}, env=env, prefix=prefix)
-    for name in ("module", "setup"):
+    for name in ("module", "function", "alias", "setup"):
         assert "pytorch_profiler" in jupyter.open("logs", environment=name).data("plugins_listing")
     assert "module spider" in jupyter.open("logs", environment="typo").until("failed")["error"]
     assert (
@@ -218,12 +242,10 @@ def test_modules_and_setup_lines(launch, tmp_path, login):
 
 
 def test_well_known_failures_get_their_remedy(jupyter, tmp_path):
-    no_setuptools = envs.venv("no-setuptools", ["tensorboard==2.20.*", "setuptools>=82"])
     old_protobuf = envs.venv("old-protobuf", ["protobuf==4.25.*"]).glob("lib/*/site-packages")
     mismatched = f'PYTHONPATH={next(old_protobuf)} exec {envs.users_own()}/bin/python "$@"'
     remedies = {
         envs.without_tensorboard() / "bin/python": "pip install tensorboard",
-        no_setuptools / "bin/python": "setuptools<81",
         script(tmp_path / "python", mismatched): "pip install --upgrade tensorboard protobuf",
     }
     for python, remedy in remedies.items():

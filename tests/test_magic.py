@@ -1,6 +1,7 @@
 """`%tensorboard` in real kernels."""
 
 import base64
+import contextlib
 import json
 import os
 import re
@@ -159,6 +160,39 @@ def test_the_standin_and_its_files_go_with_jupyter(launch, tmp_path, death):
     wait_until(lambda: not is_alive(standin))
     assert [path.name for path in tmp_path.glob(".tensorboard*")] == [".tensorboard-info"]
     assert list(tmp_path.glob(".tensorboard-info/*")) == []
+
+
+def test_a_session_that_ends_by_sigterm_to_all_leaves_its_board_to_wake(launch):
+    jupyter = launch()
+    write_run(jupyter.root / "logs")
+    kernel = Kernel(jupyter).__enter__()
+    board, standin = kernel.board("--logdir logs"), standin_of(kernel, "--logdir logs")
+    for pid in dict.fromkeys([standin, *(p.pid for p in reversed(family(jupyter.process.pid)))]):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGTERM)
+    jupyter.process.wait(30)
+    jupyter.restart()
+    assert board.model()["state"] == "asleep" and board.runs() == ["."]
+
+
+def test_it_heals_after_the_runtime_folder_is_deleted(launch):
+    jupyter = launch()
+    write_run(jupyter.root / "logs")
+    with Kernel(jupyter) as kernel:
+        board = kernel.board("--logdir logs")
+        assert board.runs() == ["."]
+        kernel.run("!rm -r $(dirname $$JUPYTER_TB_HPC_SOCKET)")
+        assert board.runs() == ["."]
+        assert kernel.board("--logdir logs --window_title again").runs() == ["."]
+        assert f"{board.id}" in kernel.run("!jupyter tb-hpc list")
+
+
+def test_with_an_unwritable_info_folder_it_gives_the_link_and_a_remedy(launch, tmp_path):
+    (tmp_path / ".tensorboard-info").mkdir(0o555)
+    jupyter = launch(env={"TMPDIR": tmp_path})
+    with Kernel(jupyter) as kernel:
+        shown = kernel.run("%tensorboard --logdir logs")
+    assert jupyter.origin + jupyter.boards()[0]["url"] in shown and "another TMPDIR" in shown
 
 
 def test_route_magic_can_be_switched_off(launch):

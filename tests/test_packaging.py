@@ -6,6 +6,8 @@ import os
 import shutil
 import sys
 
+from jupyter_tb_hpc.magic.install import MODULES
+
 from .support import envs
 from .support.events import write_run
 from .support.plugin import install_probe
@@ -39,7 +41,7 @@ def test_the_worker_imports_only_what_tensorboard_brings():
 
 
 def test_the_standin_imports_only_the_standard_library():
-    for name in ("__init__.py", "connection.py", "standin.py"):
+    for name in MODULES:
         assert set(imports_of(PACKAGE / "magic" / name)) <= {".", *sys.stdlib_module_names}
 
 

@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import pytest
 
 from .support import envs
-from .support.events import append, curve, record, scalar, write_run
+from .support.events import append, curve, image, png, record, scalar, write_run
 from .support.plugin import install_probe
 from .support.system import need_program, run, started, wait_until
 
@@ -32,6 +32,24 @@ def test_the_projector_works_also_when_comparing(jupyter, tmp_path):
     assert board.data("plugins_listing")["projector"]["enabled"]
     assert board.data("plugin/projector/runs") == ["a"]
     assert len(board.get("data/plugin/projector/tensor?run=a&name=words").content) == 24
+
+
+def test_a_folder_of_only_projector_files_is_shown(jupyter, tmp_path):
+    write_run(tmp_path / "train")
+    (write_embedding(tmp_path / "words") / "events.out.tfevents.1").unlink()
+    board = jupyter.open(tmp_path)
+    assert board.runs() == ["train"] and board.data("plugin/projector/runs") == ["words"]
+    assert len(board.get("data/plugin/projector/tensor?run=words&name=words").content) == 24
+
+
+def test_a_tensorboard_whose_old_imports_are_gone_still_serves(jupyter, tmp_path):
+    python = envs.without_old_modules() / "bin/python"
+    assert subprocess.run([python, "-m", "tensorboard.main"], capture_output=True).returncode
+    append(write_run(tmp_path), record(image("picture", 1, png(4), 4)))
+    board = jupyter.open(tmp_path, environment=str(python))
+    (found,) = board.data("plugin/images/images", run=".", tag="picture")
+    shown = board.get(f"data/plugin/images/individualImage?{found['query']}")
+    assert len(board.steps()) == 20 and shown.headers["Content-Type"] == "image/png"
 
 
 def test_the_torch_profiler_starts_when_its_dashboard_is_opened(jupyter, real_logdirs):

@@ -55,6 +55,8 @@ def test_assets_arrive_whole_with_and_without_gzip(board):
         ({"Origin": "http://elsewhere.test"}, 403),
         ({"Origin": "http://127.0.0.1:1"}, 403),
         ({"Origin": "null"}, 403),
+        ({"Origin": "http://portal.test", "X-Forwarded-Host": "portal.test"}, 200),
+        ({"Origin": "http://elsewhere.test", "X-Forwarded-Host": "portal.test"}, 403),
         ({"Referer": "http://elsewhere.test/"}, 403),
         ({"Sec-Fetch-Site": "same-site"}, 403),
         ({}, 403),

@@ -1,5 +1,6 @@
 """Watches one worker from its launch to its end."""
 
+import os
 import time
 
 from ..launch.process import WorkerProcess
@@ -15,6 +16,8 @@ class WorkerMonitor:
         self._worker, self._limit, self._tell = worker, launch.memory_limit, tell
         self._cause: str | None = None
         self.is_ready = self._is_silent = False
+        self._socket = launch.place.socket if isinstance(launch.place, wire.Here) else None
+        self.has_lost_socket = False  # to a cleaner of /tmp
         tell(WorkerStarted(worker))
         worker.on_message = self._receive
         worker.launch(launch)
@@ -26,6 +29,9 @@ class WorkerMonitor:
             while worker.is_alive:
                 worker.measure()
                 self._tell_silence()
+                if self.is_ready and self._socket and not os.path.exists(self._socket):
+                    self.has_lost_socket = True
+                    break
                 if self._limit and worker.usage.memory_bytes > self._limit:
                     return self._over_memory(worker.usage.memory_bytes)
                 if not self.is_ready and time.monotonic() > deadline:

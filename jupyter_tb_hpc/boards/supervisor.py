@@ -114,7 +114,11 @@ class Supervisor:
             worker = await self._launcher.start_here(record.spec.environment, launch.logdirs)
             stack.push_async_callback(worker.stop)
             monitor = WorkerMonitor(worker, launch, tell)
-            return wire.Failed(await monitor.until_end(self._options.start_timeout))
+            cause = await monitor.until_end(self._options.start_timeout)
+        if not monitor.has_lost_socket:
+            return wire.Failed(cause)
+        tell(Starting())
+        return await self._run_here(record, logdirs, names, tell)
 
     async def _run_in_job(
         self, record: Record, job_id: str, tell: Listener

@@ -16,8 +16,10 @@ from ..app import TensorBoardHPC
 from ..boards.requests import Request
 from ..boards.spec import Spec
 from ..errors import RefusedError
+from ..logdirs.resolve import unset_in
 from ..service import Service
 from ..web.upstream import fetch
+from .containers import container_kernels, why_not_private
 
 Finding = tuple[str, str, str]  # verdict, subject, detail
 OK, NOTE, PROBLEM = "ok", "note", "PROBLEM"
@@ -106,11 +108,12 @@ async def findings(records: str) -> AsyncIterator[Finding]:
         yield finding
     allowed_roots, app.allowed_roots = app.allowed_roots, []  # the sample lies outside them
     complaints: dict[str, Any] = {}
+    specs = KernelSpecManager(parent=server)
     service = Service(
         app,
         root=os.getcwd(),
         base_url="/",
-        kernel_specs=KernelSpecManager(parent=server),
+        kernel_specs=specs,
         secret="",
         complaints=complaints,
         on_change=lambda *_: None,
@@ -118,8 +121,10 @@ async def findings(records: str) -> AsyncIterator[Finding]:
     )
     bad = [f"Correct {name}: {why}" for name, why in (app.complaints | complaints).items()]
     yield verdict("options", " ".join(bad))
+    for note in unset_in([*allowed_roots, *app.expected_search_roots]):
+        yield NOTE, "options", note
     for root in allowed_roots:
-        if not os.path.isdir(service.policy.place(root)):
+        if not unset_in([root]) and not os.path.isdir(service.policy.place(root)):
             yield NOTE, "allowed_roots", f"{root} is not a directory here, for you, now."
     try:
         yield OK, "socket directory", os.path.dirname(service.runtime.path)
@@ -137,6 +142,9 @@ async def findings(records: str) -> AsyncIterator[Finding]:
             # A kernel without TensorBoard is ordinary: its magic uses the default environment.
             is_optional = environment.kind == "kernel" and "has no TensorBoard" in (problem or "")
             yield (NOTE, subject, str(problem)) if is_optional else verdict(subject, problem)
+        for name in container_kernels(specs) if app.route_magic else []:
+            problem = await why_not_private(name, specs, service.runtime.path)
+            yield verdict(f"%tensorboard in the kernel {name}", problem)
         jobs = await service.jobs.describe()
         if jobs["available"]:
             yield verdict("Slurm", jobs["error"])

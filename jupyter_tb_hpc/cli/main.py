@@ -11,7 +11,7 @@ from ..magic.connection import ClientError
 from .servers import say
 
 COMMANDS = {
-    "open": "open a board and print its link",
+    "open": "open a board, show its tab, and print its link",
     "list": "list your boards",
     "stop": "stop a board",
     "logs": "print a board's recent output",

@@ -1,4 +1,4 @@
-"""Open a board and print its link."""
+"""Open a board, show its tab, and print its link."""
 
 import argparse
 import os
@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--job", metavar="ID", help="run the board inside this Slurm job")
     parser.add_argument("--node", help="which of the job's nodes; by default the first")
     parser.add_argument("--mirror", metavar="DIR", help="keep a copy of the job's logs there")
+    parser.add_argument("--no-tab", action="store_true", help="open no tab in JupyterLab")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -26,5 +27,7 @@ def run(args: argparse.Namespace) -> int:
         raise ClientError(board["error"])
     for note in filter(None, [board["waiting"], *board["warnings"]]):
         say(note)
+    if not args.no_tab:
+        jupyter.call("POST", f"/show/{board['id']}", {"session": os.getsid(0)})
     print(server["origin"] + board["url"])
     return 0

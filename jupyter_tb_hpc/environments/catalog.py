@@ -3,8 +3,10 @@
 import asyncio
 import os
 import re
+import shlex
 import shutil
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +17,7 @@ from ..validation import TEXT, TEXTS, Schema, check
 from . import shell
 
 OWN_NAME = "jupyter"
+ASSIGNMENT = re.compile(r"[A-Z_]+=")
 SECRET_NAME = re.compile(
     r"JUPYTERHUB_.*|JPY_.*|.*(JUPYTER|NOTEBOOK|CONFIGPROXY).*(TOKEN|SECRET|PASSWORD).*|password",
     re.I,
@@ -88,6 +91,35 @@ def plain_name(python: str) -> str:
     return next(path for path in spellings if os.path.realpath(path) == target)
 
 
+def checked_python(python: str) -> str:
+    if not os.path.isfile(python) or not os.access(python, os.X_OK):
+        raise RefusedError(f"{python} is not a program. Give the path of a Python.")
+    return plain_name(python)
+
+
+def join_identity(python: str, variables: Mapping[str, str]) -> str:
+    """A Python with the variables that it needs, as a shell would be given them."""
+    words = [f"{name}={shlex.quote(value)}" for name, value in sorted(variables.items())]
+    return " ".join([*words, shlex.quote(python)])
+
+
+def split_identity(identity: str) -> tuple[str, dict[str, str]]:
+    try:
+        *assignments, python = shlex.split(identity)
+        return python, dict(word.split("=", 1) for word in assignments)
+    except ValueError:
+        raise RefusedError(
+            f"{identity!r} is no environment. Write NAME=value /path/python."
+        ) from None
+
+
+def needed_variables(python: str, variables: Mapping[str, str]) -> dict[str, str]:
+    """Those of a shell that `python` would not get from Jupyter."""
+    dropped = () if identity_of(python) == identity_of(sys.executable) else OWN_PYTHON_ONLY
+    needed = {k: v for k, v in variables.items() if v and (k in dropped or v != os.environ.get(k))}
+    return needed if dropped or needed.keys() - {"LD_LIBRARY_PATH"} else {}
+
+
 class EnvironmentCatalog:
     """Jupyter's Python, the site's and the user's kernels. None of them gets Jupyter's secrets."""
 
@@ -141,6 +173,9 @@ class EnvironmentCatalog:
             return None
         if text in self._site or text == OWN_NAME:
             return text
+        if ASSIGNMENT.match(text):
+            python, variables = split_identity(text)
+            return join_identity(await in_thread(lambda: checked_python(python), python), variables)
         if not os.path.isabs(text):
             known = {environment.name: environment for environment in await self.all()}
             if text not in known:
@@ -152,8 +187,7 @@ class EnvironmentCatalog:
         return await in_thread(lambda: self._identify_python(text), text)
 
     def _identify_python(self, python: str) -> str | None:
-        if not os.path.isfile(python) or not os.access(python, os.X_OK):
-            raise RefusedError(f"{python} is not a program. Give the path of a Python.")
+        checked_python(python)
         for known in [self._default, self._own, *self._site.values()]:
             is_plain = known is self._default or not (known.modules or known.setup or known.env)
             if known.python and is_plain and identity_of(known.python) == identity_of(python):
@@ -165,6 +199,9 @@ class EnvironmentCatalog:
             return self._default
         if identity in self._site or identity == OWN_NAME:
             return self._site.get(identity, self._own)
+        if ASSIGNMENT.match(identity):
+            python, variables = split_identity(identity)
+            return Environment(identity, "kernel", identity, python, env=variables)
         if not os.path.isabs(identity):
             raise RefusedError(
                 f"The site no longer has the environment {identity!r}. Pick another."
@@ -192,14 +229,20 @@ class EnvironmentCatalog:
         env["TB_HPC_SETUP"] = shell.script(chosen.modules, chosen.setup, python)
         return ["bash", "-c", 'eval "$TB_HPC_SETUP"', "bash", *arguments], env
 
-    async def for_magic(
-        self, python: str | None, binary: str | None
+    async def for_caller(
+        self, python: str | None, binary: str | None, variables: Mapping[str, str] | None = None
     ) -> tuple[str | None, str | None]:
-        """The environment for a kernel's Python or a TENSORBOARD_BINARY, and why not, if not."""
-        origin = f"TENSORBOARD_BINARY ({binary})" if binary else f"The kernel's Python ({python})"
+        """The environment for a Python or a `tensorboard` program, and why not, if not.
+
+        `variables` come from a terminal, where modules may have changed them.
+        """
+        origin = f"The program {binary}" if binary else f"The Python {python}"
         try:
             if binary:
                 python = await in_thread(lambda: python_behind(binary), binary)
+            if python and variables and (path := python):
+                needed = await in_thread(lambda: needed_variables(path, variables), path)
+                python = join_identity(path, needed) if needed else path
             identity = await self.identify(python)
             if identity in (None, OWN_NAME):
                 return None, None

@@ -17,6 +17,19 @@ if ! type module >/dev/null 2>&1 && [ -n "$LMOD_CMD" ]; then
   module() { eval "$("$LMOD_CMD" bash "$@")"; }
 fi
 """
+CHOOSE_PYTHON = """
+if [ "$(type python3 2>&1)" != "$tb_python3" ]; then tb_python=python3
+elif [ "$(type python 2>&1)" != "$tb_plain" ]; then tb_python=python
+else tb_python={unchanged}; fi
+"""
+# A module for a container defines its Python as a function or an alias, which `exec` passes over.
+RUN_PYTHON = """
+exec <&8 >&9 8<&- 9>&-
+case $(type -t "$tb_python") in
+  function | alias) eval "$tb_python"' "${tb_arguments[@]}"' ;;
+  *) exec "$tb_python" "${tb_arguments[@]}" ;;
+esac
+"""
 
 
 def script(modules: list[str], setup: str, python: str | None) -> str:
@@ -24,7 +37,8 @@ def script(modules: list[str], setup: str, python: str | None) -> str:
         # Nothing here may read the worker's stdin, or print among its frames.
         "exec 8<&0 9>&1 </dev/null >&2; unset TB_HPC_SETUP",
         'tb_arguments=("$@"); set --',
-        "tb_python_before=$(command -v python3 python)",
+        "shopt -s expand_aliases",
+        "set +h; tb_python3=$(type python3 2>&1); tb_plain=$(type python 2>&1)",
         FIND_MODULE_COMMAND,
     ]
     for name in map(shlex.quote, modules):
@@ -38,10 +52,6 @@ def script(modules: list[str], setup: str, python: str | None) -> str:
     if python:
         lines.append(f"tb_python={shlex.quote(python)}")
     else:
-        lines.append(
-            'if [ "$(command -v python3 python)" = "$tb_python_before" ]; '
-            f"then tb_python={shlex.quote(sys.executable)}; "
-            "else tb_python=$(command -v python3 || command -v python); fi"
-        )
-    lines.append('exec "$tb_python" "${tb_arguments[@]}" <&8 >&9 8<&- 9>&-')
+        lines.append(CHOOSE_PYTHON.format(unchanged=shlex.quote(sys.executable)))
+    lines.append(RUN_PYTHON)
     return "\n".join(lines)

@@ -4,11 +4,6 @@ import re
 
 REMEDIES = [
     (
-        r"No module named '?pkg_resources",
-        "This TensorBoard needs pkg_resources, which newer setuptools dropped. In its "
-        "environment, run `pip install --upgrade tensorboard` or `pip install 'setuptools<81'`.",
-    ),
-    (
         r"Descriptors cannot (not )?be created directly|protobuf\S*\.VersionError"
         r"|cannot import name '\w+' from 'google\.protobuf",
         "The protobuf package does not match this TensorBoard. In its environment, run "

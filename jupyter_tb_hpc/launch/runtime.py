@@ -7,6 +7,7 @@ import itertools
 import os
 import re
 import shutil
+import stat
 import tempfile
 
 import psutil
@@ -57,9 +58,16 @@ class RuntimeDirectory:
             atexit.register(remove, self._path)  # SIGINT skips Jupyter's own clean-up
         return self._path
 
+    def restore(self) -> None:
+        """After a cleaner has deleted it. Kernels know its name, so that stays if it can."""
+        with contextlib.suppress(OSError):
+            os.mkdir(self.path, 0o700)
+            try_lock(self.path)
+        if not is_private(self.path):
+            self._path = None
+
     def new_subdirectory(self) -> str:
-        if self._path and not os.path.isdir(self._path):
-            self._path = None  # cleaned away regardless; boards at least can go on
+        self.restore()
         path = os.path.join(self.path, str(next(self._numbers)))
         os.mkdir(path, 0o700)
         return path
@@ -67,6 +75,14 @@ class RuntimeDirectory:
     def remove(self) -> None:
         if self._path:
             remove(self._path)
+
+
+def is_private(path: str) -> bool:
+    try:
+        found = os.lstat(path)
+    except OSError:
+        return False
+    return stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid()
 
 
 def create() -> str:

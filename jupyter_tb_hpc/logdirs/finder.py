@@ -7,7 +7,7 @@ from typing import Any
 from ..blocking import in_thread
 from ..errors import RefusedError
 from ..portable.logtree.sources import is_url
-from .resolve import PADDING, RootPolicy, check_text, expanded, leads_to_allowed
+from .resolve import PADDING, RootPolicy, check_text, expanded, leads_to_allowed, unset_in
 from .search import LogdirSearch
 
 PATIENCE = 1.5
@@ -18,7 +18,8 @@ MAX_ENTRIES = 20_000
 class LogdirFinder:
     """Owns the search under way, which all panels share, and offers nothing outside the policy."""
 
-    def __init__(self, search_roots: list[str], policy: RootPolicy) -> None:
+    def __init__(self, search_roots: list[str], policy: RootPolicy, expected: list[str]) -> None:
+        self._notes = [f"Not searched: {note}" for note in unset_in(expected)]
         self._search_roots, self._policy = search_roots, policy
         self._search: LogdirSearch | None = None
 
@@ -31,7 +32,7 @@ class LogdirFinder:
         results = await self._search.results(patience)
         if not results["searching"]:
             self._search = None
-        return results
+        return {**results, "notes": self._notes}
 
     async def near(self, path: str) -> dict[str, Any]:
         """Logs around a directory that has none."""

@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from urllib.parse import unquote_to_bytes
 
 from ..errors import NotAllowedError, RefusedError
@@ -57,6 +57,16 @@ def expanded(text: str, variables: Mapping[str, str]) -> str:
     return VARIABLE.sub(value, text)
 
 
+def unset_in(patterns: Iterable[str]) -> list[str]:
+    """A sentence for each variable that a site's directories need, and Jupyter lacks."""
+    names = [a or b for pattern in patterns for a, b in VARIABLE.findall(pattern)]
+    return [
+        f"${name} is not set in Jupyter's environment. Ask your admin to pass it on."
+        for name in dict.fromkeys(names)
+        if not os.environ.get(name) and name != "SLURM_JOB_ID"
+    ]
+
+
 class RootPolicy:
     """The site's `allowed_roots`. If that option is `broken`, nothing is allowed."""
 
@@ -87,10 +97,13 @@ class RootPolicy:
         for path in paths if roots else []:
             climbs = is_url(path) and ".." in path.split("/")
             if climbs or not is_within(canonical(path), roots):
-                raise NotAllowedError(
+                pairs = zip(self._patterns, roots, strict=True)
+                places = [pattern if VARIABLE.search(root) else root for pattern, root in pairs]
+                refusal = (
                     f"{path} is outside the places where this site allows boards "
-                    f"(allowed_roots): {', '.join(roots)}. Keep your logs in one of those."
+                    f"(allowed_roots): {', '.join(places)}. Keep your logs in one of those."
                 )
+                raise NotAllowedError(" ".join([refusal, *unset_in(self._patterns)]))
         return roots
 
 

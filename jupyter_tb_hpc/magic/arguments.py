@@ -1,10 +1,13 @@
 """Turns the arguments of `%tensorboard` into a request for a board."""
 
+import re
 from typing import Any
 
 from ..errors import RefusedError
 from ..flags import ONE_OFF, parse_flags, spelled
 from ..portable.logtree.sources import is_url
+
+DEFAULT_PORT = 6006
 
 
 def request_from(arguments: list[str], cwd: str) -> dict[str, Any] | None:
@@ -20,7 +23,7 @@ def request_from(arguments: list[str], cwd: str) -> dict[str, Any] | None:
     if logdir and spec:
         raise RefusedError("Give either --logdir or --logdir_spec, not both.")
     if not logdir and not spec:
-        raise RefusedError("No log directory was given. Write, say: %tensorboard --logdir logs")
+        raise RefusedError("No log directory was given. Add, say, --logdir logs.")
     sources = [named(part) for part in spec.split(",") if part] if spec else [("", str(logdir))]
     return {
         "logdirs": [path for _, path in sources],
@@ -28,6 +31,12 @@ def request_from(arguments: list[str], cwd: str) -> dict[str, Any] | None:
         "args": spelled(flags),
         "cwd": cwd,
     }
+
+
+def port_in(arguments: list[str]) -> int:
+    """The port that stock TensorBoard would try first."""
+    port = parse_flags(arguments[arguments[:1] == ["serve"] :]).get("port") or ""
+    return int(port) if re.fullmatch("[1-9][0-9]{0,4}", port) else DEFAULT_PORT
 
 
 def named(part: str) -> tuple[str, str]:

@@ -19,6 +19,10 @@ class ClientError(Exception):
     """Has a message for the user."""
 
 
+class UnreachableError(ClientError):
+    """No Jupyter answers on the socket."""
+
+
 def runtime_parents() -> list[str]:
     """Where servers keep their sockets, best first.
 
@@ -71,7 +75,7 @@ class Connection(http.client.HTTPConnection):
             text = response.read().decode()
         except (OSError, http.client.HTTPException) as error:
             self.close()
-            raise ClientError(
+            raise UnreachableError(
                 f"Cannot reach Jupyter through {self._path} ({error}). It has stopped, or runs on "
                 "another node: run this on the node of a running Jupyter."
             ) from error

@@ -1,49 +1,121 @@
-"""Points the magic, in every kernel that this server starts, at the stand-in."""
+"""Writes the stand-ins out, and gives the variables that lead kernels and terminals to them."""
 
+import hashlib
 import os
 import shlex
 import shutil
 import sys
+import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from .connection import SOCKET_VARIABLE
 from .standin import BINARY_VARIABLE
 
+MODULES = ("__init__.py", "connection.py", "real.py", "standin.py", "terminal.py")
+OURS = "jupyter-tb-hpc-"  # is in the path of every stand-in
+# Where a container cannot see it, the magic prints this path, and nothing else of ours.
+MAGIC = "if_not_found_run_jupyter_tb-hpc_doctor/tensorboard"
+ENTRIES = {
+    MAGIC: "standin.main",
+    "terminal/typed": "terminal.main",
+    "bin/tensorboard": "terminal.main_on_path",
+}
 # Jupyter's Python may not run inside a kernel's container; then the kernel's own will.
 SCRIPT = """#!/bin/sh
 for python in {python} "/proc/$PPID/exe" python3; do
+  case $(readlink "$python" 2>/dev/null) in *sh) continue;; esac
   if "$python" -I -S -c '' </dev/null >/dev/null 2>&1; then
-    export {socket_variable}={socket}
-    exec "$python" -I -S -c {program} "$@"
+    exec "$python" -I -S -B -c {program} "${{0%/*}}/.." "$@"
   fi
 done
 echo "No Python was found to ask Jupyter for a board. Open it from the launcher." >&2
 exit 1
 """
+PROGRAM = (
+    "import sys; sys.path.insert(0, sys.argv.pop(1)); "
+    "from tb_hpc_client import standin, terminal; {entry}()"
+)
+# On one line, since it travels in a variable to scripts and jobs, which get the real program.
+FUNCTION = (
+    '{{ case $- in *i*) if [ -O {typed} ]; then {typed} "$@"; return; fi; '
+    "echo 'Jupyter is not on this node, so this is the real TensorBoard. "
+    "Other users can read its port.' >&2;; esac; "
+    'command tensorboard "$@"; }}'
+)
+ZSHENV = """{restore}
+[ -r "${{ZDOTDIR:-$HOME}}/.zshenv" ] && . "${{ZDOTDIR:-$HOME}}/.zshenv"
+[[ -o interactive ]] && function tensorboard {function}
+"""
 
 
-def route_magic(runtime: str, socket_path: str, base_url: str) -> None:
-    """The stand-in is copied to the runtime directory, which containers usually see."""
-    package = Path(runtime, "tb_hpc_client")
-    package.mkdir()
-    for name in ("__init__.py", "connection.py", "standin.py"):
-        shutil.copyfile(Path(__file__).with_name(name), package / name)
-    program = (
-        f"import sys; sys.path.insert(0, {runtime!a}); import tb_hpc_client.standin as s; s.main()"
-    )
-    binary = Path(runtime, "tensorboard")
-    binary.write_text(
-        SCRIPT.format(
-            python=shlex.quote(sys.executable),
-            program=shlex.quote(program),
-            socket_variable=SOCKET_VARIABLE,
-            socket=shlex.quote(socket_path),
-        )
-    )
-    binary.chmod(0o700)
+def client_files() -> dict[str, str]:
+    files = {f"tb_hpc_client/{n}": Path(__file__).with_name(n).read_text("utf-8") for n in MODULES}
+    for name, entry in ENTRIES.items():
+        program = shlex.quote(PROGRAM.format(entry=entry))
+        files[name] = SCRIPT.format(python=shlex.quote(sys.executable), program=program)
+    return files
+
+
+def write_files(folder: str, files: Mapping[str, str]) -> None:
+    for name, text in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        path.write_text(text, "utf-8", "surrogateescape")
+        path.chmod(0o700)
+
+
+def write_client(runtime: str) -> None:
+    """Into the runtime directory, which containers usually see."""
+    before = os.environ.get("ZDOTDIR")
+    restore = f"ZDOTDIR={shlex.quote(before)}" if before else "unset ZDOTDIR"
+    zshenv = ZSHENV.format(restore=restore, function=function_for(runtime))
+    write_files(runtime, {**client_files(), "terminal/.zshenv": zshenv})
+
+
+def lasting_client(parent: str) -> str | None:
+    """A copy for notebooks that take our variables to other nodes, or outlive this server."""
+    files = client_files()
+    folder = os.path.join(parent, OURS + hashlib.sha256(ascii(files).encode()).hexdigest()[:12])
+    if not os.path.isdir(folder):
+        draft = ""
+        try:
+            os.makedirs(parent, mode=0o700, exist_ok=True)
+            write_files(draft := tempfile.mkdtemp(prefix=".draft-", dir=parent), files)
+            os.rename(draft, folder)
+        except OSError:
+            shutil.rmtree(draft, ignore_errors=True)
+    return folder if os.access(os.path.join(folder, MAGIC), os.X_OK) else None
+
+
+def magic_variables(
+    runtime: str, lasting: str | None, socket_path: str, base_url: str
+) -> dict[str, str]:
+    needed = {
+        "TENSORBOARD_BINARY": os.path.join(runtime, MAGIC),
+        "TENSORBOARD_PROXY_URL": f"{base_url}tensorboard/%PORT%/",
+        SOCKET_VARIABLE: socket_path,
+    }
+    # These get through --cleanenv. Apptainer reads both, and complains unless they are equal.
+    variables = {f"{p}ENV_{k}": v for p in ("APPTAINER", "SINGULARITY") for k, v in needed.items()}
+    variables |= {**needed, "TENSORBOARD_BINARY": os.path.join(lasting or runtime, MAGIC)}
     displaced = os.environ.get("TENSORBOARD_BINARY")
     # A Jupyter started from another one's terminal inherits that one's stand-in.
-    if displaced and not Path(displaced).parent.name.startswith("jupyter-tb-hpc-"):
-        os.environ[BINARY_VARIABLE] = displaced
-    os.environ["TENSORBOARD_BINARY"] = str(binary)
-    os.environ["TENSORBOARD_PROXY_URL"] = f"{base_url}tensorboard/%PORT%/"
+    return variables | ({BINARY_VARIABLE: displaced} if displaced and OURS not in displaced else {})
+
+
+def function_for(runtime: str) -> str:
+    return FUNCTION.format(typed=shlex.quote(os.path.join(runtime, "terminal/typed")))
+
+
+def terminal_variables(runtime: str, shell_command: list[str]) -> dict[str, str]:
+    """A function wins over whatever is later put on PATH. tcsh can be given none."""
+    function = f"() {function_for(runtime)}"
+    # The second name is what the bash of older Red Hat systems looks for.
+    variables = dict.fromkeys(["BASH_FUNC_tensorboard%%", "BASH_FUNC_tensorboard()"], function)
+    shell = os.path.basename(shell_command[0]) if shell_command else ""
+    if shell == "zsh":
+        variables["ZDOTDIR"] = os.path.join(runtime, "terminal")
+    elif shell != "bash":
+        variables["PATH"] = os.pathsep.join([os.path.join(runtime, "bin"), *os.get_exec_path()])
+    return variables

@@ -11,24 +11,20 @@ import base64
 import contextlib
 import json
 import os
-import re
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
-from .connection import BOARDS, SOCKET_VARIABLE, ClientError, Connection
+from .connection import SOCKET_VARIABLE, ClientError, Connection, UnreachableError
+from .real import call_with, prints_and_exits
 
 BINARY_VARIABLE = "JUPYTER_TB_HPC_BINARY"  # the TENSORBOARD_BINARY that we displaced
-CONTAINER_VARIABLES = (
-    "APPTAINER_CONTAINER",
-    "SINGULARITY_CONTAINER",
-    "SHIFTER_IMAGE",
-    "CH_RUNNING",
-)
+HEALING = 3.0  # a server whose socket was deleted has a new one by then
 
 
 def kernel_python() -> str | None:
@@ -42,11 +38,6 @@ def kernel_python() -> str | None:
         program = os.fsdecode(asked.stdout).strip()
     found = shutil.which(program) if os.path.basename(program).startswith("python") else None
     return os.path.abspath(found) if found else None
-
-
-def container() -> str | None:
-    """Tells containers apart, so that the server can see whether we share its files."""
-    return next(filter(None, map(os.environ.get, CONTAINER_VARIABLES)), None)
 
 
 def run_real_tensorboard(arguments: list[str], fallback_python: str) -> NoReturn:
@@ -71,22 +62,28 @@ def captures() -> list[str]:
     return [path for path in found if os.path.basename(path).startswith(".tensorboard-std")]
 
 
-def write_info(board: dict[str, Any], arguments: list[str]) -> str:
+@contextlib.contextmanager
+def info_file(port: int, logdir: str, arguments: list[str] | None) -> Iterator[str]:
+    """The magic reuses it for the same `arguments`. With None, it is only listed."""
     # The kernel chose its temporary directory once, and TMPDIR may have changed since.
     temporary = os.path.dirname(captures()[0]) if captures() else tempfile.gettempdir()
     folder = os.path.join(temporary, ".tensorboard-info")
     with contextlib.suppress(FileExistsError):
         os.mkdir(folder)
         os.chmod(folder, 0o777)  # as TensorBoard does, or it would fail for the next user
-    key = {"working_directory": os.getcwd(), "arguments": arguments, "configure_kwargs": {}}
+    key: dict[str, Any] = {
+        "working_directory": os.getcwd(),
+        "arguments": arguments,
+        "configure_kwargs": {},
+    }
     key_text = json.dumps(key, sort_keys=True, separators=(",", ":"))
     info = {
         "version": "jupyter-tb-hpc",
         "start_time": int(time.time()),
         "pid": os.getpid(),
-        "port": board["id"],
+        "port": port,
         "path_prefix": "",
-        "logdir": ",".join(board["logdirs"]),
+        "logdir": logdir,
         "db": "",
         "cache_key": base64.b64encode(key_text.encode()).decode(),
     }
@@ -94,43 +91,83 @@ def write_info(board: dict[str, Any], arguments: list[str]) -> str:
     descriptor, path = tempfile.mkstemp(".info", f"pid-{os.getpid()}-", folder)
     with open(descriptor, "w") as file:
         json.dump(info, file)
-    return path
+    try:
+        yield path
+    finally:
+        with contextlib.suppress(OSError):
+            os.unlink(path)
 
 
-def stand_in(arguments: list[str]) -> None:
-    socket_path = os.environ.get(SOCKET_VARIABLE, "")
-    named = re.findall(r"\$\{?(\w+)", " ".join(arguments))
-    answer = Connection(socket_path).call(
-        "POST",
-        "/magic",
-        {
-            "arguments": arguments,
-            "cwd": os.getcwd(),
-            "variables": {name: os.environ[name] for name in named if name in os.environ},
-            "python": kernel_python(),
-            "binary": os.environ.get(BINARY_VARIABLE),
-            "container": container(),
-        },
-    )
+def ask(socket_path: str, arguments: list[str]) -> Any:
+    call = {**call_with(arguments), "python": kernel_python()}
+    deadline = time.monotonic() + HEALING
+    while not os.path.exists(socket_path) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    call["binary"] = os.environ.get(BINARY_VARIABLE)
+    return Connection(socket_path).call("POST", "/magic", call)
+
+
+def stand_in(socket_path: str, arguments: list[str]) -> None:
+    answer = ask(socket_path, arguments)
     if "board" not in answer:
         run_real_tensorboard(arguments, answer["python"])
     board = answer["board"]
     if board["state"] == "failed":
         raise ClientError(board["error"])
+    route, logdir = f"/magic/{board['id']}", ",".join(board["logdirs"])
+    signal.signal(signal.SIGTERM, lambda *_: stop_board(socket_path, route))
+    # Once the port leads to another board, the cell must ask again, and so win the port back.
+    for port in (answer["port"], None):
+        try:
+            with info_file(board["id"], logdir, arguments if port else None) as info:
+                os.chdir("/")
+                body = {"info": info, "port": port}
+                if not Connection(socket_path, None).call("POST", f"{route}/hold", body)["goes_on"]:
+                    break
+        except ClientError:
+            break
+        except OSError as error:
+            raise ClientError(
+                f"The board is at {answer['link']} . The magic cannot show it here, since it "
+                f"cannot write {error.filename}: {error.strerror}. Have that folder's owner remove "
+                "it, or start Jupyter with another TMPDIR."
+            ) from error
+    for path in captures():
+        with contextlib.suppress(OSError):
+            os.unlink(path)
 
-    def stop_board(*_: object) -> None:
-        Connection(socket_path).call("POST", f"{BOARDS}/{board['id']}/stop")
 
-    signal.signal(signal.SIGTERM, stop_board)
-    info = write_info(board, arguments)
-    os.chdir("/")
-    try:
-        with contextlib.suppress(ClientError):
-            Connection(socket_path, None).call("POST", f"/magic/{board['id']}/hold", {"info": info})
-    finally:
-        for path in [info, *captures()]:
-            with contextlib.suppress(OSError):
-                os.unlink(path)
+def stop_board(socket_path: str, route: str) -> None:
+    with contextlib.suppress(ClientError):
+        Connection(socket_path).call("POST", f"{route}/kill")
+
+
+def logdir_in(arguments: list[str]) -> str:
+    words = [part for argument in arguments for part in argument.split("=", 1)]
+    given = words[words.index("--logdir") + 1 :] if "--logdir" in words else []
+    if not given:
+        return "them"
+    return given[0] if "://" in given[0] else os.path.abspath(os.path.expanduser(given[0]))
+
+
+def do_without_jupyter(arguments: list[str]) -> NoReturn:
+    """As in a batch job. `notebook.display()` would raise if no TensorBoard were listed."""
+    if prints_and_exits(arguments):
+        run_real_tensorboard(arguments, sys.executable)
+    kernel, logdir = os.getppid(), logdir_in(arguments)
+    with contextlib.suppress(OSError):
+        if not os.fork():
+            signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+            with contextlib.suppress(OSError), info_file(6006, logdir, None):
+                os.chdir("/")
+                while True:
+                    os.kill(kernel, 0)
+                    time.sleep(1)
+            sys.exit()
+    sys.exit(
+        "Jupyter cannot be reached from here, so no TensorBoard was started. To see the logs, "
+        f"open {logdir} with the TensorBoard tile in JupyterLab."
+    )
 
 
 def main() -> None:
@@ -138,6 +175,8 @@ def main() -> None:
     with contextlib.suppress(OSError):
         os.setsid()
     try:
-        stand_in(sys.argv[1:])
+        stand_in(os.environ.get(SOCKET_VARIABLE, ""), sys.argv[1:])
+    except UnreachableError:
+        do_without_jupyter(sys.argv[1:])
     except (ClientError, OSError) as error:
         sys.exit(str(error))

@@ -1,14 +1,13 @@
 """Our routes under Jupyter's base URL."""
 
 from typing import Any
-from urllib.parse import urlsplit
 
 from jupyter_server.base.handlers import APIHandler, JupyterHandler
 from jupyter_server.utils import ensure_async
 from tornado import web
 
 from ..service import Service
-from . import api
+from . import api, origin
 
 RESOURCE = "tensorboard"
 
@@ -38,9 +37,7 @@ class ApiHandler(APIHandler):
         if entry is None:
             raise web.HTTPError(405, f"Use {' or '.join(self._routes)} here.")
         await authorize(self, entry.permission)
-        referer = urlsplit(self.request.headers.get("Referer", ""))
-        if referer.netloc == self.request.host:
-            self._service.browser_origin = f"{referer.scheme}://{referer.netloc}"
+        origin.check(self, self._service)
         body, kind = await api.respond(entry, api.Call(self._service, self, int(board_id)))
         self.finish(body, set_content_type=kind)
 

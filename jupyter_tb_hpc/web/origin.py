@@ -1,7 +1,8 @@
-"""Tells a board's own requests from those that another site makes with the user's cookie.
+"""Tells our own pages' requests from those that another site makes with the user's cookie.
 
 TensorBoard knows nothing of Jupyter's XSRF token, so we go by what the browser says about the
-request's origin. Over plain HTTP that is only `Origin` and `Referer`.
+request's origin. Over plain HTTP that is only `Origin` and `Referer`. Portals set `allow_origin`
+to `*` and switch XSRF checks off just to get past their own proxy, so neither admits other sites.
 """
 
 import re
@@ -10,6 +11,8 @@ from urllib.parse import urlsplit
 from jupyter_server.base.handlers import JupyterHandler
 from tornado.httputil import HTTPServerRequest
 from tornado.web import HTTPError
+
+from ..service import Service
 
 
 def is_page_load(request: HTTPServerRequest) -> bool:
@@ -20,27 +23,48 @@ def is_page_load(request: HTTPServerRequest) -> bool:
     return "text/html" in request.headers.get("Accept", "")
 
 
-def is_trusted(handler: JupyterHandler) -> bool:
-    request, headers = handler.request, handler.request.headers
-    if handler.token_authenticated or handler.settings.get("disable_check_xsrf"):
-        return True
+def claimed_origin(request: HTTPServerRequest) -> str | None:
+    if not (claimed := request.headers.get("Origin") or request.headers.get("Referer")):
+        return None
+    try:
+        url = urlsplit(claimed.lower())
+    except ValueError:
+        return "null"
+    return f"{url.scheme}://{url.netloc}" if url.netloc else "null"
+
+
+def check(handler: JupyterHandler, service: Service) -> None:
+    """Refuses another site's request. From JupyterLab's own, it learns where users reach us."""
+    request, origin = handler.request, claimed_origin(handler.request)
+    # Another site's page can add no header to a request that has the user's cookie.
+    is_jupyters_own = "X-XSRFToken" in request.headers or handler.token_authenticated
+    site = request.headers.get("Sec-Fetch-Site")
+    is_from_script = "X-XSRFToken" in request.headers or "Authorization" in request.headers
+    if is_jupyters_own and is_from_script and origin not in (None, "null") and site != "cross-site":
+        service.browser_origin = origin
+    if not is_jupyters_own and not is_trusted(handler, origin, service.browser_origin):
+        raise HTTPError(403, "This request came from another site. Open the board itself.")
+
+
+def is_trusted(handler: JupyterHandler, origin: str | None, known_origin: str | None) -> bool:
+    request, site = handler.request, handler.request.headers.get("Sec-Fetch-Site")
     if is_page_load(request):
         return True  # a link from anywhere may lead here; the other site sees nothing of it
-    site = headers.get("Sec-Fetch-Site")
-    if claimed := headers.get("Origin") or headers.get("Referer"):
-        try:
-            url = urlsplit(claimed.lower())
-        except ValueError:
-            return False
-        if url.netloc == request.host.lower():
-            return site in (None, "same-origin")
-        origin, pattern = f"{url.scheme}://{url.netloc}", handler.allow_origin_pat
-        return handler.allow_origin in ("*", origin) or bool(
-            pattern and re.fullmatch(pattern, origin)
-        )
+    if site == "same-origin":
+        return True
+    if origin:
+        hosts = [request.host, *request.headers.get("X-Forwarded-Host", "").split(",")]
+        if origin == known_origin or origin.partition("://")[2] in own_hosts(hosts):
+            return site is None
+        pattern = handler.allow_origin_pat
+        return handler.allow_origin == origin or bool(pattern and re.fullmatch(pattern, origin))
     if site is not None:
-        return site in ("same-origin", "none")
+        return site == "none"
     return request.method in ("GET", "HEAD") or has_xsrf_token(handler)
+
+
+def own_hosts(hosts: list[str]) -> set[str]:
+    return {host.strip().lower() for host in hosts} - {""}
 
 
 def has_xsrf_token(handler: JupyterHandler) -> bool:

@@ -9,7 +9,9 @@ from tornado.template import Template
 from ..boards.board import NOT_KEEPING, Board
 
 STATIC = Path(__file__).with_name("static")
-SCRIPTS = {f"_hpc/{name}.js" for name in ("bar", "facts", "links", "page", "status", "view")}
+SCRIPTS = {
+    f"_hpc/{name}.js" for name in ("attention", "bar", "facts", "links", "page", "status", "view")
+}
 POLICY = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'"
 
 
@@ -64,6 +66,14 @@ def for_stock_port(port: int, logdirs: list[str]) -> Page:
         "of asking Jupyter for a board. While that one runs, other users of this node can read it.",
         logdirs=tuple(logdirs),
         button="Open a private board",
+    )
+
+
+def for_unknown_port(port: int) -> Page:
+    return Page(
+        "No such board",
+        f"No board has been asked for with the port {port} since Jupyter started. Run the "
+        "notebook's %tensorboard cell again.",
     )
 
 

@@ -6,24 +6,25 @@ the directory's permissions are the login, since only this user can reach the so
 
 import asyncio
 import contextlib
+import functools
 import os
-import socket
 import sys
-import time
+from collections.abc import Awaitable
 from typing import Any
 
 from jupyter_server.serverapp import ServerApp
-from tornado import httpserver, netutil, web
+from tornado import web
 
 from ..blocking import in_thread
-from ..errors import RefusedError
+from ..errors import RefusedError, UnknownError
 from ..magic import arguments
-from ..magic.connection import SOCKET_NAME, SOCKET_VARIABLE
-from ..magic.standin import container
+from ..magic.real import container
 from ..service import Service
 from . import api
 
 MAGIC_PATIENCE = 15.0  # after this the frame shows the progress; the magic gives up at 60
+SPREAD = 1.0  # for a signal that is sent to all of a session to end its workers
+SHOW_EVENT = "https://jupyter-tb-hpc.invalid/events/show"
 
 
 class PrivateHandler(web.RequestHandler):
@@ -47,14 +48,19 @@ class PrivateHandler(web.RequestHandler):
     post = delete = get
 
 
+def origin_of(call: api.Call) -> str:
+    public = (
+        os.environ.get("JUPYTERHUB_PUBLIC_URL") or call.handler.settings["server"].connection_url
+    )
+    return call.service.browser_origin or "/".join(public.split("/")[:3])
+
+
 async def describe_server(call: api.Call) -> Any:
-    server: ServerApp = call.handler.settings["server"]
-    public = os.environ.get("JUPYTERHUB_PUBLIC_URL") or server.connection_url
     return {
         "pid": os.getpid(),
         "home": os.path.expanduser("~"),
         "started": call.handler.settings["started"],
-        "origin": call.service.browser_origin or "/".join(public.split("/")[:3]),
+        "origin": origin_of(call),
     }
 
 
@@ -67,36 +73,76 @@ async def open_for_magic(call: api.Call) -> Any:
     body = arguments.request_from(asked["arguments"], asked["cwd"])
     if body is None:
         return {"python": sys.executable}
-    note: str | None = (
-        "The kernel runs inside a container, so the default environment serves this board."
-    )
+    note: str | None = "This runs inside a container, so the default environment serves the board."
     if asked["container"] in (None, container()):
-        body["environment"], note = await service.environments.for_magic(
-            asked["python"], asked["binary"]
+        body["environment"], note = await service.environments.for_caller(
+            asked.get("python"), asked["binary"], asked.get("python_variables")
         )
     request = await service.requests.read(body, asked["variables"])
     request.warnings.extend(filter(None, [note]))
+    was_active = False
+    with contextlib.suppress(RefusedError):
+        was_active = (await service.boards.get(request.spec.id)).is_active
     board, _ = await service.boards.open(request)
+    service.ports.claim(port := arguments.port_in(asked["arguments"]), board.id)
     board = await service.boards.settled(board.id, MAGIC_PATIENCE)
-    return {"board": service.describe(board)}
+    link = origin_of(call) + service.url_of(board)
+    return {"board": service.describe(board), "link": link, "port": port, "was_active": was_active}
 
 
-async def hold_for_magic(call: api.Call) -> None:
-    """Answer when the board stops. The magic trusts any info file, so none may outlast that."""
+async def first_of(call: api.Call, *events: Awaitable[Any]) -> bool:
+    """Waits for one of them, or for the client to leave. Returns whether it was the first."""
     assert isinstance(call.handler, PrivateHandler)
-    board, info = await call.board(), call.body()["info"]
-    reminder = os.path.join(call.service.runtime.path, os.path.basename(info))
-    os.symlink(info, reminder)  # for the next server, should this one and the stand-in be killed
-    waits = [
-        asyncio.ensure_future(call.service.boards.until(board.id, lambda now: not now.is_active)),
-        asyncio.ensure_future(call.handler.client_left.wait()),
-    ]
-    await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+    waits = [asyncio.ensure_future(e) for e in (*events, call.handler.client_left.wait())]
+    done, _ = await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
     for wait in waits:
         wait.cancel()
-    with contextlib.suppress(OSError, RefusedError):
-        os.unlink(reminder)
-        await in_thread(lambda: os.unlink(info), info)
+    return done == {waits[0]}
+
+
+async def hold_for_magic(call: api.Call) -> Any:
+    """Answer when the board stops. The magic trusts any info file, so none may outlast that."""
+    service, board = call.service, await call.board()
+    info, port = call.body()["info"], call.body()["port"]
+    reminder = os.path.join(service.runtime.path, os.path.basename(info))
+    with contextlib.suppress(OSError):
+        os.symlink(info, reminder)  # for the next server, should we and the stand-in be killed
+    ports = service.ports
+    is_replaced = await first_of(
+        call,
+        ports.until_lost(port, board.id) if port else ports.until_claimed_for(board.id),
+        service.boards.until(board.id, lambda now: not now.is_active),
+    )
+    for path in (reminder, info):
+        with contextlib.suppress(OSError, RefusedError):
+            await in_thread(functools.partial(os.unlink, path), path)
+    return {"goes_on": is_replaced}
+
+
+async def kill_for_magic(call: api.Call) -> None:
+    """`!kill` stops the board. The end of a session signals its worker too, and must not."""
+    board = await call.service.boards.until(call.id, lambda now: not now.is_active, SPREAD)
+    if board.is_active:
+        await call.service.boards.stop(call.id)
+
+
+async def hold_for_terminal(call: api.Call) -> Any:
+    """A board that sleeps is still there for its link."""
+    boards = call.service.boards
+    await first_of(call, boards.until(call.id, lambda now: now.state in ("stopped", "failed")))
+    with contextlib.suppress(UnknownError):
+        return {"error": (await call.board()).error}
+    return {"error": None}
+
+
+async def show_board(call: api.Call) -> None:
+    """Have JupyterLab open the board's tab: in the window with the caller's terminal, if any."""
+    server: ServerApp = call.handler.settings["server"]
+    terminals = getattr(server.web_app.settings.get("terminal_manager"), "terminals", {})
+    session = call.body()["session"]
+    name = next((name for name, term in terminals.items() if term.ptyproc.pid == session), "")
+    assert server.event_logger is not None
+    server.event_logger.emit(schema_id=SHOW_EVENT, data={"id": call.id, "terminal": name})
 
 
 CLIENT_ROUTES = [
@@ -104,24 +150,19 @@ CLIENT_ROUTES = [
     api.Route("GET", "/settled/{id}", "read", settled_board),
     api.Route("POST", "/magic", "execute", open_for_magic),
     api.Route("POST", "/magic/{id}/hold", "execute", hold_for_magic),
+    api.Route("POST", "/magic/{id}/kill", "execute", kill_for_magic),
+    api.Route("POST", "/terminal/{id}/hold", "execute", hold_for_terminal),
+    api.Route("POST", "/show/{id}", "execute", show_board),
 ]
 
 
-def bind(service: Service) -> socket.socket:
-    path = os.path.join(service.runtime.path, SOCKET_NAME)
-    listener = netutil.bind_unix_socket(path, mode=0o600)
-    os.environ[SOCKET_VARIABLE] = path
-    return listener
-
-
-def serve(service: Service, listener: socket.socket, server: ServerApp) -> None:
-    app = web.Application(
+def app(service: Service, server: ServerApp, started: float) -> web.Application:
+    return web.Application(
         [
             (pattern, PrivateHandler, {"service": service, "routes": methods})
             for pattern, methods in api.by_pattern(api.ROUTES + CLIENT_ROUTES).items()
         ],
         server=server,
-        started=time.time(),
+        started=started,
         log_function=lambda _: None,
     )
-    httpserver.HTTPServer(app).add_socket(listener)

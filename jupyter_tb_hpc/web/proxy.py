@@ -62,6 +62,7 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
     def initialize(self, service: Service) -> None:
         self._service = service
         self._reply: Reply | None = None
+        self._has_retried = False
         # Split by hand: tornado's groups would be unquoted, and TensorBoard's paths must not be.
         below = self.request.path[len(service.base_url) :].removeprefix("tensorboard/")
         number, self._slash, self._path = below.partition("/")
@@ -97,8 +98,7 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
             return
         is_start = self._route == "_hpc/start" and self.request.method == "POST"
         await authorize(self, "execute" if is_start else "read")
-        if not origin.is_trusted(self):
-            raise web.HTTPError(403, "This request came from another site. Open the board itself.")
+        origin.check(self, self._service)
         if (
             "Upgrade" in self.request.headers
             and "websocket" in self.request.headers["Upgrade"].lower()
@@ -140,6 +140,10 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
                 board = replace(board, is_silent=True)
             except OSError:
                 board = await boards.until(self._id, lambda now: now.state != "running", 2)
+                if board.state == "starting" and not self._has_retried:
+                    self._has_retried = True
+                    await self._answer()
+                    return
         status = 504 if board.silence else STATUS_OF_STATE.get(board.state, 502)
         if origin.is_page_load(self.request):
             self._send_page(status, pages.for_board(board))
@@ -183,6 +187,8 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
             self._send_json({"message": str(error)}, status_of(error))
         elif body := await self._stock_request():
             self._send_page(404, pages.for_stock_port(self._id, body["logdirs"]))
+        elif self._id < FIRST_ID and isinstance(error, UnknownError):
+            self._send_page(404, pages.for_unknown_port(self._id))
         else:
             title = "No such board" if isinstance(error, UnknownError) else "The board cannot open"
             self._send_page(status_of(error), pages.Page(title, str(error)))

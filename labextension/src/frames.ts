@@ -24,7 +24,8 @@ export function repairSavedFrames(api: ApiClient): void {
 
 /** The address of a frame's board on this server, or null if the frame needs no repair. */
 export function repairedSource(source: string, api: ApiClient, pageUrl: string): string | null {
-  const id = /\/tensorboard\/(\d+)\/$/.exec(source)?.[1];
+  // A notebook that sets its own address has the id where a port would be.
+  const id = /\/(?:tensorboard\/(\d+)|proxy\/(\d{6,}))\/$/.exec(source)?.slice(1).join('');
   if (!id) {
     return null;
   }

@@ -21,6 +21,7 @@ import { addToRunningSidebar } from './running';
 import { ViewManager } from './views';
 
 const BOARD_EVENT = 'https://jupyter-tb-hpc.invalid/events/board';
+const SHOW_EVENT = 'https://jupyter-tb-hpc.invalid/events/show';
 
 function activate(
   app: JupyterFrontEnd,
@@ -67,6 +68,9 @@ function activate(
   app.serviceManager.events.stream.connect((_, event) => {
     if (event.schema_id === BOARD_EVENT) {
       void context.boards.refresh();
+    } else if (event.schema_id === SHOW_EVENT) {
+      const { id, terminal } = event as unknown as { id: number; terminal: string };
+      views.offer(id, terminal);
     }
   });
 }

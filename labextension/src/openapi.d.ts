@@ -720,6 +720,8 @@ export interface components {
         LogdirSearch: {
             logdirs: components["schemas"]["Logdir"][];
             complete: boolean;
+            /** @description Search roots that are not set. */
+            notes?: components["schemas"]["Texts"];
             searching: boolean;
         };
         Completions: {

@@ -1,5 +1,5 @@
 import { ILayoutRestorer, JupyterFrontEnd } from '@jupyterlab/application';
-import { IThemeManager, MainAreaWidget, WidgetTracker } from '@jupyterlab/apputils';
+import { IThemeManager, MainAreaWidget, Notification, WidgetTracker } from '@jupyterlab/apputils';
 import { Widget } from '@lumino/widgets';
 
 import { BoardRequest } from './api';
@@ -7,6 +7,11 @@ import { CommandIDs, IContext } from './context';
 import { PanelWidget } from './panel/panel';
 import { IView, WHOLE_BOARD } from './points/view';
 import { BoardTab, isDark } from './tab';
+
+/** The name of the terminal in a widget, if it is one. */
+function sessionName(widget: Widget): string | undefined {
+  return (widget as { content?: { session?: { name?: string } } }).content?.session?.name;
+}
 
 /**
  * Owns the widgets on screen: at most one panel, and at most one tab for each board.
@@ -77,6 +82,24 @@ export class ViewManager {
       await this._tabs.add(tab);
     }
     this._app.shell.activateById(tab.id);
+  }
+
+  /** A command asks for a board. Of several windows, the one with its terminal answers. */
+  offer(id: number, terminal: string): void {
+    const sessions = Array.from(this._app.shell.widgets('main'), sessionName);
+    if (terminal ? !sessions.includes(terminal) : document.hidden) {
+      return;
+    }
+    if (this._hasTabs) {
+      void this.showBoard(id);
+      return;
+    }
+    // Pop-up blockers allow a new window only right after a click.
+    const { trans } = this._context;
+    Notification.info(trans.__('Your board is ready.'), {
+      autoClose: 15000,
+      actions: [{ label: trans.__('Open'), callback: () => this.showInBrowser(id) }]
+    });
   }
 
   showInBrowser(id: number): void {

@@ -15,7 +15,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Callable
 
-from ..logtree.files import Feature
 from ..logtree.pool import Kind, Pool, Task
 from ..logtree.sources import LogSources
 from ..logtree.tree import LogTree, RunFolder, unused
@@ -76,7 +75,7 @@ class LogSet:
         self._reading, self._pool = reading, Pool(reading.threads, cores, reading.patience)
         self._cores = threading.Semaphore(cores)
         self._tree = LogTree(sources, functools.partial(self._count, "entries"), self._pool)
-        self.features = self._tree.features
+        self.features, self.folders_with = self._tree.features, self._tree.folders_with
         self.copies = KeptCopies(self._pool)
         self.revision = 0  # rises whenever the runs change
         self.warnings: list[str] = []
@@ -104,10 +103,6 @@ class LogSet:
 
     def assemblies(self) -> list[Assembly]:
         return [folder.assembly for folder in list(self._folders.values())]
-
-    def folders_with(self, feature: Feature) -> list[str]:
-        folders = self._tree.memory.folders
-        return sorted(path for path, folder in folders.items() if feature in folder.features)
 
     def forget_refreshed(self) -> None:
         self._refreshed = set()

@@ -10,6 +10,7 @@ COMPANION = re.compile(
     r".*(\.(meta|py|pyc|ipynb|sh|csv|json|txt|md|dvc|md5|sha256|lock|crc)|:Zone\.Identifier)",
     re.DOTALL | re.IGNORECASE,
 )
+PROFILE_ENDINGS = (".xplane.pb", ".xplane.riegeli", ".trace.json.gz")
 
 
 class Feature(enum.Enum):
@@ -41,4 +42,4 @@ def feature_of(name: str) -> Feature | None:
         return Feature.DEBUGGER
     if name.endswith((".pt.trace.json", ".pt.trace.json.gz")):
         return Feature.TORCH_TRACE
-    return Feature.PROFILE if name.endswith((".xplane.pb", ".trace.json.gz")) else None
+    return Feature.PROFILE if name.endswith(PROFILE_ENDINGS) else None

@@ -10,7 +10,7 @@ import re
 import stat
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Callable, NamedTuple
 
 URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 WILDCARD = re.compile(r"[*?]|\[.+\]")
@@ -110,14 +110,14 @@ def matches(lead: Lead) -> list[str]:
 
 
 class LogSources:
-    """A board's directories. `scratch` is a private directory of ours, if there is one."""
+    """A board's directories. `scratch` gives a private directory of ours, if there is one."""
 
     def __init__(
         self,
         patterns: list[str],
         names: list[str],
         allowed_roots: list[str],
-        scratch: str | None = None,
+        scratch: Callable[[], str] | None = None,
     ) -> None:
         self.patterns, self.allowed_roots = patterns, allowed_roots
         self._splits = [split_pattern(pattern) for pattern in patterns]
@@ -128,7 +128,7 @@ class LogSources:
         self._links = None
         self.plugin_logdir = bases[0]
         if scratch and (any(self._names) or any(parts for _, parts in self._splits)):
-            self.plugin_logdir = self._links = os.path.join(scratch, "logs")
+            self.plugin_logdir = self._links = os.path.join(scratch(), "logs")
             os.mkdir(self._links)
         self._linked: set[str] = set()
 

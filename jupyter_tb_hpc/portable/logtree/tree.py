@@ -49,6 +49,7 @@ class Memory:
     roots: dict[int, set[str]] = field(default_factory=dict)  # by pattern
     folders: dict[str, Folder] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)  # by path, so that two never swap theirs
+    featured: dict[str, str] = field(default_factory=dict)  # folders with features: path, name
     had_logs: set[str] = field(default_factory=set)  # patterns, at any time
     # Links that lead to no folder, each with the time of the listing that it came from.
     plain_links: dict[str, float] = field(default_factory=dict)
@@ -68,6 +69,12 @@ class LogTree:
         self.warnings: list[str] = []
         self.failures = Failures()
         self.memory = Memory()
+
+    def folders_with(self, feature: Feature) -> dict[str, str]:
+        """By path, the names that they have or would have as runs."""
+        memory = self.memory
+        featured = sorted(memory.featured.items())
+        return {path: name for path, name in featured if feature in memory.folders[path].features}
 
     def scan(
         self,
@@ -230,6 +237,8 @@ class Scan:
         self._seen.add(folder.identity)
         self.memory.folders[place.path] = folder
         self._tree.features |= folder.features
+        if folder.features:
+            self.memory.featured[place.path] = place.name or "."
         if folder.stats or folder.features:
             self.memory.had_logs.add(place.root)
         for index, child in enumerate([*folder.folders, *folder.links]):

@@ -7,6 +7,7 @@ import contextlib
 import functools
 import io
 import mimetypes
+import os
 import sys
 from typing import Callable
 
@@ -17,7 +18,9 @@ from tensorboard.plugins import base_plugin
 from ..events.index import IndexKeeper, SummaryIndex
 from ..events.logset import MAX_CORES, LogSet, Reading
 from ..events.series import EXACT_POINTS, Limits
+from ..logtree.files import Feature
 from ..logtree.sources import LogSources
+from ..logtree.tree import LogTree
 from ..logtree.waits import WAITS
 from ..wire import STUCK_AFTER, Here, Launch, Status
 from . import plugins
@@ -28,6 +31,7 @@ from .provider import Provider, points_for
 from .routing import Router
 from .server import Server
 from .stock_loader import StockLoader, why_not_our_reader
+from .xprof import LinkedTraces, XprofLoader
 
 
 class AppBuilder:
@@ -41,20 +45,23 @@ class AppBuilder:
         self.assets = Assets()
         self._specs, self._warnings = plugins.find()
 
-    def build(self, launch: Launch, report: Callable[[Status], None]) -> Server:
+    def build(
+        self, launch: Launch, scratch: Callable[[], str], report: Callable[[Status], None]
+    ) -> Server:
         tensorboard = program.TensorBoard(self._specs, self.assets.index_only)
         flags = parse_flags(tensorboard, launch.args)
-        scratch = launch.place.directory if isinstance(launch.place, Here) else None
         sources = LogSources(launch.logdirs, launch.names, launch.allowed_roots, scratch)
         flags.logdir, flags.logdir_spec = sources.plugin_logdir, ""
         WAITS.roots = sources.bases
         reason = why_not_our_reader(launch)
         multiplexer, loaders = None, tensorboard.plugin_loaders
         loader: RunLoader | StockLoader
+        folders_with: Callable[[Feature], dict[str, str]]
         if reason is None:
             logs, chosen = LogSet(sources, reading_for(launch, flags)), flags.samples_per_plugin
             points = functools.partial(points_for, chosen=chosen.get("scalars"))
             loader = RunLoader(logs, flags.reload_interval, points, report)
+            loader.hints, folders_with = plugins.missing_for(self._specs), logs.folders_with
             provider = Provider(loader, ", ".join(launch.logdirs), chosen.get("scalars"))
             chosen.setdefault("scalars", EXACT_POINTS)
             loaders = plugins.made_gentle(loaders, logs)
@@ -62,6 +69,11 @@ class AppBuilder:
             loader = StockLoader(flags, sources, reason, report)
             provider = loader.ingester.data_provider
             multiplexer = loader.ingester.deprecated_multiplexer
+            folders_with = functools.partial(scan_for, sources)
+        for spec in self._specs if all(map(os.path.isabs, launch.logdirs)) else []:
+            if isinstance(spec, XprofLoader):
+                profiles = functools.partial(folders_with, Feature.PROFILE)
+                spec.traces = LinkedTraces(profiles, sources.allows, scratch)
         # Plugins ask for this many points, and would take 0 to mean none.
         flags.samples_per_plugin = {
             k: n or sys.maxsize for k, n in flags.samples_per_plugin.items()
@@ -73,6 +85,12 @@ class AppBuilder:
             loader.note(warning, warning)
         loader.start()
         return Server(self.assets.around(Router(app, loader)), loader.note_waits)
+
+
+def scan_for(sources: LogSources, feature: Feature) -> dict[str, str]:
+    tree = LogTree(sources)
+    tree.scan()
+    return tree.folders_with(feature)
 
 
 def reading_for(launch: Launch, flags: argparse.Namespace) -> Reading:

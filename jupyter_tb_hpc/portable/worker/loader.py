@@ -11,6 +11,7 @@ from typing import Callable
 
 from ..events.logset import LogSet
 from ..logtree.failures import unanswered_warning
+from ..logtree.files import Feature
 from ..logtree.waits import WAITS, UnansweredError
 from ..wire import Status
 
@@ -34,6 +35,7 @@ class RunLoader:
         report: Callable[[Status], None],
     ) -> None:
         self.logs, self._points_for, self._report = logs, points_for, report
+        self.hints: dict[Feature, str] = {}  # warnings for as long as such files are there
         self._notes: dict[str, str] = {}
         self._interval = reload_interval or math.inf  # as in TensorBoard, 0 loads once
         self._changed = threading.Condition()
@@ -91,6 +93,7 @@ class RunLoader:
         runs, folders = logs.runs(), logs.assemblies()
         stuck = [p for p, e in list(logs.failures.items()) if isinstance(e, UnansweredError)]
         warnings = [*map(unanswered_warning, WAITS.stuck()), *list(self._notes.values())]
+        warnings += [hint for feature, hint in self.hints.items() if feature in logs.features]
         warnings = list(filter(None, dict.fromkeys([*warnings, *logs.warnings])))
         if (self._refreshes or not is_busy) and not runs and not logs.warnings:
             rest = "Plugins may show its other files." if logs.features else "It is being watched."

@@ -14,8 +14,10 @@ import types
 from typing import Callable, NoReturn
 
 from .. import wire
+from ..logtree.sources import is_within
 from . import server
 from .channel import Channel
+from .dropped import dropped_modules
 from .errors import LaunchError
 
 NICENESS = 10
@@ -41,6 +43,17 @@ def begin_step(channel: Channel) -> wire.Launch:
     return launch
 
 
+def scratch_for(launch: wire.Launch) -> str:
+    """A private folder that goes with the board. A job's TMPDIR is often its log directory."""
+    if isinstance(launch.place, wire.Here):
+        return launch.place.directory
+    parents = [tempfile.gettempdir(), "/tmp", "/dev/shm"]
+    parent = next((path for path in parents if not is_within(path, launch.logdirs)), None)
+    directory = tempfile.mkdtemp(prefix="tb-hpc-step-", dir=parent)
+    last_words.append(lambda: shutil.rmtree(directory))
+    return directory
+
+
 def main() -> None:
     channel = Channel(on_hangup=leave)
     signal.signal(signal.SIGTERM, lambda number, _: leave(128 + number))
@@ -56,7 +69,8 @@ def main() -> None:
         sys.modules["tensorboard.compat.notf"] = types.ModuleType("tensorboard.compat.notf")
 
     gc.disable()  # imports make little garbage, and looking for it costs a tenth of the start
-    from . import application
+    with dropped_modules():
+        from . import application
 
     builder = application.AppBuilder()
     gc.freeze()
@@ -71,7 +85,7 @@ def main() -> None:
         tempfile.tempdir = os.environ["TMPDIR"] = directory  # plugins' caches go with the board
         listener = server.listen(place.socket)
     try:
-        http = builder.build(launch, channel.send)
+        http = builder.build(launch, functools.cache(lambda: scratch_for(launch)), channel.send)
     except LaunchError as error:
         channel.send(wire.Failed(str(error)))
         leave(1)

@@ -21,6 +21,7 @@ from ..events.logset import LogSet
 from ..logtree.files import Feature
 from .projector import Projector
 from .server import App
+from .xprof import PACKAGES, XprofLoader
 
 
 def find() -> tuple[list[Any], list[str]]:
@@ -33,6 +34,10 @@ def find() -> tuple[list[Any], list[str]]:
         if entry.value.startswith("torch_tb_profiler."):
             specs.append(TorchProfilerLoader(entry))
             continue
+        if entry.value.startswith(PACKAGES):
+            if not any(isinstance(spec, XprofLoader) for spec in specs):  # it has had two names
+                specs.append(XprofLoader(entry))
+            continue
         try:
             specs.append(entry.load())
         except Exception as error:
@@ -41,6 +46,20 @@ def find() -> tuple[list[Any], list[str]]:
                 f"The plugin {entry.name} is left out: {error}. Reinstall it, or remove it."
             )
     return specs, warnings
+
+
+def missing_for(specs: list[Any]) -> dict[Feature, str]:
+    """What to tell the user on seeing traces that no plugin here can show."""
+    needs = {
+        Feature.PROFILE: (XprofLoader, "xprof"),
+        Feature.TORCH_TRACE: (TorchProfilerLoader, "torch-tb-profiler"),
+    }
+    return {
+        feature: "There are profiler traces here, which this environment cannot show. Run "
+        f"`pip install {package}` in it and restart the board, or pick one that has that package."
+        for feature, (loader, package) in needs.items()
+        if not any(isinstance(spec, loader) for spec in specs)
+    }
 
 
 def made_gentle(loaders: list[Any], logs: LogSet) -> list[Any]:
@@ -62,7 +81,7 @@ class GentleLoader(base_plugin.TBLoader):
         elif name == "pytorch_profiler":
             plugin.is_active = lambda: Feature.TORCH_TRACE in features
         elif name == "projector":
-            return Projector(lambda: self._loader.load(context), self._logs).plugin()
+            return Projector(self._loader, context, self._logs).plugin()
         return plugin
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
 import importlib
 import importlib.util
@@ -10,6 +11,7 @@ import os
 import re
 import sys
 import threading
+import types
 from collections.abc import Iterable
 from typing import Any, Callable
 
@@ -25,7 +27,7 @@ def has_tensorflow() -> bool:
     return importlib.util.find_spec("tensorflow") is not None
 
 
-def version_of(folders: list[str]) -> list[tuple[str, int, int]]:
+def version_of(folders: Iterable[str]) -> list[tuple[str, int, int]]:
     """Changes when a configuration in one of `folders` does, or the vectors that it names."""
     version = []
     for folder in folders:
@@ -39,11 +41,25 @@ def version_of(folders: list[str]) -> list[tuple[str, int, int]]:
     return version
 
 
+class ProjectorRuns:
+    """The plugin looks only in runs. To it, a folder that holds only its files is one too."""
+
+    def __init__(self, provider: Any, logs: LogSet) -> None:
+        self._provider, self._logs = provider, logs
+
+    def list_runs(self, *args: Any, **kwargs: Any) -> list[Any]:
+        names = [run.run_name for run in self._provider.list_runs(*args, **kwargs)]
+        names += self._logs.folders_with(Feature.EMBEDDINGS).values()
+        return [types.SimpleNamespace(run_name=name) for name in dict.fromkeys(names)]
+
+
 class Projector:
     """The plugin keeps vectors for good, but reads labels anew. So new files get a new plugin."""
 
-    def __init__(self, create: Callable[[], Any], logs: LogSet) -> None:
-        self._create, self._logs = create, logs
+    def __init__(self, loader: Any, context: Any, logs: LogSet) -> None:
+        context = copy.copy(context)
+        context.data_provider = ProjectorRuns(context.data_provider, logs)
+        self._create, self._logs = functools.partial(loader.load, context), logs
         self._lock = threading.Lock()
         self._version: object = None
         self._routes: dict[str, App] = {}

@@ -15,6 +15,9 @@
   // These are modules of their own, so that refreshing goes on if one of them fails.
   const bar = hasToolbar ? null : import('./bar.js');
   import('./links.js').then(links => links.repairLinksOnUse());
+  let attention;
+  import('./attention.js').then(module => (attention = module));
+  let lastRevision;
   let onScreen = true;
   let wasActive = false;
   let shownRevision;
@@ -69,6 +72,10 @@
       return;
     }
     showNote((board.warnings ?? [board.message]).join('\n'));
+    if (board.revision && board.revision !== lastRevision) {
+      lastRevision = board.revision;
+      attention?.noteChange();
+    }
     bar?.then(({ showBar }) => showBar(board));
     const isBusy = board.state === 'starting' || Boolean(board.progress);
     // TensorBoard's own first fetch saw all that had been read before this script began.
@@ -95,6 +102,10 @@
     if (!canBeSeen()) {
       return;
     }
+    if (attention?.rests(resume)) {
+      showNote(attention.RESTING_NOTE);
+      return;
+    }
     polledAt = Date.now();
     const url = wasActive ? `${statusUrl}?active` : statusUrl;
     wasActive = false;
@@ -105,6 +116,11 @@
     }
     clearTimeout(timer);
     timer = setTimeout(poll, pause);
+  }
+
+  function resume() {
+    wasActive = true;
+    poll();
   }
 
   function pollSoon() {

@@ -7,7 +7,15 @@
   root.classList.toggle('dark', asked ? asked === 'true' : prefersDark);
   root.classList.toggle('framed', window !== parent && state !== '');
 
+  let attention;
+  import('./attention.js').then(module => (attention = module));
+
   async function follow() {
+    const isResting = attention?.rests(follow);
+    document.getElementById('resting').textContent = isResting ? attention.RESTING_NOTE : '';
+    if (isResting) {
+      return;
+    }
     if (!document.hidden && innerWidth > 0) {
       try {
         const now = await (await fetch(`${board}_hpc/status`)).json();

@@ -39,6 +39,11 @@ export function FoundLogs(props: ISectionProps) {
         </span>
         <ActionButton onClick={searchAgain}>{trans.__('Search again')}</ActionButton>
       </header>
+      {search?.notes?.map(note => (
+        <p key={note} className="tbhpc-quiet">
+          {note}
+        </p>
+      ))}
       {!logdirs.length && !isSearching && (
         <p className="tbhpc-nothing">
           {trans.__(

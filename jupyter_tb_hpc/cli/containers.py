@@ -1,0 +1,92 @@
+"""Finds kernels that run in containers, and tries whether the magic in them can reach Jupyter."""
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.paths import jupyter_runtime_dir
+
+from ..magic import install
+from ..magic.connection import SOCKET_NAME, SOCKET_VARIABLE
+
+RUNTIME = re.compile(r"\b(apptainer|singularity|shifter|enroot|ch-run|podman|docker)\b(?![-./_])")
+ELSEWHERE = re.compile(r"\b(srun|sbatch|ssh|qsub)\b")  # starting such a kernel would cost a job
+TIMEOUT = 60.0
+NEEDED = ["TENSORBOARD_BINARY", "TENSORBOARD_PROXY_URL", SOCKET_VARIABLE]
+
+
+def launch_text(argv: list[str]) -> str:
+    """A kernel's command, with the text of the scripts that it names."""
+    text = " ".join(argv)
+    for path in filter(None, [shutil.which(argv[0]), *argv[1:3]] if argv else []):
+        with contextlib.suppress(OSError), open(path, errors="replace") as file:
+            start = file.read(2**14)
+            text += f"\n{start}" if start.startswith("#!") or path.endswith(".sh") else ""
+    return text
+
+
+def container_kernels(specs: KernelSpecManager) -> Iterator[str]:
+    for name in sorted(specs.get_all_specs()):
+        spec = specs.get_kernel_spec(name)
+        text = launch_text(
+            [word.replace("{resource_dir}", spec.resource_dir) for word in spec.argv]
+        )
+        if (
+            spec.language.lower() == "python"
+            and RUNTIME.search(text)
+            and not ELSEWHERE.search(text)
+        ):
+            yield name
+
+
+async def why_not_private(name: str, specs: KernelSpecManager, runtime: str) -> str | None:
+    """Starts the kernel with the variables that a server would give it."""
+    variables = install.magic_variables(runtime, None, os.path.join(runtime, SOCKET_NAME), "/")
+    expressions = {
+        "has_variables": f"all(map(__import__('os').environ.get, {NEEDED}))",
+        "sees_folder": f"__import__('os').path.isdir({runtime!r})",
+    }
+    try:
+        found = await evaluate(name, specs, {**os.environ, **variables}, expressions)
+    except (OSError, RuntimeError, TimeoutError) as error:
+        return f"The kernel did not start ({error}). Try it in JupyterLab."
+    where = os.path.join(specs.get_kernel_spec(name).resource_dir, "kernel.json")
+    parent, faults, options = os.path.dirname(runtime), [], []
+    if found["has_variables"] != "True":
+        faults.append("It loses Jupyter's variables, so it starts a TensorBoard open to the node.")
+        options += [f'--env "{variable}=${variable}"' for variable in NEEDED]
+    if found["sees_folder"] != "True":
+        faults.append(f"It cannot see Jupyter's socket in {parent}.")
+        is_oci = re.search("podman|docker", launch_text(specs.get_kernel_spec(name).argv))
+        options.append(f"--volume {parent}:{parent}" if is_oci else f"--bind {parent}")
+    if not faults:
+        return None
+    remedy = f"Add `{' '.join(options)}` to the container's command, in {where} or its script."
+    return " ".join([*faults, remedy])
+
+
+async def evaluate(
+    name: str, specs: KernelSpecManager, env: dict[str, str], expressions: dict[str, str]
+) -> dict[str, str]:
+    manager = AsyncKernelManager(kernel_name=name, kernel_spec_manager=specs)
+    # Where a server would put it, since that is what such kernels bind into their containers.
+    os.makedirs(jupyter_runtime_dir(), mode=0o700, exist_ok=True)
+    manager.connection_file = os.path.join(
+        jupyter_runtime_dir(), f"kernel-doctor-{os.getpid()}.json"
+    )
+    await manager.start_kernel(env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    client = manager.client()
+    try:
+        client.start_channels()
+        await client.wait_for_ready(TIMEOUT)
+        reply = await client.execute_interactive("", user_expressions=expressions, timeout=TIMEOUT)
+    finally:
+        client.stop_channels()
+        await manager.shutdown_kernel(now=True)
+    answers = reply["content"].get("user_expressions", {})
+    return {key: answers.get(key, {}).get("data", {}).get("text/plain", "") for key in expressions}

@@ -1,0 +1,36 @@
+"""What both stand-ins know of the real `tensorboard`, and of where they run."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Any
+
+CONTAINER_VARIABLES = (
+    "APPTAINER_CONTAINER",
+    "SINGULARITY_CONTAINER",
+    "SHIFTER_IMAGE",
+    "CH_RUNNING",
+)
+PRINTS_AND_EXITS = re.compile(r"-h|--?(help\w*|inspect|version\w*|event_file)(=.*)?")
+
+
+def container() -> str | None:
+    """Tells containers apart, so that the server can see whether we share its files."""
+    return next(filter(None, map(os.environ.get, CONTAINER_VARIABLES)), None)
+
+
+def prints_and_exits(arguments: list[str]) -> bool:
+    """Enough to tell without a server, which also knows the flags' short forms."""
+    return any(map(PRINTS_AND_EXITS.fullmatch, arguments))
+
+
+def call_with(arguments: list[str]) -> dict[str, Any]:
+    """What the server needs in order to read these arguments as the real program would."""
+    named = re.findall(r"\$\{?(\w+)", " ".join(arguments))
+    return {
+        "arguments": arguments,
+        "cwd": os.getcwd(),
+        "variables": {name: os.environ[name] for name in named if name in os.environ},
+        "container": container(),
+    }

@@ -1,0 +1,92 @@
+"""What a typed `tensorboard` runs in a terminal that Jupyter started."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import shutil
+import sys
+from typing import NoReturn
+
+from .connection import BOARDS, SOCKET_VARIABLE, ClientError, Connection, directory_prefix
+from .real import call_with, prints_and_exits
+
+# What a module sets so that its Python finds its packages.
+PYTHON_VARIABLES = ("LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE")
+
+
+def real_program() -> str | None:
+    folders = [folder for folder in os.get_exec_path() if directory_prefix() not in folder]
+    return shutil.which("tensorboard", path=os.pathsep.join(folders))
+
+
+def run_real_program() -> NoReturn:
+    program = real_program()
+    if program is None:
+        print("tensorboard: command not found", file=sys.stderr)
+        sys.exit(127)
+    os.execv(program, [program, *sys.argv[1:]])
+
+
+def program_behind(binary: str | None) -> dict[str, str | None]:
+    """Modules' scripts often begin with `env python`, which only this shell's PATH can resolve."""
+    with contextlib.suppress(OSError), open(binary or "", errors="replace") as script:
+        if found := re.match(r"#!\s*\S*/env\s+(python\S*)", script.readline(200)):
+            return {"binary": None, "python": shutil.which(found[1])}
+    return {"binary": binary}
+
+
+def show_board(by_hand: str) -> None:
+    if prints_and_exits(sys.argv[1:]):
+        run_real_program()
+    socket_path = os.environ.get(SOCKET_VARIABLE, "")
+    call = {
+        **call_with(sys.argv[1:]),
+        **program_behind(real_program()),
+        "python_variables": {name: os.environ.get(name, "") for name in PYTHON_VARIABLES},
+    }
+    answer = Connection(socket_path).call("POST", "/magic", call)
+    if "board" not in answer:
+        run_real_program()
+    board = answer["board"]
+    if board["state"] == "failed":
+        raise ClientError(board["error"])
+    try:
+        Connection(socket_path).call("POST", f"/show/{board['id']}", {"session": os.getsid(0)})
+        for warning in board["warnings"]:
+            print(warning, file=sys.stderr)
+        print(
+            "Other users could read a TensorBoard's port, so this is a private board instead "
+            f"(`{by_hand}` runs the real one).\n{answer['link']} (Press CTRL+C to quit)",
+            flush=True,
+        )
+        ended = Connection(socket_path, None).call("POST", f"/terminal/{board['id']}/hold")
+    except KeyboardInterrupt:
+        if answer["was_active"]:
+            print("\nThe board was open before, so it stays open.")
+        else:
+            Connection(socket_path).call("POST", f"{BOARDS}/{board['id']}/stop")
+        return
+    if ended["error"]:
+        raise ClientError(ended["error"])
+    print("The board was stopped.")
+
+
+def main(by_hand: str = "command tensorboard") -> None:
+    try:
+        show_board(by_hand)
+    except (ClientError, OSError) as error:
+        sys.exit(f"tensorboard: {error} (`{by_hand}` runs the real one.)")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def main_on_path() -> None:
+    """Scripts find us too. Only an interactive shell gives a command a process group of its own."""
+    is_typed = False
+    with contextlib.suppress(OSError), open("/dev/tty"):
+        is_typed = os.getpgrp() == os.getpid() and os.getsid(0) == os.getppid()
+    if not is_typed:
+        run_real_program()
+    main(real_program() or "its full path")

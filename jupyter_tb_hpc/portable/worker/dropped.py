@@ -1,0 +1,31 @@
+"""Stands in for modules that older TensorBoards import, and newer Pythons and setuptools lack."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.util
+import sys
+import types
+from collections.abc import Iterator
+
+IMAGE_STARTS = {b"\x89PNG": "png", b"\xff\xd8": "jpeg", b"GIF8": "gif", b"BM": "bmp"}
+
+
+def image_type(_: object, data: bytes) -> str | None:
+    return next((kind for start, kind in IMAGE_STARTS.items() if data.startswith(start)), None)
+
+
+# TensorBoard uses pkg_resources only to find plugins and its Rust loader, and we ask for neither.
+STAND_INS = {"pkg_resources": {}, "imghdr": {"what": image_type}}
+
+
+@contextlib.contextmanager
+def dropped_modules() -> Iterator[None]:
+    """Only around TensorBoard's own imports: a plugin must learn that they are missing."""
+    missing = [name for name in STAND_INS if importlib.util.find_spec(name) is None]
+    for name in missing:
+        sys.modules[name] = types.ModuleType(name)
+        vars(sys.modules[name]).update(STAND_INS[name])
+    yield
+    for name in missing:
+        del sys.modules[name]

@@ -1,0 +1,71 @@
+"""Keeps the private socket and the stand-ins in place, and tells kernels and terminals of them."""
+
+import os
+import time
+
+from jupyter_core.paths import jupyter_data_dir
+from jupyter_server.serverapp import ServerApp
+from tornado import httpserver, netutil
+from tornado.ioloop import PeriodicCallback
+
+from ..launch.runtime import is_private
+from ..magic import install
+from ..magic.connection import SOCKET_NAME, SOCKET_VARIABLE
+from ..service import Service
+from . import private
+
+CHECK_INTERVAL = 2.0
+
+
+class Entrance:
+    """Cleaners of /tmp delete files under a Jupyter that runs for weeks. This puts them back."""
+
+    def __init__(self, service: Service, server: ServerApp) -> None:
+        self._service, self._server = service, server
+        self._http: httpserver.HTTPServer | None = None
+        self._checker = PeriodicCallback(self._check, CHECK_INTERVAL * 1000)
+        self._started = time.time()
+        self._lasting = None
+        if service.options.route_magic:
+            self._lasting = install.lasting_client(os.path.join(jupyter_data_dir(), "tb-hpc"))
+        self._prepare()
+
+    def open(self) -> None:
+        """Once the event loop runs, and the terminals' extension has loaded."""
+        self._serve()
+        self._checker.start()
+
+    def close(self) -> None:
+        self._checker.stop()
+
+    def _prepare(self) -> None:
+        runtime, base_url = self._service.runtime.path, self._server.base_url
+        socket_path = os.environ[SOCKET_VARIABLE] = os.path.join(runtime, SOCKET_NAME)
+        self._listener = netutil.bind_unix_socket(socket_path, mode=0o600)
+        install.write_client(runtime)
+        self._needed = [socket_path, *(os.path.join(runtime, n) for n in install.client_files())]
+        if self._service.options.route_magic:
+            os.environ.update(
+                install.magic_variables(runtime, self._lasting, socket_path, base_url)
+            )
+
+    def _serve(self) -> None:
+        if self._http:
+            self._http.stop()
+        self._http = httpserver.HTTPServer(private.app(self._service, self._server, self._started))
+        self._http.add_socket(self._listener)
+        terminals = self._server.web_app.settings.get("terminal_manager")
+        if terminals and self._service.options.route_terminal:
+            ours = install.terminal_variables(self._service.runtime.path, terminals.shell_command)
+            terminals.extra_env = {**(terminals.extra_env or {}), **ours}
+
+    def _check(self) -> None:
+        if is_private(os.path.dirname(self._needed[0])) and all(map(os.path.exists, self._needed)):
+            return
+        try:
+            self._service.runtime.restore()
+            self._prepare()
+        except OSError as error:
+            self._server.log.debug("Cannot restore the socket directory yet: %s", error)
+        else:
+            self._serve()

@@ -1,0 +1,135 @@
+"""`tensorboard`, typed in the terminals that Jupyter starts."""
+
+import pytest
+from playwright.sync_api import expect
+
+from .support import envs
+from .support.browser import Lab, expect_chart
+from .support.events import write_run
+from .support.jupyter import Board, Jupyter
+from .support.plugin import install_probe
+from .support.system import family, need_program, run, script
+from .support.terminal import Terminal
+
+LMOD = "/usr/share/lmod/lmod/init/bash"
+
+
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory):
+    with Jupyter(tmp_path_factory.mktemp("jupyter"), env={"SHELL": "/bin/bash"}) as server:
+        write_run(server.root / "logs")
+        yield server
+
+
+def board_of(jupyter, board_id):
+    return Board(jupyter, jupyter.api("GET", f"boards/{board_id}").json())
+
+
+def ports_of(jupyter):
+    connections = [c for p in family(jupyter.process.pid) for c in p.net_connections("inet")]
+    return {c.laddr.port for c in connections if c.status == "LISTEN"}
+
+
+def real_program(folder):
+    """Stands for a real one, which would open a port."""
+    return script(folder / "bin/tensorboard", 'echo real one got "$@"').parent
+
+
+def test_a_site_guides_command_opens_a_private_board_until_ctrl_c(jupyter):
+    dotfiles = set(jupyter.home.glob(".*"))
+    with Terminal(jupyter) as terminal:
+        shown, board_id = terminal.board("--logdir logs --host 0.0.0.0 --port 6123")
+        board = board_of(jupyter, board_id)
+        assert board.url in shown and "`command tensorboard`" in shown
+        assert board.id == jupyter.open("logs").id and board.runs() == ["."]
+        assert jupyter.client.get(f"{jupyter.url}proxy/6123/data/runs").json() == ["."]
+        assert ports_of(jupyter) == {jupyter.port}
+        terminal.interrupt()
+        assert board.model()["state"] == "stopped"
+
+        terminal.board("--logdir logs")
+        board.act("stop")
+        terminal.until("The board was stopped.")
+        board.act("restart")
+        terminal.board("--logdir logs")
+        assert "stays open" in terminal.interrupt() and board.model()["state"] == "running"
+        assert "unrecognized arguments" in terminal.run("tensorboard --logdir logs --nonsense")
+        assert set(jupyter.home.glob(".*")) - dotfiles <= {jupyter.home / ".local"}
+
+
+def test_scripts_jobs_and_one_off_flags_get_the_real_program(jupyter, tmp_path):
+    with Terminal(jupyter) as terminal:
+        terminal.run(f"PATH={real_program(tmp_path)}:$PATH")
+        for line in (
+            "bash -c 'tensorboard {}'",
+            "sh -c 'tensorboard {}'",
+            "command tensorboard {}",
+        ):
+            assert "real one got --logdir logs" in terminal.run(line.format("--logdir logs"))
+        for flags in ("--help", "--inspect --logdir logs", "--insp --logdir logs"):
+            assert f"real one got {flags}" in terminal.run(f"tensorboard {flags}")
+    assert jupyter.boards() == []
+
+
+def test_it_survives_an_activation_and_uses_that_environments_plugins(jupyter):
+    with Terminal(jupyter) as terminal:
+        terminal.run(f". {envs.users_own()}/bin/activate")
+        board = board_of(jupyter, terminal.board("--logdir logs")[1])
+        assert "pytorch_profiler" in board.data("plugins_listing")
+
+
+@pytest.mark.site
+def test_it_survives_conda_activate_and_module_load(jupyter, tmp_path):
+    plugins = install_probe(tmp_path / "the plugins")
+    paths = f'prepend_path("PATH", "{envs.BIN}")\nprepend_path("PYTHONPATH", "{plugins}")'
+    (tmp_path / "probe.lua").write_text(paths)
+    with Terminal(jupyter) as terminal:
+        terminal.run(f". {LMOD}; module use {tmp_path}; module load probe")
+        board = board_of(jupyter, terminal.board("--logdir logs")[1])
+        terminal.interrupt()
+        board.act("restart")  # as tomorrow, with no shell to ask
+        assert "probe" in board.data("plugins_listing")
+        assert jupyter.open("logs", environment=board.model()["environment"]).id == board.id
+
+        hook = f'eval "$({need_program("micromamba")} shell hook -s bash)"'
+        terminal.run(f"module unload probe; {hook}; micromamba activate {envs.oldest()}")
+        board = board_of(jupyter, terminal.board("--logdir logs")[1])
+        assert board.data("environment")["version"].startswith("2.14")
+
+
+@pytest.mark.site
+@pytest.mark.parametrize("shell", ["zsh", "tcsh"])
+def test_other_shells(launch, tmp_path, shell):
+    jupyter = launch(env={"SHELL": need_program(shell)})
+    (jupyter.home / ".zshenv").write_text("export MINE=kept")
+    (jupyter.home / ".zshrc").write_text(f"PATH={real_program(tmp_path)}:$PATH")
+    (jupyter.home / ".tcshrc").write_text(f"setenv MINE kept\nset path = ($path {tmp_path}/bin)")
+    with Terminal(jupyter) as terminal:
+        assert "mine=kept" in terminal.run("echo mine=$MINE")
+        in_script = terminal.run(f"{shell} -c 'tensorboard --nonsense; true'")
+        assert "unrecognized arguments" in in_script or "real one got" in in_script
+        assert board_of(jupyter, terminal.board("--logdir logs")[1]).runs() == []
+        assert ports_of(jupyter) == {jupyter.port}
+
+
+def test_route_terminal_turns_it_off(launch, tmp_path):
+    with Terminal(launch({"route_terminal": False}, env={"SHELL": "/bin/bash"})) as terminal:
+        terminal.run(f"PATH={real_program(tmp_path)}:$PATH")
+        assert "real one got" in terminal.run("tensorboard --logdir logs")
+
+
+def test_the_tab_opens_in_the_window_that_has_the_terminal(jupyter, lab, browser):
+    other = Lab(browser).enter(jupyter, "lab/workspaces/other")
+    lab.enter(jupyter).page.locator(".jp-LauncherCard", has_text="Terminal").click()
+    lab.wait_until(lambda: any(p.name() == "bash" for p in family(jupyter.process.pid)))
+    lab.page.locator(".xterm-screen").click()
+    lab.page.keyboard.type("tensorboard --logdir logs\n")
+    expect_chart(lab.board)
+    assert other.tab.count() == 0
+    other.context.close()
+    lab.page.locator("#jp-main-dock-panel .lm-TabBar-tab").first.click()
+    lab.picture("terminal")
+
+    command = [envs.BIN / "jupyter-tb-hpc", "open", write_run(jupyter.root / "second")]
+    run(*command, "--server", jupyter.process.pid, env=jupyter.env)
+    expect(lab.page.locator(".lm-TabBar-tab.jp-mod-current")).to_contain_text("second")
