@@ -7,16 +7,22 @@ import importlib.util
 import sys
 import types
 from collections.abc import Iterator
+from typing import Any, Callable
 
 IMAGE_STARTS = {b"\x89PNG": "png", b"\xff\xd8": "jpeg", b"GIF8": "gif", b"BM": "bmp"}
+TESTS: list[Callable[[bytes, object], str | None]] = []  # TensorBoard adds one for SVG
 
 
 def image_type(_: object, data: bytes) -> str | None:
-    return next((kind for start, kind in IMAGE_STARTS.items() if data.startswith(start)), None)
+    kinds = [kind for start, kind in IMAGE_STARTS.items() if data.startswith(start)]
+    return kinds[0] if kinds else next(filter(None, (test(data, None) for test in TESTS)), None)
 
 
 # TensorBoard uses pkg_resources only to find plugins and its Rust loader, and we ask for neither.
-STAND_INS = {"pkg_resources": {}, "imghdr": {"what": image_type}}
+STAND_INS: dict[str, dict[str, Any]] = {
+    "pkg_resources": {},
+    "imghdr": {"what": image_type, "tests": TESTS},
+}
 
 
 @contextlib.contextmanager
