@@ -27,6 +27,7 @@ ENDINGS = {
     "time limit": "TIMEOUT",
     "requeued": "COMPLETED",
     "cleaning": "COMPLETED",
+    "requeued and cancelled": "CANCELLED",
 }
 
 
@@ -52,7 +53,8 @@ class Training:
         cluster.slurm("mkdir", self.notes)
         programs = envs.site() / "bin"
         command = f"{programs}/python {cluster.folder}/trainer.py {SCRATCH}/logs {self.notes}"
-        if cleans:
+        # A shell between `keep` and the trainer dies of SIGTERM before the trainer has flushed.
+        if cleans or name == "cancelled":
             command = f"sh -c '{command}; rm -r {SCRATCH}'"
         if way == "keep":
             command = f"{programs}/jupyter tb-hpc keep {SCRATCH} {self.notes}/copy -- {command}"
@@ -99,6 +101,10 @@ def ended(cluster, shared_server):
                 cluster.as_root("scontrol", "update", f"JobId={training.job}", "EndTime=now+1")
             elif ending == "requeued":
                 cluster.slurm("scontrol", "requeue", training.job)
+            elif ending == "requeued and cancelled":
+                cluster.slurm("scontrol", "requeuehold", training.job)
+                wait_until(lambda job=training.job: cluster.state(job) == "PENDING")
+                cluster.slurm("scancel", training.job)
             elif ending == "cancelled":
                 cluster.slurm("scancel", training.job)
             else:
@@ -136,6 +142,16 @@ def test_warning_signals_reach_the_trainer_once_and_stop_nothing(cluster, jupyte
     assert training.board_after_job().steps("logs") == training.written()
     assert training.board.model()["mirror_state"] == "complete"
     assert (training.notes / "signals").read_text() == str(signal.SIGUSR1.value)
+
+
+def test_a_monitor_that_the_script_leaves_running_neither_marks_the_job_nor_the_copy(
+    cluster, jupyter
+):
+    training = Training(cluster, jupyter, "board", "monitored", starter="sleep 100 &")
+    training.wait_for_start()
+    training.end()
+    assert training.board_after_job().model()["mirror_state"] == "complete"
+    assert "DerivedExitCode=0:0" in cluster.slurm("scontrol", "-d", "show", "job", training.job)
 
 
 @pytest.mark.parametrize("is_idle", [False, True], ids=["busy node", "idle node"])

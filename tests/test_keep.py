@@ -15,12 +15,12 @@ from jupyter_tb_hpc import read_scalars
 
 from .support import envs
 from .support.events import append, curve, write_run
-from .support.system import run, wait_until
+from .support.system import family, run, wait_until
 
 KEEP = [envs.BIN / "jupyter", "tb-hpc", "keep"]
 COUNTING = """
 import os, signal, sys
-for name in ("USR1", "USR2", "TERM", "INT"):
+for name in ("USR1", "USR2", "TERM", "INT", "URG", "ABRT"):
     signal.signal(getattr(signal, "SIG" + name), lambda n, _: os.write(1, b"%d\\n" % n))
 os.write(1, b"ready\\n")
 sys.stdin.read()
@@ -44,11 +44,15 @@ def keeping(tmp_path, *command):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def has_witness(process):
+def has_witnesses(process):
     with contextlib.suppress(psutil.Error):
-        return any(
-            "read line" in " ".join(c.cmdline()) for c in psutil.Process(process.pid).children()
-        )
+        return [child.name() for child in psutil.Process(process.pid).children()].count("cat") == 2
+
+
+def to_every_process(pid, number):
+    """As Slurm does at some sites."""
+    for process in family(pid):
+        process.send_signal(number)
 
 
 def test_arguments_streams_descriptors_and_status_pass_through(tmp_path):
@@ -70,17 +74,41 @@ def test_it_ends_by_the_signal_that_ended_the_command_after_the_last_copy(tmp_pa
     assert result.returncode == -number and len(read_scalars(tmp_path / "copy")) == 20
 
 
-@pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to keep alone", "to all"])
-def test_the_command_gets_each_signal_once(tmp_path, send):
-    with keeping(tmp_path, sys.executable, "-c", COUNTING) as process:
+@pytest.mark.parametrize("prefix", ["", "import os; os.setpgrp()"], ids=["plain", "own group"])
+@pytest.mark.parametrize("send", [os.kill, os.killpg, to_every_process])
+def test_the_command_gets_each_signal_once(tmp_path, send, prefix):
+    with keeping(tmp_path, sys.executable, "-c", prefix + COUNTING) as process:
         assert process.stdout.readline() == b"ready\n"
-        for number in (signal.SIGUSR1, signal.SIGTERM, signal.SIGINT):
-            wait_until(lambda: has_witness(process))
-            send(process.pid, number)
-            assert int(process.stdout.readline()) == number
+        for names in (["USR1", "TERM"], ["INT", "URG", "ABRT"], ["TERM"]):
+            numbers = sorted(signal.Signals[f"SIG{name}"] for name in names)
+            wait_until(lambda: has_witnesses(process))
+            for number in numbers:
+                send(process.pid, number)
+            assert sorted(int(process.stdout.readline()) for _ in numbers) == numbers
             os.kill(process.pid, signal.SIGUSR2)  # so that a second one would come before this
             assert int(process.stdout.readline()) == signal.SIGUSR2
         assert process.communicate(timeout=30)[0] == b"" and process.returncode == 0
+
+
+def test_a_trainer_that_flushes_after_its_shell_has_died_loses_nothing(tmp_path):
+    trainer = Path(__file__).parent / "support/trainer.py"
+    with keeping(tmp_path, "sh", "-c", f"{sys.executable} {trainer} logs .; echo done") as process:
+        wait_until((tmp_path / "began-0").exists)
+        os.killpg(process.pid, signal.SIGTERM)
+        assert process.wait(30) == -signal.SIGTERM
+    written = list(map(int, (tmp_path / "written").read_text().split()))
+    assert read_scalars(tmp_path / "copy").step.tolist() == written
+
+
+@pytest.mark.parametrize("may_log", [False, True])
+def test_what_the_command_leaves_running_is_not_waited_for_but_may_cast_doubt(tmp_path, may_log):
+    write_run(tmp_path / "logs")
+    stray = f"{sys.executable} -c 'import time; time.sleep(99)'" if may_log else "sleep 99"
+    (tmp_path / "no-shebang").write_text(f"{stray} >/dev/null 2>&1 &")
+    (tmp_path / "no-shebang").chmod(0o700)
+    with keeping(tmp_path, "./no-shebang") as process:
+        assert process.wait(30) == 0
+        assert (b"still ran, and may log more" in process.stderr.read()) == may_log
 
 
 def test_a_signal_that_nohup_ignores_stays_ignored(tmp_path):
@@ -111,7 +139,7 @@ def test_the_copy_is_a_live_board_and_a_clean_up_loses_nothing(tmp_path, jupyter
         (["logs", "."], "overlap"),
         (["", "copy"], "Is a variable unset?"),
         (["logs", "s3://bucket"], "is no path"),
-        (["mistyped", "copy"], "No logs were copied from"),
+        (["mistyped", "copy"], "No logs were found in"),
     ],
 )
 def test_a_fault_in_copying_is_reported_and_stops_nothing(tmp_path, paths, words):

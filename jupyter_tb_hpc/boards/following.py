@@ -63,6 +63,13 @@ class JobFollower:
         await mirror.await_start(copy, attempt)
         return wire.InJob(str(job.number), copy, attempt)
 
+    async def close_copy(self, job: Job, copy: str | None, was_followed: bool) -> None:
+        """Of an ended job. Unless we know how often it started, its copy cannot be complete."""
+        is_remembered = job.uid != -1
+        attempt = await self._scheduler.attempt_of(job) if copy and is_remembered else ""
+        if copy and (attempt or was_followed):
+            await mirror.note_end(copy, attempt, job.state != "CANCELLED" or bool(job.nodes))
+
     async def still_runs(self, job: Job) -> bool:
         """Whether `job` surely outlives a step that just ended. Slurm may end the step first."""
         for pause in (0, SETTLING):

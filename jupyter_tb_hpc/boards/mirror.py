@@ -39,6 +39,11 @@ async def await_start(copy: str, attempt: str) -> None:
         await in_thread(lambda: marks.await_keeper(copy, attempt), copy)
 
 
+async def note_end(copy: str, attempt: str, has_run: bool) -> None:
+    with contextlib.suppress(OSError, UnavailableError):
+        await in_thread(lambda: marks.note_end(copy, attempt, has_run), copy)
+
+
 async def holds_logs(copy: str) -> bool:
     """One that is missing counts: its board will say so."""
     try:

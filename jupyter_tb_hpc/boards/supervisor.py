@@ -126,6 +126,7 @@ class Supervisor:
         """A requeued job is followed to its next start."""
         spec, follower = record.spec, self._follower
         job = await follower.wait_for(job_id, record.mirror, tell)
+        was_followed = not job.has_ended
         while not job.has_ended:
             place = await follower.place_in(job, record.mirror)
             launch = await self._launch_for(record, spec.logdirs, spec.names, place)
@@ -142,4 +143,5 @@ class Supervisor:
             if not has_left and await follower.still_runs(job):
                 return wire.Failed(f"{cause} Job {job.id} is not affected.")
             job = await follower.wait_for(job_id, record.mirror, tell, job)
+        await follower.close_copy(job, record.mirror, was_followed)
         return JobEnded(ending_of(job))

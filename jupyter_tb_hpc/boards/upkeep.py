@@ -80,6 +80,7 @@ class JobUpkeep:
     async def _has_ended(self, board: Board) -> bool:
         job = await self._follower.look_up(str(board.spec.job))
         if job and job.has_ended:
+            await self._follower.close_copy(job, board.record.mirror, was_followed=False)
             # Another cluster that shares this home may know a job that ours does not.
             await self._boards.note_ending(board.id, ending_of(job), job.state != "UNKNOWN")
         return bool(job and job.has_ended)

@@ -7,7 +7,7 @@ from ..portable.wire import STEP_VARIABLE
 # A step's status becomes the job's, so it is printed instead. Warning signals go to every step.
 # Some sites signal only a step's first process, so SIGTERM is passed on.
 HARMLESS = """
-trap '' HUP INT QUIT USR1 USR2 ALRM XCPU VTALRM PROF
+trap '' HUP INT QUIT USR1 USR2 ALRM XCPU VTALRM PROF ABRT PWR IO
 exec 3<&0
 "$@" <&3 3<&- &
 trap 'kill -TERM $! 2>/dev/null' TERM

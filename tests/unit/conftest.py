@@ -1,6 +1,7 @@
 """A real manager, supervisor and store, over workers that are not processes."""
 
 import asyncio
+import tempfile
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -32,6 +33,8 @@ class IdleWorker(WorkerProcess):
     def launch(self, launch):
         super().launch(launch)
         self.launched = launch
+        if isinstance(launch.place, wire.Here):
+            Path(launch.place.socket).touch()
         self.on_message(wire.Ready())
 
     def measure(self):
@@ -48,7 +51,7 @@ class Server:
         self.most_alive = 0
         self.store, options = RecordStore(str(folder / "records")), Options(**options)
         launcher = SimpleNamespace(start_here=self._start, start_in_job=self._start)
-        runtime = SimpleNamespace(new_subdirectory=lambda: str(folder / "runtime"))
+        runtime = SimpleNamespace(new_subdirectory=lambda: tempfile.mkdtemp(dir=folder))
         policy = RootPolicy(str(folder), options.allowed_roots)
         self.queue = JobQueue(self.scheduler)
         follower = following.JobFollower(self.queue)

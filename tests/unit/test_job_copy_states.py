@@ -1,5 +1,6 @@
 """What a board says of its copy, and when it goes on copying by itself."""
 
+import shutil
 import time
 from pathlib import Path
 
@@ -77,6 +78,23 @@ async def test_a_start_that_was_missed_keeps_the_copy_from_being_complete(serve,
     assert (await after_job(server, board)).mirror_state == "incomplete"
 
 
+@pytest.mark.parametrize(
+    ("ending", "nodes", "state"),
+    [
+        ("COMPLETED", ("cn1",), "incomplete"),
+        ("CANCELLED", (), "complete"),  # in the queue
+        ("UNKNOWN", (), "incomplete"),
+    ],
+)
+async def test_a_requeue_that_jupyter_did_not_see(serve, copy, ending, nodes, state):
+    first, later = serve(), serve()
+    board = await keeping(first, copy, "finished")
+    await first.boards.close()
+    later.scheduler.attempt = "1"
+    later.scheduler.set("7", ending, nodes=nodes)
+    assert (await later.reviewed(board)).mirror_state == state
+
+
 @pytest.mark.parametrize("cause", ["stop", "failure"])
 async def test_a_board_that_copies_no_more_says_so(serve, copy, cause):
     server = serve()
@@ -128,7 +146,7 @@ async def test_another_server_that_stops_the_board_leaves_the_link_to_the_copy(s
 async def test_a_copy_that_cannot_vouch_for_itself_is_not_complete(serve, copy, tmp_path):
     server = serve()
     board = await after_job(server, await keeping(server, copy, "finished"))
-    remove_mark(copy, "0")  # as the first release left its copies
+    shutil.rmtree(Path(copy, ".tb-hpc"))  # as the first release left its copies
     assert "does not record whether" in (await serve().reviewed(board)).warnings[1]
     (tmp_path / "kept").rename(tmp_path / "moved")
     gone = await serve().reviewed(board)

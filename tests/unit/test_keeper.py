@@ -68,15 +68,16 @@ def copy(tmp_path):
 
 def test_it_takes_events_profiles_and_embeddings_and_nothing_else(source, copy, tmp_path):
     wanted = [f"a/{EVENTS}", "a/plugins/profile/t/h.xplane.pb", "a/plugins/profile/t/h.stats.pb"]
-    wanted += ["b/w.1.pt.trace.json.gz", "b/0/\u00e9/tensors.tsv", "b/labels.tsv", "sprite.png"]
+    wanted += ["b/w.1.pt.trace.json.gz", "b/0/\u00e9/tensors.tsv", "b/labels.tsv", "b/sprite.png"]
     others = ["a/checkpoint", "a/model.ckpt-1.data-00000", "a/last.pt", "b/data.tsv", "../out.tsv"]
     for name in wanted + others:
         append((source / name).parent, name.encode(), os.path.basename(name))
     config = (
-        r'tensor_path: "0/\303\251/tensors.tsv" metadata_path: "%s" image_path: "../sprite.png"'
+        r'tensor_path: "0/\303\251/tensors.tsv" metadata_path: "%s" image_path: "sprite.png"'
         r' bookmarks_path: "../../out.tsv" model_checkpoint_path: "../a/last.pt"'
     )
-    (source / "b/projector_config.pbtxt").write_text(config % (source / "b/labels.tsv"))
+    (tmp_path / "link").symlink_to(source)
+    (source / "b/projector_config.pbtxt").write_text(config % (tmp_path / "link/b/labels.tsv"))
     before = contents(source)
     assert Stepped(source, copy).end().state == "complete"
     kept = contents(copy)
@@ -100,7 +101,7 @@ def test_what_is_written_just_before_and_after_a_clean_up_is_kept(source, copy):
 def test_it_holds_a_bounded_number_and_owns_up_to_what_it_could_not_hold(source, copy, monkeypatch):
     monkeypatch.setattr(holding, "MAX_HELD", 3)
     for number in range(8):
-        os.utime(append(source / str(number), curve([1])), (time.time() - 100 + number,) * 2)
+        os.utime(append(source / str(number), curve([1])), (1000 + number,) * 2)
     before = len(os.listdir("/dev/fd"))
     keeping = Stepped(source, copy).step()
     assert len(os.listdir("/dev/fd")) - before == 3
@@ -114,8 +115,7 @@ def test_it_holds_a_bounded_number_and_owns_up_to_what_it_could_not_hold(source,
     assert Stepped(source, copy).end().state == "incomplete"
 
 
-def test_deleting_old_runs_is_no_loss_and_frees_their_room(source, copy, monkeypatch):
-    monkeypatch.setattr(holding, "MAX_HELD", 3)
+def test_deleting_old_runs_is_no_loss_and_frees_their_room(source, copy):
     for number in range(8):
         os.utime(append(source / str(number), curve([1])), (1000, 1000))
     before = len(os.listdir("/dev/fd"))
@@ -123,6 +123,54 @@ def test_deleting_old_runs_is_no_loss_and_frees_their_room(source, copy, monkeyp
     shutil.rmtree(source)
     keeping.step()
     assert len(os.listdir("/dev/fd")) == before and keeping.end().state == "complete"
+
+
+@pytest.mark.parametrize("held", [0, 9])
+def test_a_renamed_folder_is_renamed_in_the_copy(source, copy, monkeypatch, held):
+    monkeypatch.setattr(holding, "MAX_HELD", held)
+    write_run(source / "run", range(5))
+    keepers = [Stepped(source, copy).step() for _ in range(2)]
+    (source / "run").rename(source / "run.old")
+    write_run(source / "run", range(100, 103))
+    for keeping in keepers:
+        keeping.step()
+    append(source / "run.old", curve([5]))
+    assert [keeping.end().state for keeping in keepers][-1] == "complete"
+    assert contents(copy) == contents(source)
+
+
+@pytest.mark.parametrize("has_inodes", [True, False])
+def test_a_start_that_meets_a_full_disk_leaves_the_copy_incomplete(
+    source, copy, monkeypatch, has_inodes
+):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    assert Stepped(write_run(source), copy).end().state == "complete"
+    append(source, curve([20]))
+    real = os.open
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        if not has_inodes:
+            patch.setattr(os, "open", lambda p, f, *m: (full if f & os.O_CREAT else real)(p, f, *m))
+        second = Stepped(source, copy).step()
+        assert verdict(copy).state == "incomplete" and second.has_found_logs
+    assert second.end().state == "complete" and contents(copy) == contents(source)
+
+
+def test_a_keeper_that_stopped_before_any_file_is_made_up_for_only_by_older_files(source, copy):
+    Stepped(source, copy).step().end(is_over=False)
+    requeued = Stepped(source, copy)
+    os.utime(append(source, curve([1])), (time.time() + 1,) * 2)
+    assert requeued.end().state == "incomplete"
+    os.utime(source / EVENTS, (1000, 1000))
+    assert Stepped(source, copy).end().state == "complete"
+
+
+def test_a_new_file_with_an_old_ones_name_and_inode_makes_up_for_nothing(source, copy):
+    Stepped(write_run(source), copy).step().end(is_over=False)
+    (source / EVENTS).write_bytes(curve([99]))
+    assert Stepped(source, copy).end().state == "incomplete"
 
 
 ACTIONS = ["append", "append", "rewrite", "replace", "first", "second", "restart"]

@@ -3,40 +3,64 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import queue
 import resource
+import secrets
 import signal
 import subprocess
+import time
 from typing import Callable
 
-NAMES = ["HUP", "INT", "QUIT", "TERM", "USR1", "USR2", "ALRM", "URG", "XCPU", "VTALRM", "PROF"]
-PASSED_ON = [getattr(signal, f"SIG{name}") for name in NAMES]
-PASSED_ON += range(getattr(signal, "SIGRTMIN", 0), getattr(signal, "SIGRTMAX", 0))
+from . import processes
+
+# They cannot be caught, concern only our own process, or come from the terminal to the whole group.
+KEPT = "KILL STOP CHLD SEGV BUS FPE ILL TRAP SYS PIPE XFSZ CONT TSTP TTIN TTOU WINCH"
+PASSED_ON = set(signal.valid_signals()) - {signal.Signals[f"SIG{name}"] for name in KEPT.split()}
 SPREAD = 0.2  # seconds that a signal for all may take to reach each process
+FAMILY_VARIABLE = "TB_HPC_KEEP"
+# With processes that outlive the command: in general, and if they were signalled with it.
+PATIENCE, PATIENCE_AFTER_SIGNAL = 2.0, 120.0
 
 
 class Witness:
-    """An idle process beside the command. If a signal ends it, the command got that one too.
+    """An idle process that blocks signals, so that we can see which were sent to it too.
 
     Terminals and some schedulers signal every process. Passing that on would make it two, and a
     second signal cuts many a trainer's last save short.
     """
 
-    def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
-        with contextlib.suppress(OSError):
-            self._process = subprocess.Popen(
-                ["/bin/sh", "-c", "ulimit -c 0; read line"],
+    def __init__(self, has_own_session: bool) -> None:
+        self._has_own_session = has_own_session
+        self._seen: set[int] = set()
+        self._process = self._start()
+
+    def _start(self) -> subprocess.Popen[bytes] | None:
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, PASSED_ON)
+        try:
+            return subprocess.Popen(
+                ["cat"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
+                start_new_session=self._has_own_session,
             )
+        except OSError:
+            return None
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
     def saw(self, number: int) -> bool:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            return self._process is not None and self._process.wait(SPREAD) == -number
-        return False
+        """A blocked signal stays pending for good, so a fresh process takes over."""
+        if (old := self._process) and number not in self._seen:
+            self._process = self._start()
+            pending = int(processes.status(old.pid, "ShdPnd") or "0", 16)
+            self._seen |= {each for each in PASSED_ON if pending >> (each - 1) & 1}
+            old.communicate()
+        has_seen = number in self._seen
+        self._seen.discard(number)
+        return has_seen
 
     def end(self) -> None:
         if self._process:
@@ -47,38 +71,56 @@ class Child:
     """Has our streams, descriptors and process group, and gets each signal of ours once."""
 
     def __init__(self, command: list[str]) -> None:
-        self._signals: queue.SimpleQueue[int] = queue.SimpleQueue()
+        self._signals: queue.SimpleQueue[tuple[int, float]] = queue.SimpleQueue()
         # What our caller ignores, as nohup does, the command must inherit as ignored.
         heeded = [number for number in PASSED_ON if signal.getsignal(number) != signal.SIG_IGN]
         for number in [*heeded, signal.SIGCHLD]:
-            signal.signal(number, lambda received, _: self._signals.put(received))
-        self._process = subprocess.Popen(command, close_fds=False)
+            signal.signal(number, lambda got, _: self._signals.put((got, time.monotonic())))
+        self._family = secrets.token_hex(8)
+        self._was_signalled_with_all = False
+        env = {**os.environ, FAMILY_VARIABLE: self._family}
+        try:
+            self._process = subprocess.Popen(command, env=env, close_fds=False)
+        except OSError as error:
+            if error.errno != errno.ENOEXEC:
+                raise
+            as_script = ["/bin/sh", "-c", '"$@"', "sh", *command]  # it has no #! line
+            self._process = subprocess.Popen(as_script, env=env, close_fds=False)
 
     def wait(self, on_signal: Callable[[], None]) -> int:
         """Returns its status: negative for the signal that ended it."""
-        witness = Witness()
-        while (status := self._process.poll()) is None:
-            number = self._next_signal(timeout=1)
-            if number is not None and number != signal.SIGCHLD:
+        beside, apart = Witness(has_own_session=False), Witness(has_own_session=True)
+        while (status := self._process.poll()) is None or not self._signals.empty():
+            with contextlib.suppress(queue.Empty):
+                number, at = self._signals.get(timeout=1)
+                if number == signal.SIGCHLD:
+                    continue
                 on_signal()
-                if not (witness.saw(number) and self._is_in_our_group()):
+                time.sleep(max(0, at + SPREAD - time.monotonic()))
+                in_our_group, everywhere = beside.saw(number), apart.saw(number)
+                self._was_signalled_with_all |= in_our_group
+                if not (everywhere or (in_our_group and self._is_in_our_group())):
                     with contextlib.suppress(OSError):
                         self._process.send_signal(number)
-                witness.end()
-                witness = Witness()
-        witness.end()
-        self.is_interrupted()  # one that ended the command is not meant for what follows
+        beside.end()
+        apart.end()
         return status
 
-    def is_interrupted(self) -> bool:
-        """Whether Ctrl-C was pressed since this was last asked."""
-        return signal.SIGINT in list(iter(lambda: self._next_signal(timeout=0), None))
+    def outlast_family(self) -> str | None:
+        """A shell dies of a signal at once, while its trainer still flushes. Says who is left."""
 
-    def _next_signal(self, timeout: float) -> int | None:
-        try:
-            return self._signals.get(timeout=timeout)
-        except queue.Empty:
-            return None
+        def is_awaited(pid: int) -> bool:
+            mark = f"{FAMILY_VARIABLE}={self._family}"
+            is_family = any(processes.has_variable(each, mark) for each in processes.lineage(pid))
+            return is_family and processes.may_log(pid)
+
+        patience = PATIENCE_AFTER_SIGNAL if self._was_signalled_with_all else PATIENCE
+        return processes.outlast(is_awaited, patience, self.is_interrupted)
+
+    def is_interrupted(self) -> bool:
+        """Whether Ctrl-C was pressed since this was last asked, or since the command ended."""
+        received = [self._signals.get()[0] for _ in range(self._signals.qsize())]
+        return signal.SIGINT in received
 
     def _is_in_our_group(self) -> bool:
         with contextlib.suppress(OSError):

@@ -32,13 +32,13 @@ def keeper_for(source: str, copy: str) -> Keeper:
     source, copy = path_of(source), path_of(copy)
     if is_within(copy, [source]) or is_within(source, [copy]):
         raise ValueError(f"{source} and {copy} overlap. Pick a destination outside the logs.")
-    warned = False
+    said: str | None = None
 
     def report(news: CopyState) -> None:
-        nonlocal warned
-        if news.warning or warned:
+        nonlocal said
+        if news.warning != said:
             say(news.warning or f"The copy in {copy} has caught up.")
-        warned = bool(news.warning)
+        said = news.warning
 
     return Keeper(LogSources([source], [], []), copy, report)
 
@@ -57,8 +57,8 @@ def keep(source: str, copy: str, command: list[str]) -> int:
         return end_like(child.wait(lambda: None))
     keeper.start()
     status = child.wait(keeper.hurry)
-    if not keeper.finish(True, PATIENCE, child.is_interrupted):
+    if not keeper.finish(True, PATIENCE, child.is_interrupted, child.outlast_family()):
         say(f"The copy in {copy} is incomplete: the last copy hung, or was interrupted.")
     elif not keeper.has_found_logs:
-        say(f"No logs were copied from {source}. Check that the command writes them there.")
+        say(f"No logs were found in {source}. Check that the command writes them there.")
     return end_like(status)

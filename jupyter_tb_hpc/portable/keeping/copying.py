@@ -8,7 +8,7 @@ import itertools
 import os
 from typing import BinaryIO, Callable
 
-from .finding import PROJECTOR_CONFIG
+from .finding import PROJECTOR_CONFIG, with_relative_paths
 from .marks import replacing
 
 PIECE = 2**20
@@ -19,10 +19,11 @@ def mode_for(source: int) -> int:
     return os.fstat(source).st_mode & 0o666 | 0o600
 
 
-def extend_copy(source: int, size: int, target: str, progress: Callable[[], None]) -> None:
-    """Append what `target` lacks. If it holds something else, use `target.1`, and so on."""
-    for number in itertools.count():
-        path = f"{target}.{number}" if number else target
+def extend_copy(source: int, size: int, target: str, progress: Callable[[], None]) -> str:
+    """Append what `target` lacks; if it holds something else, to `target.1` and so on."""
+    numbered = (f"{target}.{number}" for number in itertools.count(1))
+    path = target
+    while True:
         with open(os.open(path, os.O_RDWR | os.O_CREAT, mode_for(source)), "r+b") as copy:
             # One writer at a time. Without locks, two would write the same bytes to the same place.
             with contextlib.suppress(OSError):
@@ -32,18 +33,29 @@ def extend_copy(source: int, size: int, target: str, progress: Callable[[], None
                 transfer(source, copy, copied, size, progress)
                 copy.flush()
                 os.fsync(copy.fileno())
-                return
+                return path
+        path = next(numbered)
 
 
 def replace_copy(
     source: int, size: int, target: str, path: str, progress: Callable[[], None]
 ) -> None:
     with replacing(target, mode_for(source)) as copy:
-        if os.path.basename(path) == PROJECTOR_CONFIG:  # its paths must not lead to the scratch
-            folder = os.fsencode(os.path.dirname(path))
-            copy.write(os.pread(source, size, 0).replace(b'"%s/' % folder, b'"'))
+        if os.path.basename(path) == PROJECTOR_CONFIG:
+            copy.write(with_relative_paths(os.pread(source, size, 0), os.path.dirname(path)))
         else:
             transfer(source, copy, 0, size, progress)
+
+
+def move_copy(old: str, target: str) -> None:
+    """Follows a file whose folder was renamed, or its run would show twice."""
+    with contextlib.suppress(FileNotFoundError):  # another keeper has done it
+        if os.path.exists(target):
+            os.unlink(old)
+        else:
+            os.rename(old, target)
+    with contextlib.suppress(OSError):
+        os.rmdir(os.path.dirname(old))
 
 
 def begin_alike(one: int, other: int, size: int) -> bool:

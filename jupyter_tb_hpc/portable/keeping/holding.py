@@ -12,9 +12,9 @@ from dataclasses import dataclass
 
 from ..logtree.files import may_hold_events
 from ..logtree.sources import LogSources, is_absence
-from .finding import Walk
+from .finding import Found, Walk
 
-MAX_HELD = 256
+MAX_HELD = 4096
 ACTIVE_FOR = 300.0  # writers flush every two minutes by default
 
 
@@ -23,8 +23,14 @@ def version_of(stat: os.stat_result) -> tuple[int, int]:
 
 
 def most_held() -> int:
-    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-    return MAX_HELD if limit < 0 else min(MAX_HELD, limit // 4)
+    """Raises our own limit of open files if it can, and takes half."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < 2 * MAX_HELD:
+        with contextlib.suppress(OSError, ValueError):
+            raised = 2 * MAX_HELD if hard < 0 else min(hard, 2 * MAX_HELD)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
+            soft = raised
+    return MAX_HELD if soft < 0 else min(MAX_HELD, soft // 2)
 
 
 @dataclass(eq=False)
@@ -34,6 +40,8 @@ class SourceFile:
     inode: int
     version: tuple[int, int]  # as last seen
     copied: tuple[int, int] | None = None
+    copied_to: str | None = None
+    has_moved: bool = False  # since it was last copied
     descriptor: int | None = None
     is_gone: bool = False
 
@@ -47,7 +55,7 @@ class SourceFile:
 
     @property
     def is_behind(self) -> bool:
-        return self.copied != self.version
+        return self.copied != self.version or self.has_moved
 
     def open(self) -> int:
         descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
@@ -62,6 +70,7 @@ class HeldFiles:
 
     def __init__(self, sources: LogSources, copy: str) -> None:
         self.looked_at: float | None = None  # when the last whole look began
+        self.has_found_any = False
         self.error: OSError | None = None  # of that look
         self.lost: str | None = None  # the first file that went before it was surely copied
         self._sources, self._copy = sources, copy
@@ -84,10 +93,16 @@ class HeldFiles:
 
     def look(self) -> None:
         with self._looking:
-            began, walk = time.time(), Walk(self._sources, self._copy)
-            found = {(path, entry.stat.st_ino): entry for path, entry in walk.found.items()}
+            began = time.time()
+            for _ in range(2):  # a folder that is renamed during a walk can be missed by it
+                walk = Walk(self._sources, self._copy)
+                found = {(path, entry.stat.st_ino): entry for path, entry in walk.found.items()}
+                if all(key in found or file.is_gone for key, file in self._files.items()):
+                    break
             with self._lock:
+                self._follow_moves(found)
                 for key, (path, name, stat) in found.items():
+                    self.has_found_any = True
                     new = SourceFile(path, name, stat.st_ino, version_of(stat))
                     self._files.setdefault(key, new).version = new.version
                 for key, file in self._files.items():
@@ -100,6 +115,19 @@ class HeldFiles:
         with self._lock:
             for file in self._files.values():
                 release(file)
+
+    def _follow_moves(self, found: dict[tuple[str, int], Found]) -> None:
+        missing = self._files.keys() - found.keys()
+        left = {(os.path.basename(path), inode): (path, inode) for path, inode in missing}
+        for path, inode in found.keys() - self._files.keys():
+            old = left.pop((os.path.basename(path), inode), None)
+            # An inode that we do not hold can be given to a new file.
+            if old and (
+                self._files[old].descriptor is not None
+                or self._files[old].version == version_of(found[path, inode].stat)
+            ):
+                file = self._files[path, inode] = self._files.pop(old)
+                file.path, file.name, file.has_moved = path, found[path, inode].name, True
 
     def _check_held(self) -> None:
         for file in self._files.values():
@@ -127,7 +155,7 @@ class HeldFiles:
             release(file)
             if file.is_gone:
                 del self._files[key]
-                if file.is_behind or (not was_held and file.only_grows and may_change(file)):
+                if file.is_behind or (not was_held and file.only_grows):
                     self.lost = self.lost or file.path
         for file in held:
             try:

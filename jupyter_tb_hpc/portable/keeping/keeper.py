@@ -15,7 +15,7 @@ from ..logtree.sources import LogSources
 from ..wire import CopyState
 from . import copying
 from .holding import HeldFiles, SourceFile, version_of
-from .marks import HEARTBEAT, Mark, judge, read_marks, remove_mark, write_mark
+from .marks import HEARTBEAT, Mark, awaited, judge, read_marks, remove_mark, write_mark
 
 INTERVAL = 0.5
 HURRIED_INTERVAL, HURRIED_FOR = 0.05, 60.0
@@ -39,7 +39,6 @@ class Keeper:
         attempt: str | None = None,
     ) -> None:
         """With an `attempt`, `copy` was made on another node, and must be here already."""
-        self.has_found_logs = False
         self._copy, self._report, self._attempt = copy, report, attempt
         self._files = HeldFiles(sources, os.path.realpath(copy))
         self._name = secrets.token_hex(8)
@@ -48,9 +47,15 @@ class Keeper:
         self._copied: dict[tuple[str, int], int] = {}  # for each name and inode, its last write
         self._reported: CopyState | None = None
         self._ending: str | None = None
+        self._doubt: str | None = None
+        self._began, self._has_older_files = time.time_ns(), False
         self._hurried_until = self._moved_at = 0.0
         self._wake, self._done = threading.Event(), threading.Event()
         self._has_threads = False
+
+    @property
+    def has_found_logs(self) -> bool:
+        return self._files.has_found_any
 
     def start(self) -> None:
         with contextlib.suppress(RuntimeError):  # at the limit of threads, `finish` does it all
@@ -64,9 +69,17 @@ class Keeper:
         self._wake.set()
 
     def finish(
-        self, is_over: bool, patience: float, gives_up: Callable[[], bool] = lambda: False
+        self,
+        is_over: bool,
+        patience: float,
+        gives_up: Callable[[], bool] = lambda: False,
+        doubt: str | None = None,
     ) -> bool:
-        """Make the last copy; `is_over` if nothing more will be logged. False if that hangs."""
+        """Make the last copy. False if that hangs.
+
+        `is_over` if the logging has ended; a `doubt` says why more may be logged all the same.
+        """
+        self._doubt = self._doubt or doubt
         self._ending = self._ending or ("finished" if is_over else "paused")
         self._note_progress()
         self._wake.set()
@@ -127,8 +140,8 @@ class Keeper:
         if self._files.lost:
             lost = f"{self._files.lost} was deleted before all of it was surely copied."
             mark = replace(mark, up_to=before.up_to, problem=problem or lost, has_lost=True)
-        if problem and state == "finished":
-            mark = replace(mark, state="paused")
+        if (problem or self._doubt) and state == "finished":
+            mark = replace(mark, state="paused", problem=mark.problem or self._doubt)
         try:
             self._record(mark)
             if up_to and not problem:
@@ -153,9 +166,13 @@ class Keeper:
     def _copy_files(self, is_last: bool) -> bool:
         """Returns whether none was put off. Raises the first error after trying every file."""
         behind = [file for file in self._files.current() if file.is_behind]
-        now = [f for f in behind if is_last or f.only_grows or not 0 <= f.age < SETTLED_AFTER]
+        now = [
+            f
+            for f in behind
+            if is_last or f.only_grows or f.has_moved or not 0 <= f.age < SETTLED_AFTER
+        ]
         errors = []
-        for file in sorted(now, key=lambda file: not file.only_grows):
+        for file in sorted(now, key=lambda file: (not file.has_moved, not file.only_grows)):
             try:
                 self._copy_file(file)
             except OSError as error:
@@ -165,7 +182,6 @@ class Keeper:
         return len(now) == len(behind)
 
     def _copy_file(self, file: SourceFile) -> None:
-        self.has_found_logs = True
         with contextlib.ExitStack() as stack:
             try:
                 source = stack.enter_context(self._files.reading(file))
@@ -174,18 +190,29 @@ class Keeper:
                 return
             except PermissionError:
                 return  # which the look reports
+            has_moved, file.has_moved = file.has_moved, False
             version, target = version_of(os.fstat(source)), os.path.join(self._copy, file.name)
-            if self._attempt is not None:
-                os.stat(self._copy)
-            os.makedirs(os.path.dirname(target), exist_ok=True)
-            if file.only_grows:
-                copying.extend_copy(source, version[0], target, self._note_progress)
-            else:
-                copying.replace_copy(source, version[0], target, file.path, self._note_progress)
+            try:
+                file.copied_to = self._write(file, source, version[0], target, has_moved)
+            except OSError:
+                file.has_moved |= has_moved
+                raise
         file.copied = file.version = version
         if file.only_grows:
-            self._copied[file.name, file.inode] = version[1]
+            self._copied[os.path.relpath(file.copied_to, self._copy), file.inode] = version[1]
+            self._has_older_files |= version[1] < self._began
         self._note_progress()
+
+    def _write(self, file: SourceFile, source: int, size: int, target: str, has_moved: bool) -> str:
+        if self._attempt is not None:
+            os.stat(self._copy)
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        if has_moved and file.copied_to and file.copied_to != target:
+            copying.move_copy(file.copied_to, target)
+        if file.only_grows:
+            return copying.extend_copy(source, size, target, self._note_progress)
+        copying.replace_copy(source, size, target, file.path, self._note_progress)
+        return target
 
     def _record(self, mark: Mark) -> None:
         """Writes the mark if it says something new, or a heartbeat is due."""
@@ -200,18 +227,21 @@ class Keeper:
 
     def _stand_in_for_others(self) -> None:
         """Remove the marks of keepers that stopped early, if we have copied what they had begun."""
-        for name, other in list((self._others or {}).items()):
-            if (
-                other.state == "finished"
-                or other.has_lost
-                or other.host not in ("", self._mark.host)
-            ):
-                continue
-            has_its_files = all(entry in self._copied for entry in other.files.items())
-            is_same_start = self._attempt is not None and other.attempt == self._attempt
-            if has_its_files and (other.files or is_same_start) and not is_running(other):
-                remove_mark(self._copy, name)
-                (self._others or {}).pop(name)
+        others = self._others or {}
+        for name in [name for name, other in others.items() if self._makes_up_for(name, other)]:
+            remove_mark(self._copy, name)
+            del others[name]
+
+    def _makes_up_for(self, name: str, other: Mark) -> bool:
+        if self._attempt is not None and name == awaited(self._attempt):
+            return True
+        if other.host != self._mark.host or other.state == "finished" or other.has_lost:
+            return False
+        # With no file to go by, we need another sign that the scratch was not wiped since.
+        is_same_start = self._attempt is not None and other.attempt == self._attempt
+        is_unwiped = bool(other.files) or is_same_start or self._has_older_files
+        has_its_files = all(entry in self._copied for entry in other.files.items())
+        return is_unwiped and has_its_files and not is_running(other)
 
     def _tell(self, problem: str | None) -> None:
         if problem:
@@ -219,7 +249,8 @@ class Keeper:
         elif self._mark.up_to or self._mark.has_lost:
             # Those that were live may have finished since.
             ended = [mark for mark in (self._others or {}).values() if mark.state != "copying"]
-            news = judge(self._copy, [replace(self._mark, written=time.time()), *ended])
+            own = replace(self._mark, written=time.time())
+            news = judge(self._copy, [own, *ended])
         else:
             return
         if news != self._reported:

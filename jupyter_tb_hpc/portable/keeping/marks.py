@@ -19,6 +19,7 @@ VERSION = 1
 HEARTBEAT = 10.0
 SILENT_AFTER = 60.0  # allows for clocks that differ, and for cached listings
 CUT_OFF = "Copying stopped early: it was ended or killed, or its node was lost or does not answer."
+END_UNSEEN = "Jupyter has not seen the job end for good, so it may have started again."
 NOT_BEGUN = "The job went on or started again, and copying has not."
 
 
@@ -29,7 +30,7 @@ class Mark:
     up_to: float | None = None  # all that was logged before this time is in the copy
     problem: str | None = None
     has_lost: bool = False  # something was deleted too soon, so no later keeper can make up for it
-    host: str = ""  # empty for a keeper that is awaited
+    host: str = ""  # empty in the server's own marks
     pid: int = 0
     attempt: str | None = None  # which start of a job, if a board keeps it
     files: dict[str, int] = field(default_factory=dict)  # the newest: name in the copy, and inode
@@ -40,6 +41,7 @@ class Mark:
 
 
 UNREADABLE = Mark("paused", 0, None, "Its record is damaged, or a newer release's.", has_lost=True)
+EMPTY = replace(UNREADABLE, problem="Its disk was full, or its record is damaged.")
 
 
 @contextlib.contextmanager
@@ -58,16 +60,39 @@ def replacing(path: str, mode: int = 0o666) -> Iterator[BinaryIO]:
         raise
 
 
+def path_of(copy: str, name: str) -> str:
+    return os.path.join(copy, FOLDER, f"{name}.json")
+
+
+def awaited(attempt: str) -> str:
+    return f"awaited-{attempt}"
+
+
 def write_mark(copy: str, name: str, mark: Mark) -> None:
     with contextlib.suppress(FileExistsError):
         os.mkdir(os.path.join(copy, FOLDER))
-    with replacing(os.path.join(copy, FOLDER, f"{name}.json")) as file:
-        file.write(json.dumps({"version": VERSION, **asdict(mark)}, indent=1).encode())
+    try:
+        with replacing(path_of(copy, name)) as file:
+            file.write(json.dumps({"version": VERSION, **asdict(mark)}, indent=1).encode())
+    except OSError:
+        with contextlib.suppress(OSError):
+            leave_empty_mark(copy, name)
+        raise
+
+
+def leave_empty_mark(copy: str, name: str) -> None:
+    """On a full disk too, earlier keepers' marks must not be all that the copy says."""
+    try:
+        os.close(os.open(path_of(copy, name), os.O_WRONLY | os.O_CREAT, 0o666))
+    except OSError:
+        for spare in [n for n, mark in read_marks(copy).items() if mark.state == "finished"][:1]:
+            os.truncate(path_of(copy, spare), 0)
+            os.rename(path_of(copy, spare), path_of(copy, name))
 
 
 def remove_mark(copy: str, name: str) -> None:
     with contextlib.suppress(FileNotFoundError):
-        os.unlink(os.path.join(copy, FOLDER, f"{name}.json"))
+        os.unlink(path_of(copy, name))
 
 
 def read_marks(copy: str) -> dict[str, Mark]:
@@ -92,7 +117,7 @@ def parse_mark(data: bytes) -> Mark:
             clock_time(float(seconds + 0))
         is_sound = saved["version"] == VERSION and isinstance(mark.files, dict)
     except (ValueError, KeyError, TypeError, OverflowError, OSError):
-        return UNREADABLE
+        return UNREADABLE if data else EMPTY
     return mark if is_sound else UNREADABLE
 
 
@@ -100,7 +125,20 @@ def await_keeper(copy: str, attempt: str) -> None:
     """Record that a start of the job is yet to be copied. Its keeper removes this."""
     up_to = max(filter(None, (mark.up_to for mark in read_marks(copy).values())), default=None)
     mark = Mark("paused", time.time(), up_to, NOT_BEGUN if up_to else None, attempt=attempt)
-    write_mark(copy, f"awaited-{attempt}", mark)
+    write_mark(copy, awaited(attempt), mark)
+
+
+def note_end(copy: str, attempt: str, has_run: bool) -> None:
+    """Record that the job will not start again. `attempt` is its last start, if that is known."""
+    marks = read_marks(copy)
+    attempts = {mark.attempt for mark in marks.values() if mark.host}
+    if attempts and attempt and attempt not in attempts:
+        if has_run:
+            await_keeper(copy, attempt)
+        else:
+            remove_mark(copy, awaited(attempt))
+    if attempts:
+        write_mark(copy, "ended", Mark("finished", time.time()))
 
 
 def close_marks(copy: str) -> dict[str, Mark]:
@@ -128,6 +166,10 @@ def judge(copy: str, marks: Collection[Mark]) -> CopyState:
         if (mark.problem or not (mark.is_live or mark.state == "finished"))
         and (mark.host or mark.has_lost or mark.attempt not in under_way)
     ]
+    by_boards = [mark for mark in marks if mark.host and mark.attempt is not None]
+    has_ended = any(mark.state == "finished" and not mark.host for mark in marks)
+    if by_boards and not (gaps or live or has_ended):
+        gaps = [replace(max(by_boards, key=lambda mark: mark.written), problem=END_UNSEEN)]
     if not gaps:
         return CopyState("copying" if live else "complete")
     first = min(gaps, key=lambda mark: mark.up_to or 0)

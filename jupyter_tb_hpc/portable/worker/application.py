@@ -11,9 +11,9 @@ import os
 import sys
 from typing import Callable
 
-from tensorboard import program
 from tensorboard.backend import application
 from tensorboard.plugins import base_plugin
+from tensorboard.program import TensorBoard
 
 from ..events.index import IndexKeeper, SummaryIndex
 from ..events.logset import MAX_CORES, LogSet, Reading
@@ -48,7 +48,7 @@ class AppBuilder:
     def build(
         self, launch: Launch, scratch: Callable[[], str], report: Callable[[Status], None]
     ) -> Server:
-        tensorboard = program.TensorBoard(self._specs, self.assets.index_only)
+        tensorboard = TensorBoard(self._specs, self.assets.index_only)
         flags = parse_flags(tensorboard, launch.args)
         sources = LogSources(launch.logdirs, launch.names, launch.allowed_roots, scratch)
         flags.logdir, flags.logdir_spec = sources.plugin_logdir, ""
@@ -105,7 +105,7 @@ def reading_for(launch: Launch, flags: argparse.Namespace) -> Reading:
     )
 
 
-def parse_flags(tensorboard: program.TensorBoard, args: list[str]) -> argparse.Namespace:
+def parse_flags(tensorboard: TensorBoard, args: list[str]) -> argparse.Namespace:
     complaint = io.StringIO()
     try:
         with contextlib.redirect_stderr(complaint):

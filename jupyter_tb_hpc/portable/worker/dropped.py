@@ -27,7 +27,7 @@ STAND_INS: dict[str, dict[str, Any]] = {
 
 @contextlib.contextmanager
 def dropped_modules() -> Iterator[None]:
-    """Only around TensorBoard's own imports: a plugin must learn that they are missing."""
+    """Only around the imports of TensorBoard and its plugins. Later ones fail as they should."""
     missing = [name for name in STAND_INS if importlib.util.find_spec(name) is None]
     for name in missing:
         sys.modules[name] = types.ModuleType(name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import os
+import math
 import queue
 import re
 import resource
@@ -14,11 +14,13 @@ import time
 from typing import Callable, NoReturn
 
 from .. import wire
+from ..keeping import processes
 from ..keeping.keeper import Keeper
 from ..logtree.sources import LogSources
 
 POLL = 0.1
 LAST_PATIENCE = 60.0  # the scheduler kills us sooner
+STRAY_PATIENCE = 20.0  # Slurm usually kills a step 30 s after SIGTERM, which marks the job
 PAUSE_PATIENCE = 1.5  # the server waits only a little longer for a worker that it stops
 
 
@@ -27,34 +29,16 @@ def peak_memory() -> int:
     return peak if sys.platform == "darwin" else peak * 1024
 
 
-def contents(path: str) -> bytes:
-    with contextlib.suppress(OSError), open(path, "rb") as file:
-        return file.read()
-    return b""
-
-
-def is_jobs_own(pid: str, number: str) -> bool:
+def is_jobs_own(pid: int, number: str) -> bool:
     """By its variables, or, since a container may drop those, by its control group."""
-    variables = b"\0" + contents(f"/proc/{pid}/environ")
-    if f"\0{wire.STEP_VARIABLE}=".encode() in variables:
+    if processes.has_variable(pid, f"{wire.STEP_VARIABLE}=1"):
         return False
-    if f"\0SLURM_JOB_ID={number}\0".encode() in variables:
-        return True
-    status = contents(f"/proc/{pid}/status")
-    is_ours_and_alive = b"\nUid:\t%d\t" % os.getuid() in status and b"\nState:\tZ" not in status
-    groups = contents(f"/proc/{pid}/cgroup") if is_ours_and_alive else b""
-    return bool(re.search(rf"/job_{number}\b".encode(), groups))
+    in_group = re.search(rf"/job_{number}\b".encode(), processes.contents(pid, "cgroup"))
+    return bool(in_group) or processes.has_variable(pid, f"SLURM_JOB_ID={number}")
 
 
-def wait_for_processes(number: str) -> None:
-    """Returns once the job has no process left on this node."""
-    quiet_looks = 0
-    while quiet_looks < 2:  # one look can miss a process that replaces another
-        pids = [pid for pid in os.listdir("/proc") if pid.isdigit() and is_jobs_own(pid, number)]
-        quiet_looks = 0 if pids else quiet_looks + 1
-        time.sleep(POLL)
-        while pids and is_jobs_own(pids[0], number):
-            time.sleep(POLL)
+def is_in_a_step(pid: int) -> bool:
+    return any(processes.status(each, "Name") == "slurmstepd" for each in processes.lineage(pid))
 
 
 class JobStep:
@@ -87,9 +71,13 @@ class JobStep:
         self._signals.get()
         if self._keeper:
             self._keeper.hurry()
-        wait_for_processes(number)
+        processes.outlast(lambda pid: is_jobs_own(pid, number) and is_in_a_step(pid), math.inf)
         if self._keeper:
-            self._keeper.finish(True, LAST_PATIENCE)
+            # Some sites let processes outlive their step: a trainer that flushes, or a monitor.
+            left = processes.outlast(
+                lambda pid: is_jobs_own(pid, number) and processes.may_log(pid), STRAY_PATIENCE
+            )
+            self._keeper.finish(True, LAST_PATIENCE, doubt=left)
         self._leave(128 + signal.SIGTERM)
 
     def _guard_memory(self, limit: int) -> None:

@@ -72,7 +72,7 @@ def main() -> None:
     with dropped_modules():
         from . import application
 
-    builder = application.AppBuilder()
+        builder = application.AppBuilder()
     gc.freeze()
     gc.set_threshold(20_000)  # summaries are many small objects, and none is garbage
     gc.enable()
