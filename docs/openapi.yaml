@@ -43,12 +43,34 @@ paths:
       responses: &board
         "200": {$ref: "#/components/responses/Board"}
         4XX: {$ref: "#/components/responses/Refusal"}
+    patch:
+      summary: Rename a board. Its id stays.
+      parameters: *id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [title]
+              additionalProperties: false
+              properties:
+                title:
+                  type: [string, "null"]
+                  maxLength: 200
+                  description: Empty or null for the title that its directories give.
+      responses: *board
     delete:
       summary: Stop and forget a board
       parameters: *id
       responses: &done
         "204": {description: Done.}
         4XX: {$ref: "#/components/responses/Refusal"}
+  /api/tensorboard/boards/{id}/restore:
+    post:
+      summary: Bring back a board that this server has forgotten, without starting it
+      parameters: *id
+      responses: *board
   /api/tensorboard/boards/{id}/stop:
     post:
       summary: Stop a board until the user starts it
@@ -106,9 +128,13 @@ paths:
       parameters:
         - {name: near, in: query, schema: {type: string}, description: Search around this path.}
         - {name: quick, in: query, schema: {type: string}, description: "If set, wait only 0.2 s."}
+        - name: within
+          in: query
+          schema: {type: string}
+          description: Begin a thorough search of this `skipped` folder. Ask without it for the rest.
       responses:
         "200":
-          description: Experiments, newest first.
+          description: A tree of folders, newest first. It starts from what was found last time.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/LogdirSearch"}
@@ -197,9 +223,10 @@ components:
         job: {type: [string, integer, "null"], description: Run inside this Slurm job.}
         node: {type: [string, "null"], description: Which of the job's nodes.}
         mirror: {type: [string, "null"], description: Keep a copy of the job's logs in here.}
+        like: {type: [integer, "null"], description: Take over this board's name and view.}
     Board:
       type: object
-      required: [id, url, title, logdirs, names, args, environment, job, node, mirror, job_ending,
+      required: [id, url, title, name, logdirs, names, args, environment, job, node, mirror, job_ending,
         state, waiting, error, warnings, pid, memory_bytes, cpu_percent, opened, loader, progress,
         runs, last_write, empty, superseded, superseded_others, attempts, writers, thinned_above,
         unresponsive, mirror_state]
@@ -207,6 +234,7 @@ components:
         id: {type: integer, minimum: 1, exclusiveMaximum: 9007199254740992}
         url: {type: string, pattern: "^/.*/$"}
         title: {type: string}
+        name: {type: [string, "null"], description: "The title, if the user chose it."}
         logdirs: {$ref: "#/components/schemas/Texts"}
         names: {$ref: "#/components/schemas/Texts"}
         args: {$ref: "#/components/schemas/Texts"}
@@ -254,10 +282,13 @@ components:
           description: Says what does not answer, while the worker or a path of a running board hangs.
     Logdir:
       type: object
-      required: [path, runs, modified, live]
+      required: [path, name, runs, trainings, partial, modified, live, members]
       properties:
         path: {type: string}
-        runs: {type: integer}
+        name: {type: string, description: What tells it from its neighbours.}
+        runs: {type: integer, description: "Folders with event files, at any depth."}
+        trainings: {type: integer, description: "The same, with the parts of a training as one."}
+        partial: {type: boolean, description: "Some of it was not searched, so there may be more."}
         modified: {type: number, description: Unix time of the last write.}
         live: {type: boolean, description: Written in the last five minutes.}
         members: {type: array, items: {$ref: "#/components/schemas/Logdir"}}
@@ -306,10 +337,19 @@ components:
         warnings: {$ref: "#/components/schemas/Texts"}
     LogdirSearch:
       type: object
-      required: [logdirs, complete, searching]
+      required: [logdirs, complete, searching, skipped]
       properties:
         logdirs: {type: array, items: {$ref: "#/components/schemas/Logdir"}}
         complete: {type: boolean}
+        skipped:
+          type: array
+          description: Up to 50 folders that were not searched, or not to their end.
+          items:
+            type: object
+            required: [path, reason]
+            properties:
+              path: {type: string}
+              reason: {enum: [data set, too deep, out of time, no answer]}
         notes: {$ref: "#/components/schemas/Texts", description: Search roots that are not set.}
         searching: {type: boolean}
     Completions:

@@ -32,6 +32,8 @@ EVERY_ROUTE = [
     ("GET", "/tensorboard/{id}/_hpc/status", "read"),
     ("GET", "/tensorboard/{id}/_hpc/page.js", "read"),
     ("POST", "/tensorboard/{id}/_hpc/start", "execute"),
+    ("POST", "/tensorboard/{id}/_hpc/view", "execute"),
+    ("GET", "/tensorboard/{id}/_hpc/start-view.js", "read"),
     *((r.method, r.path, "read" if r.method == "GET" else "execute") for r in ROUTES),
 ]
 
@@ -132,6 +134,8 @@ def test_every_route_succeeds_with_its_documented_shape(launch, tmp_path):
     call("POST", "prewarm", 204)
     call("DELETE", "boards/{id}", 204, id=board.id)
     call("GET", "boards/{id}", 404, id=board.id)
+    call("POST", "boards/{id}/restore", id=board.id)
+    assert call("PATCH", "boards/{id}", id=board.id, json={"title": "Best"})["title"] == "Best"
     assert succeeded == {(route.method, route.path) for route in ROUTES}
 
 

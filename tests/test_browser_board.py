@@ -27,10 +27,6 @@ os.readv = readv
 """
 
 
-def action(lab, label):
-    return lab.tab.get_by_role("button", name=re.compile(f"^{label}"))
-
-
 def test_tile_magic_and_hparams_on_real_logs_from_an_installed_wheel(launch, lab, real_logdirs):
     jupyter = launch(python=envs.site() / "bin/python")
     write_notebook(jupyter.root / "n.ipynb", MAGIC.format(real_logdirs / "sb3-snake"))
@@ -140,23 +136,23 @@ def test_a_tab_follows_the_theme_and_keeps_its_view_when_split(board, lab):
 
 
 def test_the_toolbar_and_the_running_sidebar(board, lab):
-    action(lab, "Stop").click()
+    lab.action("Stop").click()
     lab.board.get_by_role("button", name="Start").click()
     expect_chart(lab.board)
     os.kill(board.model()["pid"], signal.SIGKILL)
     expect(lab.board.get_by_text("SIGKILL")).to_be_visible()
-    action(lab, "Restart").click()
+    lab.action("Restart").click()
     expect_chart(lab.board)
 
     lab.context.grant_permissions(["clipboard-read"])
-    action(lab, "Copy link").click()
-    assert unquote(lab.page.evaluate("navigator.clipboard.readText()")) == board.url
+    lab.action("Copy link").click()
+    assert unquote(lab.page.evaluate("navigator.clipboard.readText()")).split("#")[0] == board.url
     with lab.context.expect_page() as opened:
-        action(lab, "Open in a browser tab").click()
+        lab.action("Open in a browser tab").click()
     expect_chart(opened.value)
     opened.value.close()
     board.get("<b>missing")
-    action(lab, "Log").click()
+    lab.action("Log").click()
     expect(lab.page.locator(".tbhpc-log")).to_contain_text("<b>missing")
     lab.page.get_by_role("button", name="Close", exact=True).click()
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 
 import pytest
 from playwright.sync_api import expect
@@ -9,12 +10,6 @@ from playwright.sync_api import expect
 from .support.browser import expect_chart
 from .support.events import write_run
 from .support.jupyter import Board, stock_tensorboard
-
-
-def button(lab, name):
-    return lab.panel.get_by_role(
-        "button", name=re.compile("^" + re.escape(name).replace("/", r"\/"))
-    )
 
 
 @pytest.fixture
@@ -26,15 +21,15 @@ def test_a_run_on_scratch_is_two_clicks_from_the_launcher(jupyter, lab, tmp_path
     write_run(tmp_path / "scratch/resnet/lightning_logs/version_0")
     lab.enter(jupyter).open_panel()
     expect(lab.panel.get_by_text("Live")).to_be_visible()
-    button(lab, "resnet/lightning_logs").click()
+    lab.button("resnet/lightning_logs").click()
     expect_chart(lab.board)
     lab.show_panel()
     expect(lab.panel.get_by_text(re.compile(r"\d+ MB · \d+% CPU"))).to_be_visible()
     expect(lab.panel.get_by_text("Slurm")).to_have_count(0)
-    button(lab, "Stop").click()
+    lab.button("Stop").click()
     expect(lab.panel.get_by_text("Stopped")).to_be_visible()
-    button(lab, "Forget").click()
-    expect(lab.panel.get_by_text("Recent boards")).to_have_count(0)
+    lab.button("Forget").click()
+    expect(lab.panel.get_by_text("Forgot resnet/lightning_logs")).to_be_visible()
     assert jupyter.boards() == []
 
 
@@ -44,13 +39,14 @@ def test_ticked_runs_are_compared_with_the_flags_given(launch, lab, real_logdirs
     jupyter.open(real_logdirs / "sb3-snake").runs()
     jupyter.open("live", args=["--oops"]).until("failed")
     lab.enter(jupyter).open_panel()
-    button(lab, "Runs of PPO").click()
+    lab.panel.get_by_label("Filter your logs").fill("lr=0.005")
     lab.panel.get_by_label("Select PPO_MassiveMIMO_lr=0.0050").check()
+    lab.panel.get_by_label("Filter your logs").clear()
     lab.panel.get_by_label("Select live/runs").check()
     lab.panel.get_by_text("Options").click()
     lab.panel.get_by_label("TensorBoard flags").fill("--window_title 'two words'")
     lab.pictures("panel-full")
-    button(lab, "Compare 2 selected").click()
+    lab.button("Compare 2 selected").click()
     expect_chart(lab.board)
     model = jupyter.boards()[0]
     assert model["args"] == ["--window_title=two words"]
@@ -81,6 +77,75 @@ def test_the_path_field_completes_and_works_by_keyboard(jupyter, lab):
     assert jupyter.boards()[0]["logdirs"] == [str(outside)]
 
 
+def test_tab_moves_on_after_a_whole_path_which_opens_as_a_shell_spells_it(jupyter, lab):
+    folder = write_run(jupyter.root / "caf\u00e9 runs/only").parent
+    lab.enter(jupyter).open_panel()
+    for typed in ("cafe\u0301\\ runs/", "caf\u00e9 runs"):
+        lab.field.fill(typed)
+        expect(lab.panel.get_by_role("listbox").get_by_role("option")).to_have_count(1)
+        lab.field.press("Tab")
+        expect(lab.field).to_have_value(typed)
+        expect(lab.field).not_to_be_focused()
+    lab.open_path("cafe\u0301\\ runs")
+    expect_chart(lab.board)
+    assert jupyter.boards()[0]["logdirs"] == [str(folder)]
+
+
+def test_options_reach_the_file_browser_and_logs_nearby(jupyter, lab):
+    write_run(jupyter.root / "project/runs")
+    lab.enter(jupyter).open_panel()
+    lab.panel.get_by_text("Options").click()
+    lab.panel.get_by_label("TensorBoard flags").fill("--samples_per_plugin images=7")
+    lab.open_path("project/rnus")
+    lab.tab.get_by_role("button", name="project/runs").click()
+    expect_chart(lab.board)
+    lab.file("project").click(button="right")
+    lab.page.get_by_role("menuitem", name="Open in TensorBoard").click()
+    lab.wait_until(lambda: len(jupyter.boards()) == 3)
+    assert [b["args"] for b in jupyter.boards()] == [["--samples_per_plugin=images=7"]] * 3
+
+
+def test_a_double_click_hits_one_board_and_its_row_can_undo_it(jupyter, lab):
+    boards = [jupyter.open(write_run(jupyter.root / name)) for name in "abcde"]
+    for board in boards:
+        board.until("running")
+    lab.enter(jupyter).open_panel()
+    expect(lab.button("Stop")).to_have_count(3)
+
+    def slow_double_click(button, result):
+        button.click()
+        expect(result).to_be_visible()
+        lab.page.mouse.down(click_count=2)
+        lab.page.mouse.up(click_count=2)
+
+    slow_double_click(lab.button("Stop: e"), lab.button("Stop: b"))
+    slow_double_click(lab.button("Forget: d"), lab.button("Undo"))
+    lab.button("Show all").click()
+    states = {board["title"]: board["state"] for board in jupyter.boards()}
+    assert states == {"e": "stopped", **dict.fromkeys("abc", "running")}
+    lab.picture("forgotten")
+    lab.button("Undo").click()
+    expect(lab.button("Forget: d")).to_be_visible()
+    lab.button("Start: e").click()
+    os.kill(boards[4].until("running")["pid"], signal.SIGKILL)
+    lab.button("Restart: e").click()
+    expect(lab.button("Stop: e")).to_be_visible()
+
+
+def test_a_request_that_fails_says_why_and_what_to_do(jupyter, lab):
+    jupyter.open(write_run(jupyter.root / "a")).until("running")
+    lab.enter(jupyter).open_panel()
+    expect(lab.panel.get_by_label("Select a")).to_be_visible()
+    lab.page.route(re.compile("api/tensorboard/(logdirs|.*/stop)"), lambda route: route.abort())
+    remedy = "Jupyter cannot be reached. Check that it still runs"
+    lab.button("Search again").click()
+    expect(lab.panel.get_by_role("alert")).to_contain_text(f"The search failed. {remedy}")
+    lab.button("Stop").click()
+    expect(lab.page.locator(".jp-Dialog")).to_contain_text(remedy)
+    lab.page.unroute_all()
+    expect(lab.panel.get_by_role("alert")).to_have_count(0)
+
+
 def test_boards_open_from_the_file_browser_and_the_palette(jupyter, lab):
     for name in ("menu", "clicked", "palette"):
         write_run(jupyter.root / name)
@@ -95,6 +160,10 @@ def test_boards_open_from_the_file_browser_and_the_palette(jupyter, lab):
     lab.visit(jupyter.url + "lab/tree/clicked").file("tfevents").dblclick()
     expect_board("clicked")
     assert os.listdir(jupyter.root / "clicked") == ["events.out.tfevents.1"]
+    lab.page.get_by_role("tab", name="clicked").locator(".lm-TabBar-tabCloseIcon").click()
+    lab.file("tfevents").click(button="right")
+    lab.page.get_by_role("menuitem", name="Open", exact=True).click()
+    expect_board("clicked")
     lab.visit(jupyter.url + "lab/workspaces/fresh/tree/palette")
     expect(lab.file("tfevents")).to_be_visible()
     lab.menu("View", "Activate Command Palette")

@@ -6,8 +6,7 @@ import sys
 import psutil
 import pytest
 
-from jupyter_tb_hpc.logdirs.grouping import group
-
+from .support import layouts
 from .support.events import append, write_run
 from .support.jupyter import stock_tensorboard
 from .support.system import is_alive, need, need_root, wait_until
@@ -50,8 +49,9 @@ def test_experiments_are_found_newest_first(launch, tmp_path):
     assert [entry["path"] for entry in near["logdirs"]] == [f"{tmp_path}/scratch/new"]
 
 
-def test_the_real_logs_are_grouped_as_their_authors_would(launch, real_logdirs):
-    found = search(launch({"search_roots": [str(real_logdirs)]}))["logdirs"]
+def test_the_real_logs_are_one_row_for_each_project(launch, real_logdirs):
+    (root,) = search(launch({"search_roots": [str(real_logdirs)]}))["logdirs"]
+    found = root["members"]
     assert {os.path.relpath(entry["path"], real_logdirs): entry["runs"] for entry in found} == {
         "keras-hparams/hparam_tuning": 27,
         "keras-tf2/log-base": 2,
@@ -63,20 +63,34 @@ def test_the_real_logs_are_grouped_as_their_authors_would(launch, real_logdirs):
     }
 
 
-def test_unrelated_projects_are_not_grouped():
-    folders = dict.fromkeys(["/s/a", "/s/b", "/s/p/logs", "/s/p/q/tb", "/s/k/train"], (1, 0.0))
-    paths = [entry["path"] for entry in group(folders, {"/s"})]
-    assert paths == ["/s/a", "/s/b", "/s/k", "/s/p/logs", "/s/p/q/tb"]
-
-
-def test_a_search_says_when_it_was_cut_short(launch):
-    jupyter = launch()
-    first = append(jupyter.root / "data", b"", "0.jpg")
-    for number in range(1, 5000):
-        os.link(first, first.with_name(f"{number}.jpg"))
-    write_run(jupyter.root / "logs")
+def test_a_data_set_hides_no_logs_and_can_be_searched_on_request(launch, tmp_path):
+    scratch = tmp_path / "scratch"
+    for label in range(300):
+        layouts.heap(scratch / f"a_data/n{label:03}", 1000)
+    write_run(scratch / "a_data/n299/probe")
+    for run in range(6):
+        layouts.heap(write_run(scratch / f"gan/samples/run_{run}"), 9000)
+    layouts.hydra(scratch / "z_project")
+    jupyter = launch(env={"SCRATCH": scratch})
     answer = search(jupyter)
-    assert len(answer["logdirs"]) == 1 and not answer["complete"]
+    assert [entry["runs"] for entry in answer["logdirs"]] == [6, 6] and not answer["complete"]
+    assert answer["skipped"] == [{"path": f"{scratch}/a_data", "reason": "data set"}]
+    assert jupyter.api("GET", "logdirs", params={"within": "/etc"}).status_code == 404
+    answer = jupyter.api("GET", "logdirs", params={"within": f"{scratch}/a_data"}).json()
+    answer = search(jupyter) if answer["searching"] else answer
+    assert sorted(entry["runs"] for entry in answer["logdirs"]) == [1, 6, 6] and answer["complete"]
+    jupyter.restart()
+    assert sorted(entry["runs"] for entry in search(jupyter)["logdirs"]) == [1, 6, 6]
+
+
+def test_every_row_counts_the_runs_that_its_board_shows(launch):
+    jupyter = launch()
+    layouts.home_with_every_layout(jupyter.root)
+    rows = search(jupyter)["logdirs"]
+    assert len(rows) == len(layouts.LAYOUTS)
+    for row in [*rows, *rows[0]["members"], rows[1]["members"][0]]:
+        assert len(jupyter.open(row["path"]).runs()) == row["runs"], row["path"]
+        jupyter.forget_all()
 
 
 def test_paths_complete_as_they_were_begun(jupyter):

@@ -21,6 +21,7 @@ class Description:
     id: int
     url: str
     title: str
+    name: str | None
     logdirs: tuple[str, ...]
     names: tuple[str, ...]
     args: tuple[str, ...]
@@ -152,6 +153,7 @@ class Board:
             id=spec.id,
             url=url,
             title=self.record.title,
+            name=self.record.name,
             logdirs=spec.logdirs,
             names=spec.names,
             args=spec.args,

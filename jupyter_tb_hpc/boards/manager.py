@@ -58,6 +58,7 @@ class BoardManager:
         self._options, self._supervisor, self._store = options, supervisor, store
         self._on_change = on_change
         self._slots: dict[int, Slot] = {}
+        self._forgotten: dict[int, Record] = {}  # until this server stops
 
     async def listing(self, recent: int | None = None) -> tuple[list[Board], int]:
         """Most recently opened first, with those that other servers on this home have saved.
@@ -70,7 +71,8 @@ class BoardManager:
         records = self._store.records()
         for board_id in self._slots.keys() - records.keys():
             slot = self._slots[board_id]
-            if slot.is_saved and slot.board.state in ("asleep", "stopped"):
+            is_idle = slot.board.state in ("asleep", "stopped")
+            if slot.is_saved and is_idle and not slot.is_forgotten:
                 del self._slots[board_id]  # forgotten on another server
         for board_id in records.keys() - self._slots.keys():
             self._adopt(records[board_id])
@@ -106,18 +108,24 @@ class BoardManager:
 
     async def open(self, request: Request, mirror: str | None = None) -> tuple[Board, bool]:
         """The board for a request, started if need be, and whether it is new."""
+        model = None
+        with contextlib.suppress(UnknownError, UnavailableError):
+            model = (await self.get(request.like)).record if request.like else None
         with contextlib.suppress(UnknownError, UnavailableError):
             await self._find_afresh(request.spec.id)
         known = self._slots.get(request.spec.id)
         if request.refusal_if_new and not (known and known.board.record.mirror):
             raise RefusedError(request.refusal_if_new)
-        slot = known or Slot(Board(Record(request.spec), "asleep"))
+        slot = known or Slot(Board(Record(request.spec, name=request.window_title), "asleep"))
         before = slot.board
         if not before.is_active:
             self._make_room()
             slot.board = replace(slot.board, log_warnings=tuple(request.first_look))
         record = replace(before.record, opened=time.time(), mirror=mirror or before.record.mirror)
         record = replace(record, job_name=request.job_name or record.job_name)
+        if model:
+            own_name = known and record.name
+            record = replace(record, name=own_name or model.name or record.name, view=model.view)
         if not request.refusal_if_new:
             record = replace(record, job_ending=None)  # Slurm reuses numbers, and can revive a job
         slot.board = replace(slot.board, record=record, request_warnings=tuple(request.warnings))
@@ -157,6 +165,15 @@ class BoardManager:
         await self._read_copy(slot)
         return slot.board
 
+    async def amend(self, board_id: int, **fields: str | None) -> Board:
+        """Change the record's `name` or `view`."""
+        slot = await self._find(board_id)
+        record = slot.board.record
+        name, view = fields.get("name", record.name), fields.get("view", record.view)
+        slot.board = replace(slot.board, record=replace(record, name=name, view=view))
+        await self._save(slot)
+        return slot.board
+
     async def resume(self, board_id: int) -> None:
         """Wake a sleeping board to keep its job's logs. Nobody has viewed it."""
         slot = await self._find(board_id)
@@ -181,8 +198,18 @@ class BoardManager:
         slot.is_forgotten = True
         await asyncio.gather(self._halt(slot, "stopped"), self._store.delete(board_id))
         if slot.is_forgotten and self._slots.get(board_id) is slot:
-            del self._slots[board_id]
+            self._forgotten[board_id] = self._slots.pop(board_id).board.record
             self._on_change(slot.board, "forgotten")
+
+    async def restore(self, board_id: int) -> Board:
+        """Undo `forget`. The board is not started."""
+        if (record := self._forgotten.pop(board_id, None)) and board_id not in self._slots:
+            self._adopt(record)
+            slot = self._slots[board_id]
+            slot.known, slot.is_saved = None, False
+            await self._save(slot)
+            self._on_change(slot.board, slot.board.state)
+        return await self.get(board_id)
 
     async def close(self) -> None:
         await asyncio.gather(*(self._halt(slot, "asleep") for slot in self._active()))

@@ -21,11 +21,12 @@ FIELDS: dict[str, Schema] = {
     "mirror": TEXT_OR_NULL,
     "job_ending": TEXT_OR_NULL,
 }
+OPTIONAL = "job_name", "name", "view"  # records that were saved without them still open
 SAVED: Schema = {
     "type": "object",
     "title": "a whole record",
     "required": list(FIELDS),
-    "properties": {**FIELDS, "job_name": TEXT_OR_NULL},
+    "properties": {**FIELDS, **dict.fromkeys(OPTIONAL, TEXT_OR_NULL)},
 }
 
 
@@ -38,15 +39,17 @@ class Record:
     stopped: bool = False
     mirror: str | None = None
     job_ending: str | None = None  # kept because Slurm forgets within minutes
-    job_name: str | None = None  # records that were saved without it still open
+    job_name: str | None = None
+    name: str | None = None  # the title that the user chose
+    view: str | None = None  # the end of the page's address when it was last used
 
     @property
     def title(self) -> str:
-        return self.spec.title_for(self.job_name)
+        return self.name or self.spec.title_for(self.job_name)
 
     def rebased(self, known: "Record", current: "Record") -> "Record":
-        """With what another server has saved of the job since `known`, unless we have news."""
-        shared = "mirror", "job_ending", "job_name"
+        """With what another server has saved since `known`, unless we have news."""
+        shared = "mirror", "job_ending", *OPTIONAL
         untouched = [key for key in shared if vars(self)[key] == vars(known)[key]]
         return replace(self, **{key: vars(current)[key] for key in untouched})
 
@@ -62,5 +65,5 @@ class Record:
         if len(names) not in (0, len(logdirs)):
             raise RefusedError("'names' must have one entry for each of 'logdirs'.")
         spec = Spec(logdirs, names, args, saved["environment"], saved["job"], saved["node"])
-        rest = (saved.get(key) for key in ("mirror", "job_ending", "job_name"))
+        rest = (saved.get(key) for key in ("mirror", "job_ending", *OPTIONAL))
         return cls(spec, saved["opened"], saved["stopped"], *rest)

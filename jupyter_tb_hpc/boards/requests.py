@@ -9,15 +9,16 @@ from typing import Any
 from ..blocking import in_thread
 from ..environments.catalog import EnvironmentCatalog
 from ..errors import RefusedError
-from ..flags import clean_flags
+from ..flags import clean_flags, parse_flags
 from ..logdirs.resolve import VARIABLE, RootPolicy, check_text, resolve, resolve_elsewhere
 from ..portable.logtree.failures import missing_warning
-from ..portable.logtree.sources import is_url, split_pattern
+from ..portable.logtree.sources import is_url, printable, split_pattern
 from ..schedulers.base import ARRAY_VARIABLES, JOB_PLACEHOLDER, JOB_VARIABLES, Job, Scheduler
 from ..validation import TEXT, TEXTS, Schema, check
 from .spec import Spec
 
 MAX_LOGDIRS = 256
+MAX_TITLE = 200
 NO_LOGDIR = "No log directory was given. Put at least one in 'logdirs'."
 REQUEST: Schema = {
     "type": "object",
@@ -41,6 +42,7 @@ REQUEST: Schema = {
         "job": {**TEXT, "type": ["string", "integer"]},
         "node": TEXT,
         "mirror": TEXT,
+        "like": {"type": "integer", "title": "the id of a board"},
     },
     "required": ["logdirs"],
     "refusals": {"required": NO_LOGDIR},
@@ -54,6 +56,16 @@ class Request:
     first_look: list[str] = field(default_factory=list)  # about the logs, until the worker knows
     refusal_if_new: str | None = None
     job_name: str | None = None
+    like: int | None = None  # the board whose name and view it takes over
+
+    @property
+    def window_title(self) -> str | None:
+        return plain_title(parse_flags(list(self.spec.args)).get("window_title") or "")
+
+
+def plain_title(text: str) -> str | None:
+    """On one line, and None if nothing is left of it."""
+    return " ".join(printable(text).split())[:MAX_TITLE] or None
 
 
 def checked(body: object) -> dict[str, Any]:
@@ -64,7 +76,7 @@ def checked(body: object) -> dict[str, Any]:
     check(fields, REQUEST, "The request")
     if "job" in fields:
         fields["job"] = str(fields["job"])
-    for value in fields.values():
+    for value in (value for name, value in fields.items() if name != "like"):
         for text in value if isinstance(value, list) else [value]:
             check_text(text)
     if len(fields.get("names") or fields["logdirs"]) != len(fields["logdirs"]):
@@ -107,7 +119,7 @@ class RequestReader:
         sources = dict(zip(paths, fields.get("names") or [""] * len(paths), strict=True))
         names = tuple(sources.values()) if any(sources.values()) else ()
         spec = Spec(tuple(sources), names, tuple(args), environment, job_id, node)
-        return Request(spec, warnings, first_look, refusal, job_name)
+        return Request(spec, warnings, first_look, refusal, job_name, fields.get("like"))
 
     async def _resolve_in_job(
         self, texts: list[str], cwd: str, variables: Mapping[str, str], job: Job

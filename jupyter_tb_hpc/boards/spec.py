@@ -7,7 +7,7 @@ import re
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ..logdirs.grouping import is_container
+from ..logdirs.tree import is_container
 from ..portable.logtree.sources import printable, short_names
 from ..schedulers.base import JOB_PLACEHOLDER
 

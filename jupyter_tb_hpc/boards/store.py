@@ -112,7 +112,7 @@ class RecordStore:
         return results
 
     async def save(self, record: Record, known: Record | None = None) -> str | None:
-        """Where `record` says of its job what `known` did, another server's changes stay.
+        """Where `record` says what `known` did, another server's changes stay.
 
         Returns why the record could not be saved, or None.
         """

@@ -11,6 +11,7 @@ from ..errors import RefusedError
 from ..flags import clean_flags
 from ..launch.launcher import WorkerLauncher
 from ..launch.runtime import RuntimeDirectory
+from ..logdirs.memory import cache_directory
 from ..logdirs.resolve import RootPolicy
 from ..options import Options
 from ..portable import wire
@@ -30,12 +31,6 @@ NOTHING_COPIED = (
     "Its copy holds no logs: it ended before copying began, or wrote none there. With `jupyter "
     "tb-hpc keep` in a job's script, copying begins at once."
 )
-
-
-def index_directory() -> str:
-    cache = os.environ.get("XDG_CACHE_HOME", "")
-    cache = cache if os.path.isabs(cache) else os.path.expanduser("~/.cache")
-    return os.path.join(cache, "jupyter-tb-hpc", "summaries")
 
 
 class Supervisor:
@@ -100,7 +95,7 @@ class Supervisor:
             place,
             memory_limit=min(filter(None, limits), default=0),
             read_threads=options.read_threads,
-            index_directory=index_directory(),
+            index_directory=os.path.join(cache_directory(), "summaries"),
             index_size=options.index_size,
         )
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from ..blocking import in_background
+from ..blocking import in_background, in_thread
 from ..errors import RefusedError
 from ..logdirs.resolve import RootPolicy
 from ..logdirs.search import LogdirSearch
@@ -103,9 +103,12 @@ class JobList:
         task.add_done_callback(self._searches.discard)
 
     async def _search_workdir(self, workdir: str) -> None:
-        search = LogdirSearch([workdir], self._policy.roots)
-        await search.results(patience=3)
-        root = next(iter(search.roots), workdir)
+        try:
+            search = LogdirSearch([workdir], await in_thread(self._policy.roots, "allowed_roots"))
+        except RefusedError:
+            return
+        findings, _ = await search.results(patience=3)
+        root = next(iter(findings.roots), workdir)
         self._workdirs[workdir] = time.monotonic(), root, search.event_files()
 
     def _describe(self, job: Job, ownership: Ownership, no_steps: str | None) -> dict[str, Any]:

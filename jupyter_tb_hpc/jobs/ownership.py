@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Collection, Mapping
-from typing import Any
 
-from ..logdirs.grouping import group
+from ..logdirs.listing import Found
+from ..logdirs.tree import Findings, FolderTree, Row, newest_first
 from ..portable.logtree.sources import is_within
+from ..portable.logtree.trainings import Holds
 from ..schedulers.base import Job
 
 # Writers name a file after the time that it was made, and their host.
@@ -39,17 +40,17 @@ def numbers_of(job: Job) -> set[str]:
     return set(filter(None, [job.number, re.split("[_+]", job.id)[0]]))
 
 
-def experiments(
-    own: Mapping[str, float], every: Collection[str], root: str
-) -> list[dict[str, Any]]:
-    """From a job's files and their times. An experiment that others share gives way to its runs."""
-    folders: dict[str, tuple[int, float]] = {}
-    for path, modified in own.items():
-        folder = os.path.dirname(path)
-        folders[folder] = max(folders.get(folder, (1, 0.0)), (1, modified))
+def experiments(own: Mapping[str, float], every: Collection[str], root: str) -> list[Row]:
+    """From a job's files and their times. A folder that others share gives way to its members."""
+    by_age = sorted(own, key=own.__getitem__)
+    folders = {os.path.dirname(path): Found(own[path], Holds.VALUES) for path in by_age}
     others = {os.path.dirname(path) for path in every} - folders.keys()
-    found: list[dict[str, Any]] = []
-    for entry in group(folders, {root})[:SHOWN]:
-        is_shared = any(is_within(other, [entry["path"]]) for other in others)
-        found += entry["members"] if is_shared and entry["members"] else [entry]
-    return sorted(found, key=lambda entry: -entry["modified"])[:SHOWN]
+
+    def parts_of(row: Row) -> list[Row]:
+        is_shared = any(is_within(other, [row["path"]]) for other in others)
+        if is_shared and row["members"] and row["path"] not in folders:
+            return [part for member in row["members"][:SHOWN] for part in parts_of(member)]
+        return [row]
+
+    rows = FolderTree(Findings({root}, folders)).rows()[:SHOWN]
+    return newest_first([part for row in rows for part in parts_of(row)])[:SHOWN]

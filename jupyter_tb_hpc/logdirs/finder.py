@@ -1,18 +1,43 @@
 """Answers the panel's questions: where are my logs, and how does this path go on?"""
 
+import contextlib
 import itertools
 import os
+import unicodedata
 from typing import Any
 
 from ..blocking import in_thread
-from ..errors import RefusedError
-from ..portable.logtree.sources import is_url
-from .resolve import PADDING, RootPolicy, check_text, expanded, leads_to_allowed, unset_in
+from ..errors import RefusedError, UnavailableError, UnknownError
+from ..portable.logtree.sources import is_url, is_within
+from .memory import SearchMemory
+from .resolve import (
+    PADDING,
+    RootPolicy,
+    as_on_disk,
+    check_text,
+    expanded,
+    leads_to_allowed,
+    unset_in,
+)
 from .search import LogdirSearch
+from .tree import Findings, FolderTree
 
 PATIENCE = 1.5
+MEMORY_PATIENCE = 1.0
 MAX_COMPLETIONS = 50
 MAX_ENTRIES = 20_000
+
+
+async def described(findings: Findings, searching: bool) -> dict[str, Any]:
+    def describe() -> dict[str, Any]:
+        return {
+            "logdirs": FolderTree(findings).rows(),
+            "complete": not searching and not findings.skipped,
+            "searching": searching,
+            "skipped": findings.named_skips(),
+        }
+
+    return await in_thread(describe, "the list of logs", None)
 
 
 class LogdirFinder:
@@ -22,31 +47,48 @@ class LogdirFinder:
         self._notes = [f"Not searched: {note}" for note in unset_in(expected)]
         self._search_roots, self._policy = search_roots, policy
         self._search: LogdirSearch | None = None
+        self._known: Findings | None = None
+        self._insisted: str | None = None  # the skipped folder that the search is of, if any
 
-    async def logdirs(self, patience: float = PATIENCE) -> dict[str, Any]:
-        """Join the search under way, or begin one."""
-        await in_thread(self._policy.roots, "allowed_roots")
-        if self._search is None or self._search.is_abandoned:
-            roots = [self._policy.place(root) for root in self._search_roots]
-            self._search = LogdirSearch(roots, self._policy.roots)
-        results = await self._search.results(patience)
-        if not results["searching"]:
-            self._search = None
-        return {**results, "notes": self._notes}
+    async def logdirs(self, patience: float = PATIENCE, within: str = "") -> dict[str, Any]:
+        """Join the search under way, or begin one. `within` begins one of a skipped folder."""
+        allowed = await in_thread(self._policy.roots, "allowed_roots")
+        roots = [self._policy.place(root) for root in self._search_roots]
+        memory = SearchMemory(roots, allowed)
+        if self._known is None:
+            with contextlib.suppress(UnavailableError):
+                self._known = await in_thread(memory.load, memory.path, MEMORY_PATIENCE)
+        known = self._known or Findings()
+        if within and within not in known.skipped:
+            raise UnknownError(f"The last search did not skip {within}. Search again.")
+        if within:
+            self._search, self._insisted = LogdirSearch([within], allowed, thorough=True), within
+        elif self._search is None or self._search.is_abandoned:
+            self._search, self._insisted = LogdirSearch(roots, allowed, known), None
+        search, insisted = self._search, self._insisted
+        findings, searching = await search.results(patience)
+        if insisted:
+            findings = with_part(known, insisted, findings, is_searched=not searching)
+        if search is self._search:
+            self._known = findings
+            if not searching:
+                self._search = None
+                with contextlib.suppress(UnavailableError):
+                    await in_thread(lambda: memory.save(findings), memory.path, MEMORY_PATIENCE)
+        return {**await described(findings, searching), "notes": self._notes}
 
     async def near(self, path: str) -> dict[str, Any]:
         """Logs around a directory that has none."""
 
-        def surroundings() -> str:
+        def surroundings() -> tuple[list[str], list[str]]:
             check_text(path)
             parent = os.path.dirname(os.path.normpath(os.path.join(self._policy.root, path)))
             while not os.path.isdir(parent):
                 parent = os.path.dirname(parent)
-            self._policy.roots()
-            return parent
+            return [parent], self._policy.roots()
 
-        root = await in_thread(surroundings, path)
-        return await LogdirSearch([root], self._policy.roots).results(PATIENCE)
+        search = LogdirSearch(*await in_thread(surroundings, path))
+        return await described(*await search.results(PATIENCE))
 
     async def completions(self, text: str) -> list[str]:
         """Directories that continue `text`, spelled the way it began."""
@@ -56,16 +98,19 @@ class LogdirFinder:
         try:
             check_text(text)
             folder = os.path.join(self._policy.root, expanded(head + slash or ".", os.environ))
+            start = unicodedata.normalize("NFC", start.replace("\\ ", " "))
             names = await in_thread(lambda: self._subfolders(folder, start), folder, 2)
         except (OSError, RefusedError):
             return []
         return [f"{head}{slash}{name}/" for name in names[:MAX_COMPLETIONS]]
 
     def _subfolders(self, folder: str, start: str) -> list[str]:
+        folder = as_on_disk(folder)
         roots, real = self._policy.roots(), os.path.realpath(folder)
 
         def is_offered(entry: os.DirEntry[str]) -> bool:
-            if not entry.name.startswith(start) or (entry.name.startswith(".") and not start):
+            name = unicodedata.normalize("NFC", entry.name)
+            if not name.startswith(start) or (name.startswith(".") and not start):
                 return False
             if not leads_to_allowed(os.path.join(real, entry.name), roots):
                 return False
@@ -74,3 +119,13 @@ class LogdirFinder:
 
         with os.scandir(folder) as entries:
             return sorted(e.name for e in itertools.islice(entries, MAX_ENTRIES) if is_offered(e))
+
+
+def with_part(whole: Findings, folder: str, part: Findings, is_searched: bool) -> Findings:
+    """Add what a search of one skipped folder has found."""
+    skipped = {
+        p: r for p, r in whole.skipped.items() if not (is_searched and is_within(p, [folder]))
+    }
+    return Findings(
+        whole.roots, whole.folders | part.folders, whole.links | part.links, skipped | part.skipped
+    )

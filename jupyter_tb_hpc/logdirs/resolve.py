@@ -3,7 +3,9 @@
 import os
 import re
 import stat
+import unicodedata
 from collections.abc import Iterable, Mapping
+from typing import Literal
 from urllib.parse import unquote_to_bytes
 
 from ..errors import NotAllowedError, RefusedError
@@ -14,6 +16,8 @@ FILE_URL = re.compile(r"file://(?:localhost)?(/.*)", re.DOTALL | re.IGNORECASE)
 VARIABLE = re.compile(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})", re.ASCII)
 # What editors, chat programs and web pages leave around a copied path.
 PADDING = " \t\r\n\u00a0\u200b\u200e\u200f\u202a\u202c\u3000\ufeff"
+ESCAPE = re.compile(r"\\(\W)")
+FORMS: tuple[Literal["NFC", "NFD"], ...] = ("NFC", "NFD")
 QUOTES = {'""', "''", "``", "\u201c\u201d", "\u2018\u2019"}
 
 
@@ -116,6 +120,19 @@ def canonical(path: str) -> str:
     return path.rstrip("/") if is_url(path) else os.path.realpath(path)
 
 
+def as_on_disk(path: str) -> str:
+    """Shells put backslashes into a copied path, and an accent can be one character or two."""
+    if (path.isascii() and "\\" not in path) or os.path.lexists(path):
+        return path
+    found = "/"
+    for name in path.split("/"):
+        plain = ESCAPE.sub(r"\1", name)
+        spellings = [name, plain, *(unicodedata.normalize(form, plain) for form in FORMS)]
+        present = (s for s in spellings if os.path.lexists(os.path.join(found, s)))
+        found = os.path.join(found, next(present, name.replace("\\ ", " ")))
+    return found
+
+
 def resolve(text: str, cwd: str, variables: Mapping[str, str], policy: RootPolicy) -> str:
     """A directory, glob or URL. A name that exists as it was typed is taken at its word."""
     for literal in (text, unwrapped(text)):
@@ -123,7 +140,7 @@ def resolve(text: str, cwd: str, variables: Mapping[str, str], policy: RootPolic
             break
     else:
         path = expanded(unwrapped(text), variables)
-        path = path if is_url(path) else os.path.join(cwd, path)
+        path = path if is_url(path) else as_on_disk(os.path.join(cwd, path))
     if is_event_file(os.path.basename(path)) and not is_url(path) and os.path.isfile(path):
         path = os.path.dirname(path)
     path = canonical(path)

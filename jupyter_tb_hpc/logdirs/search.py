@@ -3,25 +3,28 @@
 import asyncio
 import contextlib
 import heapq
+import math
 import os
 import threading
 import time
-from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass, field
 
-from ..errors import RefusedError
-from ..portable.logtree.files import Feature, feature_of, is_event_file
-from ..portable.logtree.sources import is_within
-from .grouping import group, is_container
+from ..portable.logtree.files import is_event_file
+from ..portable.logtree.sources import is_absence, is_within
+from ..portable.logtree.trainings import Holds
+from .listing import Found, Listing, listing_of, what_is_in
 from .resolve import leads_to_allowed
+from .tree import Findings, Skipped, is_container
 
-SKIPPED = {"__pycache__", "node_modules", "site-packages", "dist-packages", "plugins"}
-ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
+NEVER_SEARCHED = {"__pycache__", "node_modules", "site-packages", "dist-packages"}
+NEVER_SEARCHED |= {".git", ".snapshot", ".snapshots", ".zfs", ".mypy_cache", ".cache"}
 MAX_SECONDS = 15.0
-MAX_ENTRIES = 300_000
-MAX_FILES_IN_FOLDER = 3000  # more than this is a data set or a heap of checkpoints
-MAX_DEPTH = 8
-MAX_RESULTS = 200
+MAX_SECONDS_IF_THOROUGH = 120.0
+MAX_DEPTH = 12
+MAX_FILES_IN_FOLDER = 20_000
+# A data set has at least so many subfolders, of which the first ones are all heaps of files.
+WIDE = 40
+DATA_SAMPLE = 12
 ABANDONED_AFTER = 4.0
 STUCK_AFTER = 0.3
 MAX_WALKERS = 8
@@ -30,26 +33,69 @@ MAX_WALKERS = 8
 _reading: dict[str, float] = {}
 
 
-class LogdirSearch:
-    """Breadth first, with folders named like logs ahead of the rest.
+@dataclass(order=True)
+class Branch:
+    """A folder to look into. The nth subfolder of one that has turn t has turn n * t.
 
-    It has one thread, and gets another whenever all are stuck, so a hung mount holds up only
-    what lies on it. It goes on only while somebody keeps asking for its results.
+    So the thousandth class of a data set waits for all that lies deep but among few neighbours,
+    and roots take turns.
     """
 
-    def __init__(self, roots: list[str], allowed: Callable[[], list[str]]) -> None:
-        self._allowed = allowed
-        self._allowed_roots: list[str] | None = None
+    turn: int
+    path: str
+    depth: int = field(default=0, compare=False)
+    parent: "Branch | None" = field(default=None, compare=False)
+    may_be_link: bool = field(default=True, compare=False)
+    subfolders: int = field(default=0, compare=False)
+    data_subfolders: int = field(default=0, compare=False)
+    has_logs: bool = field(default=False, compare=False)  # anywhere below
+
+    @property
+    def is_data_set(self) -> bool:
+        is_sampled = self.subfolders >= WIDE and self.data_subfolders >= DATA_SAMPLE
+        return is_sampled and not self.has_logs and self.depth > 0
+
+    def lineage(self) -> list["Branch"]:
+        return [self, *(self.parent.lineage() if self.parent else [])]
+
+    def note_data(self) -> None:
+        if parent := self.parent:
+            parent.data_subfolders += 1
+            if parent.data_subfolders == min(parent.subfolders, DATA_SAMPLE):
+                parent.note_data()
+
+
+class LogdirSearch:
+    """Starts from what was `known`, and corrects that as it goes.
+
+    It has one thread, and gets more while they wait rather than work, so a hung mount holds up
+    only what lies on it. It goes on only while somebody keeps asking for its results. A
+    `thorough` one takes nothing for a data set.
+    """
+
+    def __init__(
+        self,
+        roots: list[str],
+        allowed: list[str],
+        known: Findings | None = None,
+        thorough: bool = False,
+    ) -> None:
+        known = known or Findings()
+        self._allowed, self._is_thorough = allowed, thorough
         self._lock = threading.Lock()
-        self._queue = [(0, 0, True, root) for root in roots]  # rank, depth, may be a link, path
-        self.roots: set[str] = set()
+        self._findings = Findings(set(known.roots), dict(known.folders), dict(known.links))
+        self._queue = [Branch(1, root) for root in roots]
+        # After the walk's own, which knows more of each folder than its name.
+        newest = sorted(known.folders, key=lambda path: -known.folders[path].modified)
+        for number, path in enumerate([*newest, *known.links], 2):
+            self._queue.append(Branch(number, path, depth=1))
+        heapq.heapify(self._queue)
         self._seen: set[str] = set()
-        self._found: dict[str, tuple[int, float]] = {}
         self._files: dict[str, float] = {}  # with their last writes
-        self._busy: dict[int, float] = {}  # each walker, and when it last moved on
-        self._entries = 0
-        self._cut_short = False
-        self._began = self._asked_at = time.monotonic()
+        self._busy: dict[int, tuple[float, str]] = {}  # by walker: when it last moved on, and where
+        self._is_slow = False
+        self._asked_at = time.monotonic()
+        self._deadline = self._asked_at + (MAX_SECONDS_IF_THOROUGH if thorough else MAX_SECONDS)
 
     @property
     def is_abandoned(self) -> bool:
@@ -57,41 +103,41 @@ class LogdirSearch:
 
     @property
     def is_over(self) -> bool:
-        spent = time.monotonic() - self._began > MAX_SECONDS or self._entries > MAX_ENTRIES
-        return spent or self.is_abandoned or not (self._queue or self._busy)
+        is_done = not (self._queue or self._busy)
+        return is_done or self.is_abandoned or time.monotonic() > self._deadline
 
-    async def results(self, patience: float) -> dict[str, Any]:
-        """What has been found by the end of the search, or of our patience."""
+    async def results(self, patience: float) -> tuple[Findings, bool]:
+        """What is known by the end of the search or of our patience, and whether it goes on."""
         deadline = time.monotonic() + patience
         while not self.is_over:
             self._asked_at = time.monotonic()
-            self._add_walker_if_stuck()
+            self._add_walker_if_waiting()
             if self._asked_at > deadline:
                 break
             await asyncio.sleep(0.02)
         with self._lock:
-            found, roots, searching = dict(self._found), set(self.roots), not self.is_over
-            complete = not (self._cut_short or self._queue or self._busy)
-        logdirs = group(found, roots)
-        return {
-            "logdirs": logdirs[:MAX_RESULTS],
-            "complete": complete and len(logdirs) <= MAX_RESULTS,
-            "searching": searching,
-        }
+            findings, goes_on = self._findings.copy(), not self.is_over
+            for branch in [] if goes_on else self._queue:
+                if branch.path not in self._seen:
+                    findings.skipped[(branch.parent or branch).path] = Skipped.NO_TIME
+            for moved, path in [] if goes_on else self._busy.values():
+                is_stuck = time.monotonic() - moved > ABANDONED_AFTER
+                findings.skipped[path] = Skipped.NO_ANSWER if is_stuck else Skipped.NO_TIME
+        return findings, goes_on
 
     def event_files(self) -> dict[str, float]:
         with self._lock:
-            return {p: at for p, at in self._files.items() if is_event_file(os.path.basename(p))}
+            return dict(self._files)
 
-    def _add_walker_if_stuck(self) -> None:
+    def _add_walker_if_waiting(self) -> None:
         with self._lock:
             now = time.monotonic()
-            stuck = all(now - moved > STUCK_AFTER for moved in self._busy.values())
-            if self._queue and stuck and len(self._busy) < MAX_WALKERS:
+            stuck = all(now - moved > STUCK_AFTER for moved, _ in self._busy.values())
+            if self._queue and (stuck or self._is_slow) and len(self._busy) < MAX_WALKERS:
                 number = max(self._busy, default=0) + 1
                 with contextlib.suppress(RuntimeError):  # at the user's limit of threads
                     threading.Thread(target=self._walk, args=[number], daemon=True).start()
-                    self._busy[number] = now
+                    self._busy[number] = now, self._queue[0].path
 
     def _walk(self, number: int) -> None:
         while True:
@@ -99,52 +145,118 @@ class LogdirSearch:
                 if not self._queue or self.is_over:
                     del self._busy[number]
                     return
-                rank, depth, may_be_link, path = heapq.heappop(self._queue)
-                now = self._busy[number] = time.monotonic()
-            if now - _reading.get(path, now) > 1:
-                self._cut_short = True
+                branch, now = heapq.heappop(self._queue), time.monotonic()
+                self._busy[number] = now, branch.path
+            if reason := self._reason_to_skip(branch, now):
+                self._skip(*reason)
                 continue
+            path, worked = branch.path, time.thread_time()
             _reading[path] = now
-            with contextlib.suppress(OSError, RefusedError):
-                self._visit(rank, depth, os.path.realpath(path) if may_be_link else path)
+            self._try(branch)
             _reading.pop(path, None)
+            self._is_slow = time.monotonic() - now > 0.002 + 4 * (time.thread_time() - worked)
 
-    def _visit(self, rank: int, depth: int, path: str) -> None:
-        if self._allowed_roots is None:
-            self._allowed_roots = self._allowed()
-        roots = self._allowed_roots
-        is_allowed = not roots or is_within(path, roots)
+    def _reason_to_skip(self, branch: Branch, now: float) -> tuple[str, Skipped] | None:
+        data_sets = [] if self._is_thorough else [b for b in branch.lineage() if b.is_data_set]
+        if data_sets:
+            return data_sets[-1].path, Skipped.DATA_SET
+        if now - _reading.get(branch.path, now) > 1:
+            return branch.path, Skipped.NO_ANSWER
+        if branch.depth > MAX_DEPTH and branch.parent:
+            return branch.parent.path, Skipped.TOO_DEEP
+        return None
+
+    def _skip(self, path: str, reason: Skipped) -> None:
         with self._lock:
-            if depth == 0:
-                self.roots.add(path)
-            if path in self._seen or not leads_to_allowed(path, roots):
+            self._findings.skipped[path] = reason
+
+    def _try(self, branch: Branch) -> None:
+        path = branch.path
+        try:
+            if self._arrive(branch):
+                self._visit(branch)
+        except OSError as error:
+            if not is_absence(error) and not isinstance(error, PermissionError):
+                self._skip(branch.path, Skipped.NO_ANSWER)
                 return
-            self._seen.add(path)
-        children, logs, files = [], [], 0
-        with os.scandir(path) as entries:
-            for entry in entries:
-                self._entries += 1
-                name = entry.name
-                if name in ENVIRONMENT_MARKS and depth > 0:
-                    return
-                if is_event_file(name) or feature_of(name) is Feature.TORCH_TRACE:
-                    logs.append(entry)
-                elif entry.is_dir(follow_symlinks=False) or (depth < 2 and entry.is_symlink()):
-                    if not name.startswith(".") and name not in SKIPPED:
-                        next_rank = rank + (0 if is_container(name) else 1)
-                        children.append((next_rank, depth + 1, entry.is_symlink(), entry.path))
-                else:
-                    files += 1
-                if files > MAX_FILES_IN_FOLDER or self._entries > MAX_ENTRIES:
-                    self._cut_short = True
-                    break
-        self._cut_short |= bool(children) and depth == MAX_DEPTH
-        with self._lock:
-            for child in children if depth < MAX_DEPTH else []:
-                heapq.heappush(self._queue, child)
-        if logs and is_allowed:
-            runs = int(any(is_event_file(entry.name) for entry in logs))
-            written = {entry.path: entry.stat().st_mtime for entry in logs}
             with self._lock:
-                self._found[path] = (runs, max(written.values()))
-                self._files |= written
+                self._findings.folders.pop(branch.path, None)
+                self._findings.links.pop(path, None)
+            if isinstance(error, NotADirectoryError):  # data sets are also made of links to files
+                branch.note_data()
+
+    def _arrive(self, branch: Branch) -> bool:
+        """Follow the branch's links. Whether it leads to a folder that is yet to be listed."""
+        given = branch.path
+        path = branch.path = os.path.realpath(given) if branch.may_be_link else given
+        if path != given:
+            os.stat(os.path.join(path, "."))
+        with self._lock:
+            findings = self._findings
+            findings.links.pop(given, None)
+            if branch.depth == 0:
+                findings.roots.add(path)
+            elif path != given:
+                findings.folders.pop(given, None)
+                if is_within(given, [path]):
+                    return False  # it leads back up, and boards do not follow it either
+                findings.links[given] = path
+            if path in self._seen or not leads_to_allowed(path, self._allowed):
+                return False
+            self._seen.add(path)
+        return True
+
+    def _visit(self, branch: Branch) -> None:
+        path, parent = branch.path, branch.parent
+        is_likely = path in self._findings.folders or bool(parent and parent.has_logs)
+        is_likely &= branch.depth != 1 or not parent  # a root has logs somewhere, which says little
+        most_files = math.inf if self._is_thorough or is_likely else MAX_FILES_IN_FOLDER
+        listing = listing_of(path, most_files)
+        if listing.is_environment and branch.depth > 0:
+            return
+        if not listing.is_whole:
+            self._skip(path, Skipped.DATA_SET)
+        if listing.is_data:
+            branch.note_data()
+        if listing.logs and (not self._allowed or is_within(path, self._allowed)):
+            self._take_in(branch, listing)
+        else:
+            with self._lock:
+                self._findings.folders.pop(path, None)
+        self._branch_out(branch, listing)
+
+    def _take_in(self, branch: Branch, listing: Listing) -> None:
+        stats = {}
+        for entry in listing.logs:
+            with contextlib.suppress(FileNotFoundError):  # a link to nothing, or just deleted
+                stats[entry.path] = entry.stat()
+        events = {
+            path: stat for path, stat in stats.items() if is_event_file(os.path.basename(path))
+        }
+        holds = Holds.VALUES if events else None
+        above = self._findings.folders.get(os.path.dirname(branch.path))
+        if events and (listing.folders or (above and above.holds is Holds.VALUES)):
+            with contextlib.suppress(PermissionError):
+                holds = what_is_in(events)
+        for ancestor in branch.lineage():
+            ancestor.has_logs = True
+        with self._lock:
+            if stats:
+                modified = max(stat.st_mtime for stat in stats.values())
+                self._findings.folders[branch.path] = Found(modified, holds)
+            self._files |= {path: stat.st_mtime for path, stat in events.items()}
+
+    def _branch_out(self, branch: Branch, listing: Listing) -> None:
+        links = set(listing.links)
+        names = [
+            name
+            for name in (*listing.folders, *links)
+            if name not in NEVER_SEARCHED and (branch.depth > 0 or not name.startswith("."))
+        ]
+        names.sort(key=lambda n: (n.startswith("."), not is_container(n), n in links, n))
+        branch.subfolders = len(names)
+        with self._lock:
+            for number, name in enumerate(names, 1):
+                path, turn = os.path.join(branch.path, name), branch.turn * number
+                child = Branch(turn, path, branch.depth + 1, branch, name in links)
+                heapq.heappush(self._queue, child)

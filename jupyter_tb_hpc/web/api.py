@@ -15,11 +15,13 @@ from .. import errors
 from ..blocking import in_thread
 from ..boards.board import Board
 from ..boards.mirror import prepare_mirror
+from ..boards.requests import MAX_TITLE, plain_title
 from ..boards.spec import Spec
+from ..logdirs.finder import PATIENCE
 from ..logdirs.resolve import check_text
 from ..magic import stock
 from ..service import Service
-from ..validation import TEXT, Schema, check
+from ..validation import TEXT, TEXT_OR_NULL, Schema, check
 from . import upstream
 
 SCALARS_ARGUMENTS = ("runs", "tags", "start", "stop", "superseded")
@@ -37,6 +39,20 @@ MIRROR_REQUEST: Schema = {
     "title": 'a JSON object that says where to keep the logs, as in {"directory": "~/logs"}',
     "required": ["directory"],
     "properties": {"directory": TEXT},
+}
+
+RENAMING: Schema = {
+    "type": "object",
+    "title": 'a JSON object with the new title, as in {"title": "Baseline"}',
+    "required": ["title"],
+    "additionalProperties": False,
+    "properties": {
+        "title": {
+            **TEXT_OR_NULL,
+            "maxLength": MAX_TITLE,
+            "refusals": {"maxLength": f"The title is too long. Keep it to {MAX_TITLE} characters."},
+        }
+    },
 }
 
 
@@ -160,9 +176,21 @@ async def get_board(call: Call) -> Any:
     return call.service.describe(await call.board())
 
 
+@route("PATCH", "boards/{id}", "execute")
+async def rename_board(call: Call) -> Any:
+    check(body := call.body(), RENAMING, "The request")
+    check_text(title := body["title"] or "")
+    return call.service.describe(await call.service.boards.amend(call.id, name=plain_title(title)))
+
+
 @route("DELETE", "boards/{id}", "execute")
 async def forget_board(call: Call) -> None:
     await call.service.boards.forget(call.id)
+
+
+@route("POST", "boards/{id}/restore", "execute")
+async def restore_board(call: Call) -> Any:
+    return call.service.describe(await call.service.boards.restore(call.id))
 
 
 @route("POST", "boards/{id}/stop", "execute")
@@ -215,7 +243,7 @@ async def list_logdirs(call: Call) -> Any:
     finder, near = call.service.finder, call.query("near")
     if near:
         return await finder.near(near)
-    return await (finder.logdirs(patience=0.2) if call.query("quick") else finder.logdirs())
+    return await finder.logdirs(0.2 if call.query("quick") else PATIENCE, call.query("within"))
 
 
 @route("GET", "completions", "read")

@@ -41,7 +41,7 @@ class ApiHandler(APIHandler):
         body, kind = await api.respond(entry, api.Call(self._service, self, int(board_id)))
         self.finish(body, set_content_type=kind)
 
-    post = delete = get
+    post = patch = delete = get
 
 
 class LazyBoardHandler(JupyterHandler):

@@ -1,6 +1,7 @@
 """The pages at a board's URL while there is no TensorBoard to show."""
 
 import functools
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +10,8 @@ from tornado.template import Template
 from ..boards.board import NOT_KEEPING, Board
 
 STATIC = Path(__file__).with_name("static")
-SCRIPTS = {
-    f"_hpc/{name}.js" for name in ("attention", "bar", "facts", "links", "page", "status", "view")
-}
+MODULES = "attention bar facts links memory page status tensorboard theme view"
+SCRIPTS = {f"_hpc/{name}.js" for name in MODULES.split()}
 POLICY = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'"
 
 
@@ -28,6 +28,13 @@ class Page:
 @functools.cache
 def script(route: str) -> bytes:
     return (STATIC / route.removeprefix("_hpc/")).read_bytes()
+
+
+def start_view_script(saved_view: str) -> bytes:
+    return b"const tbHpcSavedView = %s;\n%s" % (
+        json.dumps(saved_view).encode(),
+        script("start-view.js"),
+    )
 
 
 @functools.cache

@@ -45,7 +45,7 @@ class PrivateHandler(web.RequestHandler):
         self.set_header("Content-Type", kind)
         self.finish(body)
 
-    post = delete = get
+    post = patch = delete = get
 
 
 def origin_of(call: api.Call) -> str:

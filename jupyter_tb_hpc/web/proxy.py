@@ -30,6 +30,8 @@ PASSED_HEADERS = re.compile(
     re.I,
 )
 VIEW = re.compile(r"^(experiment/[^/]*/)+")
+SAVED_VIEW = re.compile(r"(experiment/[\w=.,%-]*/)?([?#][!-~]*)?")
+MAX_VIEW = 2**18
 SECRET_ARGUMENTS = {"token", "_xsrf"}
 MAX_BODY = 16 * 2**20
 QUICK_START = 1.5  # seconds that a page load waits before it shows progress instead
@@ -96,8 +98,9 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
     async def get(self) -> None:
         if self._finished:
             return
-        is_start = self._route == "_hpc/start" and self.request.method == "POST"
-        await authorize(self, "execute" if is_start else "read")
+        changes = {"_hpc/start": self._start, "_hpc/view": self._save_view}
+        change = changes.get(self._route) if self.request.method == "POST" else None
+        await authorize(self, "execute" if change else "read")
         origin.check(self, self._service)
         if (
             "Upgrade" in self.request.headers
@@ -108,7 +111,7 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         if is_active or self._service.options.count_as_activity:
             self.settings["last_activity_times"]["tensorboard"] = datetime.now(timezone.utc)
         try:
-            await (self._start() if is_start else self._answer())
+            await (change or self._answer)()
         except RefusedError as error:
             await self._refuse(error)
 
@@ -121,6 +124,9 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         if self._route in pages.SCRIPTS:
             self.set_header("Content-Type", "text/javascript; charset=utf-8")
             self.finish(pages.script(self._route))
+            return
+        if self._route == "_hpc/start-view.js":
+            await self._send_start_view()
             return
         if self._route == "_hpc/status":
             await self._report()
@@ -153,7 +159,7 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
     async def _report(self) -> None:
         """For our scripts. Their polling refreshes the data, but only a person wakes a board."""
         boards = self._service.boards
-        if "active" in self.request.query_arguments:
+        if self.request.query_arguments.keys() & {"active", "retry"}:
             await boards.view(self._id)
         board, status = await boards.settled(self._id, QUICK_START), None
         if board.state == "running" and board.worker:
@@ -177,6 +183,19 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
             board = await service.boards.restart(self._id)
         self._send_json(service.describe(board))
 
+    async def _send_start_view(self) -> None:
+        saved = (await self._service.boards.get(self._id)).record.view or ""
+        self.set_header("Content-Type", "text/javascript; charset=utf-8")
+        self.set_header("Cache-Control", "no-store")
+        self.finish(pages.start_view_script(saved if SAVED_VIEW.fullmatch(saved) else ""))
+
+    async def _save_view(self) -> None:
+        view = self.request.body.decode("ascii", "replace")
+        if len(view) > MAX_VIEW or not SAVED_VIEW.fullmatch(view):
+            raise RefusedError("This is not the end of a board's address. Reload the board.")
+        await self._service.boards.amend(self._id, view=view or None)
+        self._send_json({})
+
     async def _stock_request(self) -> dict[str, Any] | None:
         if self._id >= FIRST_ID:
             return None
@@ -191,7 +210,7 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
             self._send_page(404, pages.for_unknown_port(self._id))
         else:
             title = "No such board" if isinstance(error, UnknownError) else "The board cannot open"
-            self._send_page(status_of(error), pages.Page(title, str(error)))
+            self._send_page(status_of(error), pages.Page(title, str(error), "refused"))
 
     def _send_json(self, content: dict[str, Any], status: int = 200) -> None:
         self.set_status(status)

@@ -10,10 +10,14 @@ export type BoardRequest = Schemas['Request'];
 export type Job = Schemas['Job'];
 export type JobListing = Schemas['JobListing'];
 export type Logdir = Schemas['Logdir'];
+export type LogdirSearch = Schemas['LogdirSearch'];
 export type StockTensorBoard = Schemas['StockTensorBoard'];
 
 // The list is polled, so its size must not grow with the years.
 const LISTING = 'boards?recent=100';
+
+const UNREACHABLE =
+  'Jupyter cannot be reached. Check that it still runs and that you are connected, then try again.';
 
 /** The server half is not installed, or not enabled. */
 export class ServerMissingError extends ServerConnection.ResponseError {}
@@ -50,9 +54,13 @@ export class ApiClient {
   mirror = (id: number, directory: string) =>
     this._json<Board>(`boards/${id}/mirror`, 'POST', { directory });
   forget = (id: number) => this._request(`boards/${id}`, 'DELETE');
+  restore = (id: number) => this._json<Board>(`boards/${id}/restore`, 'POST');
+  rename = (id: number, title: string) => this._json<Board>(`boards/${id}`, 'PATCH', { title });
   log = async (id: number) => (await this._request(`boards/${id}/log`)).text();
-  logdirs = () => this._json<Schemas['LogdirSearch']>('logdirs?quick=1');
-  near = (path: string) => this._json<Schemas['LogdirSearch']>(`logdirs?${query('near', path)}`);
+  logdirs = () => this._json<LogdirSearch>('logdirs?quick=1');
+  searchSkipped = (path: string) =>
+    this._json<LogdirSearch>(`logdirs?quick=1&${query('within', path)}`);
+  near = (path: string) => this._json<LogdirSearch>(`logdirs?${query('near', path)}`);
   completions = (path: string) =>
     this._json<Schemas['Completions']>(`completions?${query('path', path)}`);
   environments = () => this._json<Schemas['EnvironmentListing']>('environments');
@@ -65,9 +73,9 @@ export class ApiClient {
 
   /** Rejects if the server would refuse this download. A browser does not say why one failed. */
   checkDownload = async (url: string): Promise<void> => {
-    const response = await ServerConnection.makeRequest(url, {}, this._settings);
+    const response = await this._fetch(url, {});
     if (!response.ok) {
-      throw await ServerConnection.ResponseError.create(response);
+      throw explained(await ServerConnection.ResponseError.create(response));
     }
     await response.body?.cancel();
   };
@@ -79,7 +87,7 @@ export class ApiClient {
   private async _request(route: string, method = 'GET', body?: object): Promise<Response> {
     const url = `${URLExt.join(this._settings.baseUrl, 'api/tensorboard')}/${route}`;
     const init = { method, body: body && JSON.stringify(body) };
-    const response = await ServerConnection.makeRequest(url, init, this._settings);
+    const response = await this._fetch(url, init);
     if (response.ok) {
       return response;
     }
@@ -91,8 +99,30 @@ export class ApiClient {
     ) {
       throw new ServerMissingError(response, 'The jupyter-tb-hpc server extension is not running.');
     }
-    throw error;
+    throw explained(error);
   }
+
+  private async _fetch(url: string, init: RequestInit): Promise<Response> {
+    try {
+      return await ServerConnection.makeRequest(url, init, this._settings);
+    } catch (error) {
+      const isLost = error instanceof ServerConnection.NetworkError;
+      throw isLost ? Object.assign(error, { message: UNREACHABLE }) : error;
+    }
+  }
+}
+
+/** Adds a cause and a remedy to a bare status, such as a proxy or an ended login gives. */
+function explained(error: ServerConnection.ResponseError): ServerConnection.ResponseError {
+  const { status, statusText } = error.response;
+  if (givesReason(error) && error.message !== statusText) {
+    return error;
+  }
+  const answer = `${status} ${statusText}`.trim();
+  error.message = [401, 403].includes(status)
+    ? `Jupyter refused this (${answer}). Reload the page to log in again.`
+    : `Jupyter did not answer properly (${answer}). Check that it still runs, then try again.`;
+  return error;
 }
 
 /** Whether the message came from the server. JupyterLab makes one up if the answer has none. */

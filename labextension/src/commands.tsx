@@ -1,6 +1,7 @@
 import {
   Clipboard,
   Dialog,
+  InputDialog,
   Notification,
   showDialog,
   showErrorMessage
@@ -19,7 +20,7 @@ import { ViewManager } from './views';
 type Wording = string | ((id: number) => string);
 
 /** Run a command's work, and show a refusal where the user will see it. */
-async function reporting(work: () => unknown): Promise<void> {
+export async function reporting(work: () => unknown): Promise<void> {
   try {
     await work();
   } catch (error) {
@@ -45,7 +46,14 @@ export function addOpeningCommands(
   });
   commands.addCommand(CommandIDs.openFolder, {
     label: trans.__('Open the Current Folder in TensorBoard'),
-    execute: () => commands.execute(CommandIDs.open, { logdirs: [folder() || '.'] })
+    execute: () => reporting(() => views.openWithOptions([folder() || '.']))
+  });
+  commands.addCommand(CommandIDs.restore, {
+    label: trans.__('Bring Back a Forgotten Board'),
+    execute: async args => {
+      await reporting(() => context.api.restore(Number(args.id)));
+      await context.boards.refresh();
+    }
   });
   commands.addCommand(CommandIDs.show, {
     label: trans.__('Show Board'),
@@ -92,9 +100,31 @@ export function addBoardCommands(context: IContext, views: ViewManager): void {
   }
 
   function copyLink(id: number): void {
-    Clipboard.copyToSystem(new URL(api.boardUrl(id), window.location.href).href);
+    Clipboard.copyToSystem(views.linkOf(id));
     Notification.success(trans.__('Link copied'), { autoClose: 2000 });
   }
+
+  async function rename(id: number): Promise<void> {
+    const { value } = await InputDialog.getText({
+      title: trans.__('Rename the board'),
+      label: trans.__('Its link stays. With no name, it is called after its folders.'),
+      text: boards.get(id)?.title,
+      okLabel: trans.__('Rename')
+    });
+    if (value !== null) {
+      await api.rename(id, value);
+    }
+  }
+
+  async function changeRuns(id: number): Promise<void> {
+    const board = boards.get(id);
+    if (board) {
+      (await views.showPanel('')).content.changeRuns(board);
+    }
+  }
+
+  const startLabel = (id: number) =>
+    boards.get(id)?.state === 'stopped' ? trans.__('Start') : trans.__('Restart');
 
   async function exportScalars(id: number): Promise<void> {
     const page = withView(new URL(api.boardUrl(id), window.location.href).href, views.viewOf(id));
@@ -128,9 +158,22 @@ export function addBoardCommands(context: IContext, views: ViewManager): void {
   }
 
   add(CommandIDs.stop, trans.__('Stop'), trans.__('End the worker'), stop, isActive);
-  add(CommandIDs.restart, trans.__('Restart'), trans.__('Start a new worker'), api.restart);
+  add(CommandIDs.rename, trans.__('Rename…'), '', rename);
+  add(
+    CommandIDs.changeRuns,
+    trans.__('Change runs…'),
+    trans.__('Choose other runs for this name and view'),
+    changeRuns,
+    board => !board.job
+  );
+  add(CommandIDs.restart, startLabel, trans.__('Start a new worker'), api.restart);
   add(CommandIDs.forget, trans.__('Forget'), trans.__('Remove the board; logs stay'), forget);
-  add(CommandIDs.copyLink, trans.__('Copy link'), trans.__('Works only for you'), copyLink);
+  add(
+    CommandIDs.copyLink,
+    trans.__('Copy link'),
+    trans.__('With this view. Works only for you'),
+    copyLink
+  );
   add(CommandIDs.showLog, trans.__('Log'), trans.__("Show the worker's output"), showLog);
   add(CommandIDs.openInBrowser, trans.__('Open in a browser tab'), '', id =>
     views.showInBrowser(id)

@@ -1,16 +1,22 @@
 import { JupyterFrontEnd } from '@jupyterlab/application';
+import { PathExt } from '@jupyterlab/coreutils';
+import { IDocumentManager } from '@jupyterlab/docmanager';
 import { IFileBrowserFactory } from '@jupyterlab/filebrowser';
 
+import { reporting } from './commands';
 import { CommandIDs, IContext } from './context';
 import { boardIcon } from './icon';
+import { ViewManager } from './views';
 
 const EVENT_FILE = '.jp-DirListing-item[data-file-type="tfevents"]';
+const EVENT_FILE_NAME = /.*\.tfevents(\..*)?$/;
 const FOLDER = '.jp-DirListing-item[data-isdir="true"]';
 
 /** Opens folders and event files from the file browser. */
 export function addToFileBrowser(
   app: JupyterFrontEnd,
   { commands, trans }: IContext,
+  views: ViewManager,
   browsers: IFileBrowserFactory
 ): void {
   const selected = () => Array.from(browsers.tracker.currentWidget?.selectedItems() ?? []);
@@ -21,7 +27,7 @@ export function addToFileBrowser(
     name: 'tfevents',
     displayName: trans.__('TensorBoard Event File'),
     extensions: [],
-    pattern: '.*\\.tfevents(\\..*)?$',
+    pattern: EVENT_FILE_NAME.source,
     fileFormat: 'base64',
     icon: boardIcon
   });
@@ -29,22 +35,24 @@ export function addToFileBrowser(
     label: () =>
       openable().length > 1 ? trans.__('Compare in TensorBoard') : trans.__('Open in TensorBoard'),
     icon: boardIcon.bindprops({ stylesheet: 'menuItem' }),
-    execute: () => commands.execute(CommandIDs.open, { logdirs: openable().map(i => i.path) })
+    execute: () => reporting(() => views.openWithOptions(openable().map(item => item.path)))
   });
   for (const selector of [FOLDER, EVENT_FILE]) {
     app.contextMenu.addItem({ command: CommandIDs.openSelected, selector, rank: 1.5 });
   }
+}
 
-  // Not a document widget: opening a document would put a checkpoint into the log directory.
-  const openInstead = (event: Event): void => {
-    const isOpening = !(event instanceof KeyboardEvent) || event.key === 'Enter';
-    const target = event.target instanceof Element ? event.target : null;
-    if (isOpening && target?.closest(EVENT_FILE) && !target.matches('input')) {
-      event.stopPropagation();
-      event.preventDefault();
-      void commands.execute(CommandIDs.openSelected);
+/**
+ * Every way to open a file ends in the document manager, so an event file is turned aside there.
+ * A document widget would download the whole file, and put a checkpoint into the log directory.
+ */
+export function openEventFilesAsBoards(documents: IDocumentManager, views: ViewManager): void {
+  const openOrReveal = documents.openOrReveal.bind(documents);
+  documents.openOrReveal = (path, widgetName, ...rest) => {
+    if ((widgetName ?? 'default') !== 'default' || !EVENT_FILE_NAME.test(PathExt.basename(path))) {
+      return openOrReveal(path, widgetName, ...rest);
     }
+    void reporting(() => views.openWithOptions([path]));
+    return undefined;
   };
-  document.addEventListener('dblclick', openInstead, true);
-  document.addEventListener('keydown', openInstead, true);
 }

@@ -3,7 +3,10 @@ import type { Message } from '@lumino/messaging';
 import { Poll } from '@lumino/polling';
 import { useEffect, useReducer, useRef, useState } from 'react';
 
+import { messageOf } from './api';
 import { BoardListModel } from './model';
+
+const STEADY_TIME = 1000;
 
 /** Owns `isShown`, and draws again whenever that changes, so that polling can follow it. */
 export abstract class VisibilityAwareWidget extends ReactWidget {
@@ -39,13 +42,17 @@ export function useBoards(boards: BoardListModel, isShown: boolean): void {
   useEffect(() => (isShown ? boards.watch() : undefined), [boards, isShown]);
 }
 
-/** The latest answer of `ask`, repeated while `enabled`, and a function to ask again now. */
+/**
+ * Repeats `ask` while `enabled`. Returns its latest answer, a function to ask again now, and why
+ * the last try failed, if it did.
+ */
 export function usePolled<T>(
   ask: () => Promise<T>,
   interval: (answer: T) => number,
   enabled: boolean
-): [T | undefined, () => void] {
+): [T | undefined, () => void, string] {
   const [answer, setAnswer] = useState<T>();
+  const [failure, setFailure] = useState('');
   const current = useRef<Poll>();
   useEffect(() => {
     if (!enabled) {
@@ -56,13 +63,40 @@ export function usePolled<T>(
       frequency,
       standby: 'when-hidden',
       factory: async () => {
-        const latest = await ask();
-        setAnswer(latest);
-        poll.frequency = { ...frequency, interval: interval(latest) };
+        try {
+          const latest = await ask();
+          setAnswer(latest);
+          setFailure('');
+          poll.frequency = { ...frequency, interval: interval(latest) };
+        } catch (error) {
+          setFailure(messageOf(error));
+          poll.frequency = frequency;
+          throw error;
+        }
       }
     });
     current.current = poll;
     return () => poll.dispose();
   }, [enabled]);
-  return [answer, () => void current.current?.refresh()];
+  return [answer, () => void current.current?.refresh(), failure];
+}
+
+/** `value`, held back until a moment after the last call of the function that comes with it. */
+export function useSteady<T>(value: T | undefined): [T | undefined, () => void] {
+  const [steady, setSteady] = useState(value);
+  const touchedAt = useRef(0);
+  useEffect(() => {
+    let timer: number;
+    function catchUp(): void {
+      const wait = steady === undefined ? 0 : touchedAt.current + STEADY_TIME - Date.now();
+      if (wait > 0) {
+        timer = window.setTimeout(catchUp, wait);
+      } else {
+        setSteady(value);
+      }
+    }
+    catchUp();
+    return () => clearTimeout(timer);
+  }, [value]);
+  return [steady, () => void (touchedAt.current = Date.now())];
 }

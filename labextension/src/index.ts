@@ -5,6 +5,7 @@ import {
   JupyterFrontEndPlugin
 } from '@jupyterlab/application';
 import { ICommandPalette, IThemeManager } from '@jupyterlab/apputils';
+import { IDocumentManager } from '@jupyterlab/docmanager';
 import { IFileBrowserFactory } from '@jupyterlab/filebrowser';
 import { ILauncher } from '@jupyterlab/launcher';
 import { IMainMenu } from '@jupyterlab/mainmenu';
@@ -14,7 +15,7 @@ import { ITranslator, nullTranslator } from '@jupyterlab/translation';
 import { ApiClient } from './api';
 import { addBoardCommands, addOpeningCommands } from './commands';
 import { CommandIDs, IContext } from './context';
-import { addToFileBrowser } from './files';
+import { addToFileBrowser, openEventFilesAsBoards } from './files';
 import { repairSavedFrames } from './frames';
 import { BoardListModel } from './model';
 import { addToRunningSidebar } from './running';
@@ -33,6 +34,7 @@ function activate(
   palette: ICommandPalette | null,
   menu: IMainMenu | null,
   browsers: IFileBrowserFactory | null,
+  documents: IDocumentManager | null,
   running: IRunningSessionManagers | null
 ): void {
   const api = new ApiClient(app.serviceManager.serverSettings);
@@ -57,7 +59,10 @@ function activate(
     views.restoreWith(restorer);
   }
   if (browsers) {
-    addToFileBrowser(app, context, browsers);
+    addToFileBrowser(app, context, views, browsers);
+  }
+  if (documents) {
+    openEventFilesAsBoards(documents, views);
   }
   if (running) {
     addToRunningSidebar(context, running);
@@ -88,6 +93,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
     ICommandPalette,
     IMainMenu,
     IFileBrowserFactory,
+    IDocumentManager,
     IRunningSessionManagers
   ],
   activate

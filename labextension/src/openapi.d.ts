@@ -116,6 +116,59 @@ export interface paths {
         };
         options?: never;
         head?: never;
+        /** Rename a board. Its id stays. */
+        patch: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    id: number;
+                };
+                cookie?: never;
+            };
+            requestBody: {
+                content: {
+                    "application/json": {
+                        /** @description Empty or null for the title that its directories give. */
+                        title: string | null;
+                    };
+                };
+            };
+            responses: {
+                200: components["responses"]["Board"];
+                "4XX": components["responses"]["Refusal"];
+            };
+        };
+        trace?: never;
+    };
+    "/api/tensorboard/boards/{id}/restore": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Bring back a board that this server has forgotten, without starting it */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    id: number;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                200: components["responses"]["Board"];
+                "4XX": components["responses"]["Refusal"];
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
         patch?: never;
         trace?: never;
     };
@@ -328,6 +381,8 @@ export interface paths {
                     near?: string;
                     /** @description If set, wait only 0.2 s. */
                     quick?: string;
+                    /** @description Begin a thorough search of this `skipped` folder. Ask without it for the rest. */
+                    within?: string;
                 };
                 header?: never;
                 path?: never;
@@ -335,7 +390,7 @@ export interface paths {
             };
             requestBody?: never;
             responses: {
-                /** @description Experiments, newest first. */
+                /** @description A tree of folders, newest first. It starts from what was found last time. */
                 200: {
                     headers: {
                         [name: string]: unknown;
@@ -606,11 +661,15 @@ export interface components {
             node?: string | null;
             /** @description Keep a copy of the job's logs in here. */
             mirror?: string | null;
+            /** @description Take over this board's name and view. */
+            like?: number | null;
         };
         Board: {
             id: number;
             url: string;
             title: string;
+            /** @description The title, if the user chose it. */
+            name: string | null;
             logdirs: components["schemas"]["Texts"];
             names: components["schemas"]["Texts"];
             args: components["schemas"]["Texts"];
@@ -667,12 +726,19 @@ export interface components {
         };
         Logdir: {
             path: string;
+            /** @description What tells it from its neighbours. */
+            name: string;
+            /** @description Folders with event files, at any depth. */
             runs: number;
+            /** @description The same, with the parts of a training as one. */
+            trainings: number;
+            /** @description Some of it was not searched, so there may be more. */
+            partial: boolean;
             /** @description Unix time of the last write. */
             modified: number;
             /** @description Written in the last five minutes. */
             live: boolean;
-            members?: components["schemas"]["Logdir"][];
+            members: components["schemas"]["Logdir"][];
             /** @description In a job's list: only the job's node can see it. */
             in_job?: boolean;
             /** @description That node. */
@@ -720,6 +786,12 @@ export interface components {
         LogdirSearch: {
             logdirs: components["schemas"]["Logdir"][];
             complete: boolean;
+            /** @description Up to 50 folders that were not searched, or not to their end. */
+            skipped: {
+                path: string;
+                /** @enum {unknown} */
+                reason: "data set" | "too deep" | "out of time" | "no answer";
+            }[];
             /** @description Search roots that are not set. */
             notes?: components["schemas"]["Texts"];
             searching: boolean;

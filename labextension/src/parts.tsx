@@ -5,7 +5,7 @@ import * as React from 'react';
 
 import { Board, Logdir } from './api';
 import { IContext } from './context';
-import { copyText, stateText } from './text';
+import { copyText, countCaption, countText, stateText } from './text';
 
 export function StateBadge({ board, trans }: { board: Board; trans: TranslationBundle }) {
   const look = board.unresponsive ? 'failed' : board.progress ? 'starting' : board.state;
@@ -25,6 +25,30 @@ export function CopyBadge({ board, trans }: { board: Board; trans: TranslationBu
   ) : null;
 }
 
+/** The first click may move another row under the pointer, so the second of a pair does nothing. */
+const onSingleClick = (act: () => void) => (event: React.MouseEvent) => {
+  if (event.detail <= 1) {
+    act();
+  }
+};
+
+export function ActionButton(
+  props: React.PropsWithChildren<{ onClick: () => void; label?: string; title?: string }>
+) {
+  return (
+    <Button
+      minimal
+      type="button"
+      className="tbhpc-action"
+      aria-label={props.label}
+      title={props.title}
+      onClick={onSingleClick(props.onClick)}
+    >
+      {props.children}
+    </Button>
+  );
+}
+
 /** A button for a command that acts on one board, absent where the command does not apply. */
 export function BoardButton(props: { context: IContext; command: string; board: Board }) {
   const { commands } = props.context;
@@ -34,23 +58,25 @@ export function BoardButton(props: { context: IContext; command: string; board: 
   }
   const label = commands.label(props.command, args);
   return (
-    <Button
-      minimal
-      type="button"
-      className="tbhpc-action"
-      aria-label={`${label}: ${props.board.title}`}
+    <ActionButton
+      label={`${label}: ${props.board.title}`}
       title={commands.caption(props.command, args)}
       onClick={() => void commands.execute(props.command, args)}
     >
       {label}
-    </Button>
+    </ActionButton>
   );
 }
 
 /** The wide button of a row: a name, with a path under it that gives way at its start. */
 export function RowButton(props: { name: string; path?: string; onClick: () => void }) {
   return (
-    <button type="button" className="tbhpc-main" title={props.path} onClick={props.onClick}>
+    <button
+      type="button"
+      className="tbhpc-main"
+      title={props.path}
+      onClick={onSingleClick(props.onClick)}
+    >
       <span className="tbhpc-name">{props.name}</span>
       {props.path && (
         <span className="tbhpc-path">
@@ -70,8 +96,8 @@ export function LogdirFacts({ logdir, trans }: { logdir: Logdir; trans: Translat
           {trans.__('Live')}
         </span>
       )}
-      <span className="tbhpc-runs">
-        {logdir.runs ? trans._n('%1 run', '%1 runs', logdir.runs) : trans.__('traces')}
+      <span className="tbhpc-runs" title={countCaption(logdir, trans)}>
+        {countText(logdir, trans)}
       </span>
       <time dateTime={written.toISOString()} title={written.toLocaleString()}>
         {Time.formatHuman(written)}

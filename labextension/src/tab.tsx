@@ -13,6 +13,8 @@ import { costText, nameOf } from './text';
 
 const TOOLBAR = [
   CommandIDs.keepLogs,
+  CommandIDs.changeRuns,
+  CommandIDs.rename,
   CommandIDs.restart,
   CommandIDs.stop,
   CommandIDs.copyLink,
@@ -41,7 +43,6 @@ export class BoardTab extends VisibilityAwareWidget {
     this.title.label = 'TensorBoard';
     this._followBoard();
     _context.boards.changed.connect(this._followBoard, this);
-    _themes?.themeChanged.connect(this._followTheme, this);
   }
 
   /** The view that the frame shows, or is loading. */
@@ -49,10 +50,18 @@ export class BoardTab extends VisibilityAwareWidget {
     return this._view;
   }
 
+  /** Where the frame should be: TensorBoard's own state, in our view and JupyterLab's theme. */
+  get address(): string {
+    const address = this._location()?.href ?? this._source;
+    const url = new URL(address ?? this._context.api.boardUrl(this.boardId), window.location.href);
+    url.searchParams.set('darkMode', String(isDark(this._themes)));
+    return withView(url.href, this._view);
+  }
+
   protected render(): JSX.Element {
     // A restored tab in the background must not wake its board.
     if (this.isShown) {
-      this._source ??= this._address();
+      this._source ??= this.address;
     }
     return (
       <BoardView
@@ -77,7 +86,7 @@ export class BoardTab extends VisibilityAwareWidget {
 
   protected onBeforeDetach(message: Message): void {
     // Browsers reload a frame that leaves the document. TensorBoard keeps its view in its URL.
-    this._source &&= this._address();
+    this._source &&= this.address;
     super.onBeforeDetach(message);
   }
 
@@ -90,17 +99,9 @@ export class BoardTab extends VisibilityAwareWidget {
     }
   }
 
-  /** Where the frame should be: TensorBoard's own state, in our view and JupyterLab's theme. */
-  private _address(): string {
-    const address = this._location()?.href ?? this._source;
-    const url = new URL(address ?? this._context.api.boardUrl(this.boardId), window.location.href);
-    url.searchParams.set('darkMode', String(isDark(this._themes)));
-    return withView(url.href, this._view);
-  }
-
   private _changeView = (view: IView): void => {
     this._view = view;
-    this._frame.current?.contentWindow?.location.replace(this._address());
+    this._frame.current?.contentWindow?.location.replace(this.address);
     this.update();
   };
 
@@ -110,13 +111,6 @@ export class BoardTab extends VisibilityAwareWidget {
     if (location) {
       this._view = viewAt(location.href);
       this.update();
-    }
-  };
-
-  private _followTheme = (): void => {
-    const location = this._location();
-    if (location && this._address() !== location.href) {
-      location.replace(this._address());
     }
   };
 
@@ -222,6 +216,9 @@ function NoLogsYet({ context, board }: { context: IContext; board: Board }) {
       );
     }
   }, [board.id]);
+  const { args, environment } = board;
+  const open = (path: string) =>
+    void commands.execute(CommandIDs.open, { logdirs: [path], args, environment });
   return (
     <div className="tbhpc-empty tbhpc-panel">
       <div className="tbhpc-page">
@@ -238,9 +235,7 @@ function NoLogsYet({ context, board }: { context: IContext; board: Board }) {
                   <RowButton
                     name={nameOf(logdir.path)}
                     path={logdir.path}
-                    onClick={() =>
-                      void commands.execute(CommandIDs.open, { logdirs: [logdir.path] })
-                    }
+                    onClick={() => open(logdir.path)}
                   />
                   <LogdirFacts logdir={logdir} trans={trans} />
                 </li>

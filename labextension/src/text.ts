@@ -1,6 +1,6 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 
-import { Board, isActive } from './api';
+import { Board, isActive, Logdir } from './api';
 
 export function stateText(board: Board, trans: TranslationBundle): string {
   if (board.waiting) {
@@ -58,9 +58,43 @@ export function costText(board: Board, trans: TranslationBundle): string {
   return trans.__('%1 MB · %2% CPU', megabytes, Math.round(board.cpu_percent ?? 0));
 }
 
+/** A training counts once, however many folders its library makes for it. */
+export function countText({ runs, trainings, partial }: Logdir, trans: TranslationBundle): string {
+  if (!runs) {
+    return trans.__('traces');
+  }
+  return partial ? trans.__('%1+ runs', trainings) : trans._n('%1 run', '%1 runs', trainings);
+}
+
+export function countCaption(logdir: Logdir, trans: TranslationBundle): string {
+  return [
+    logdir.runs !== logdir.trainings &&
+      trans.__('TensorBoard lists each of their %1 folders with logs.', logdir.runs),
+    logdir.partial && trans.__('Part of this folder was not searched, so there may be more.')
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
 /** A path's last name, with its parent if it is one that every project uses. */
 export function nameOf(path: string): string {
   const parts = path.split('/').filter(Boolean);
   const isGeneric = /(logs?|runs|results|outputs?|tb|tensorboard)$/i.test(path);
   return parts.slice(isGeneric ? -2 : -1).join('/') || path;
+}
+
+/** For each path, the shortest ending that no other has. */
+export function shortNames(paths: string[]): string[] {
+  const endings = paths.map(path => {
+    const parts = path.split('/').filter(Boolean);
+    return parts.map((_, index) => parts.slice(-index - 1).join('/'));
+  });
+  const uses = new Map<string, number>();
+  for (const ending of endings.flat()) {
+    uses.set(ending, (uses.get(ending) ?? 0) + 1);
+  }
+  return paths.map((path, index) => {
+    const isEnough = (ending: string) => uses.get(ending) === 1 && ending.endsWith(nameOf(path));
+    return endings[index]?.find(isEnough) ?? path;
+  });
 }

@@ -6,6 +6,7 @@ import { BoardRequest } from './api';
 import { CommandIDs, IContext } from './context';
 import { PanelWidget } from './panel/panel';
 import { IView, WHOLE_BOARD } from './points/view';
+import { NO_OPTIONS, requestWith } from './request';
 import { BoardTab, isDark } from './tab';
 
 /** The name of the terminal in a widget, if it is one. */
@@ -35,7 +36,7 @@ export class ViewManager {
     void restorer.restore(this._panels, { command: CommandIDs.panel, name: () => 'panel' });
   }
 
-  async showPanel(folder: string): Promise<Widget> {
+  async showPanel(folder: string): Promise<MainAreaWidget<PanelWidget>> {
     let widget = this._panels.find(() => true);
     if (!widget) {
       widget = new MainAreaWidget({ content: new PanelWidget(this._context) });
@@ -62,10 +63,19 @@ export class ViewManager {
       } else {
         await this.showBoard(board.id);
       }
+      if (request.like && request.like !== board.id) {
+        this.closeBoard(request.like);
+      }
     } catch (error) {
       browserTab?.close();
       throw error;
     }
+  }
+
+  /** With the options that the panel shows, if it is open. */
+  async openWithOptions(logdirs: string[]): Promise<void> {
+    const options = this._panels.find(() => true)?.content.options ?? NO_OPTIONS;
+    await this.open(requestWith({ logdirs }, options, this._context.trans));
   }
 
   async showBoard(id: number): Promise<void> {
@@ -111,6 +121,14 @@ export class ViewManager {
     return this._tabOf(id)?.content.view ?? WHOLE_BOARD;
   }
 
+  /** The address of what the board's tab shows. A bare one opens the view that was saved last. */
+  linkOf(id: number): string {
+    const address = this._tabOf(id)?.content.address ?? this._context.api.boardUrl(id);
+    const url = new URL(address, window.location.href);
+    url.searchParams.delete('darkMode');
+    return url.href;
+  }
+
   closeBoard(id: number): void {
     this._tabOf(id)?.close();
   }
@@ -120,7 +138,9 @@ export class ViewManager {
   }
 
   private _themedUrl(id: number): string {
-    return `${this._context.api.boardUrl(id)}?darkMode=${isDark(this._themes)}`;
+    const url = new URL(this.linkOf(id));
+    url.searchParams.set('darkMode', String(isDark(this._themes)));
+    return url.href;
   }
 
   private _tabs = new WidgetTracker<MainAreaWidget<BoardTab>>({ namespace: 'tb-hpc-board' });

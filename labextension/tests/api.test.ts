@@ -43,7 +43,7 @@ test.each([400, 404, 429])("a refusal with %i has the server's very words", asyn
 
 test("a proxy's error page gives its status, and none of its HTML", async () => {
   await expect(answering(502, '<h1>Down</h1>', 'Bad Gateway').boards()).rejects.toMatchObject({
-    message: 'Invalid response: 502 Bad Gateway'
+    message: expect.stringMatching(/^Jupyter did not answer properly \(502 Bad Gateway\)\. Check/)
   });
 });
 
@@ -62,6 +62,12 @@ test('any 404 for the list of boards means that the server extension is missing'
 test('a lost connection is a network error', async () => {
   const api = clientWith(() => Promise.reject(new TypeError('Failed to fetch')));
   await expect(api.boards()).rejects.toBeInstanceOf(ServerConnection.NetworkError);
+  await expect(api.stop(1)).rejects.toThrow('Jupyter cannot be reached. Check that it still runs');
+});
+
+test('an ended login says how to log in again', async () => {
+  const api = answering(403, '{"message": "Forbidden"}', 'Forbidden');
+  await expect(api.logdirs()).rejects.toThrow('Reload the page to log in again.');
 });
 
 test("a download that would be refused rejects with the server's words", async () => {

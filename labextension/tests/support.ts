@@ -21,6 +21,7 @@ export function boardWith(fields: Partial<Board> = {}): Board {
     id: 70000,
     url: '/user/ada/tensorboard/70000/',
     title: 'mnist',
+    name: null,
     logdirs: ['/data/mnist'],
     names: [],
     args: [],

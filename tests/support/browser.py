@@ -97,6 +97,14 @@ class Lab:
     def show_panel(self):
         self.menu("View", "TensorBoard")
 
+    def button(self, name):
+        """The panel's button whose name begins so."""
+        pattern = "^" + re.escape(name).replace("/", r"\/")
+        return self.panel.get_by_role("button", name=re.compile(pattern))
+
+    def action(self, label):
+        return self.tab.get_by_role("button", name=re.compile(f"^{label}"))
+
     def open_path(self, path):
         self.field.fill(str(path))
         self.field.press("Enter")

@@ -18,6 +18,7 @@ from .server import App
 from .views import split_path
 
 GZIP_HEADER = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
+FIRST_SCRIPT = b'<script src="_hpc/start-view.js"></script>'
 PAGE_SCRIPT = b'<script src="_hpc/page.js"></script>'
 DAY = 86400
 
@@ -29,7 +30,8 @@ class Assets:
         self._open = assets.get_default_assets_zip_provider()
         with self._open() as file, zipfile.ZipFile(file) as archive:
             self._members = {f"/{info.filename}": info for info in archive.infolist()}
-            self._index = archive.read(self._members.pop("/index.html")) + PAGE_SCRIPT
+            index = archive.read(self._members.pop("/index.html"))
+        self._index = index.replace(b"<script", FIRST_SCRIPT + b"<script", 1) + PAGE_SCRIPT
         script = self._members.get("/index.js")
         self.script_id = f"{script.CRC:08x}{script.file_size:x}" if script else ""
 

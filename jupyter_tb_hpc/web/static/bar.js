@@ -2,12 +2,10 @@
 // view. It is for boards that have no JupyterLab toolbar.
 
 import { exportCaption, exportLabel, factsOf } from './facts.js';
+import { placeAbove } from './tensorboard.js';
 import { formatNumber, hasRange, parseRange, viewAt, withView } from './view.js';
 
-// The bar takes its height from TensorBoard's page, so it covers nothing.
 const STYLE = `
-  body:has(> #tb-hpc-bar) { display: flex; flex-direction: column; }
-  #tb-hpc-bar ~ tb-webapp { flex: 1; min-height: 0; }
   #tb-hpc-bar {
     --text: #212121; --quiet: #616161; --line: #bdbdbd; --bad: #c62828;
     display: flex; flex: none; flex-wrap: wrap; gap: 2px 12px; align-items: center;
@@ -122,7 +120,7 @@ export function showBar(board) {
   bar.querySelector('label').hidden =
     !board.superseded && !board.superseded_others && !view.superseded;
   if (!bar.isConnected) {
-    document.body.prepend(bar);
+    placeAbove(bar);
   }
 }
 

@@ -1,4 +1,4 @@
-// Repairs TensorBoard's CSV and JSON links just before they are used. Other links are left alone.
+// TensorBoard's CSV and JSON links, as they should be.
 
 const ROUTE = 'data/plugin/scalars/scalars';
 
@@ -15,18 +15,4 @@ export function repairedLink(address, pageUrl) {
     repaired.searchParams.set('format', 'json');
   }
   return repaired.href;
-}
-
-export function repairLinksOnUse() {
-  const repair = event => {
-    // Scalars keeps its links in shadow roots, which hide them from `event.target`.
-    const link = event.composedPath().find(node => node instanceof HTMLAnchorElement);
-    const address = link && repairedLink(link.href, location.href);
-    if (address) {
-      link.href = address;
-    }
-  };
-  for (const type of ['click', 'auxclick', 'contextmenu']) {
-    addEventListener(type, repair, { capture: true });
-  }
 }

@@ -1,5 +1,6 @@
 // Runs in TensorBoard's page, which by itself fetches its data only once.
 // While the page can be seen, this reloads the data whenever the logs have changed.
+/* global tbHpcSavedView */
 (() => {
   const QUICKEST = 1000;
   const USUAL = 5000;
@@ -8,13 +9,23 @@
   // Reloading fetches every open chart whole, so a page with much data does it less often.
   const BYTES_PER_SECOND = 8000;
   const LONGEST_REST = 120000;
+  const ASLEEP_NOTE = 'This board is asleep, so it does not refresh. Click in it to wake it.';
+  const UNREACHABLE_NOTE =
+    'Jupyter cannot be reached, so these charts are not refreshed. Check that it runs, and that ' +
+    'you are logged in.';
   const startedAt = Date.now();
   const statusUrl = new URL('status', document.currentScript.src).href;
   // JupyterLab's own tab shows warnings and the view in its toolbar.
   const hasToolbar = window.frameElement?.classList.contains('tbhpc-frame');
   // These are modules of their own, so that refreshing goes on if one of them fails.
   const bar = hasToolbar ? null : import('./bar.js');
-  import('./links.js').then(links => links.repairLinksOnUse());
+  let page;
+  import('./tensorboard.js').then(module => {
+    page = module;
+    import('./links.js').then(links => page.repairLinks(links.repairedLink));
+    import('./theme.js').then(theme => theme.followTheme(page.useTheme));
+    import('./memory.js').then(memory => memory.keepView(tbHpcSavedView));
+  });
   let attention;
   import('./attention.js').then(module => (attention = module));
   let lastRevision;
@@ -28,11 +39,35 @@
   let reloadedAt = startedAt;
   let bytesSinceReload = 0;
   let showsAll = false; // whether the charts were fetched after the logs had been read
+  let isPaused = false;
+  let isHolding = false; // new data waits, because it would undo what the user has set
+  const pauseButton = Object.assign(document.createElement('button'), { id: 'tb-hpc-pause' });
 
   const canBeSeen = () => onScreen && !document.hidden && innerWidth > 0;
 
+  function showPauseButton() {
+    const [label, title] = isPaused
+      ? ['Resume', 'Refreshing is paused']
+      : isHolding
+        ? ['Show new data', 'It waits, since it would reset a slider or a menu']
+        : ['Pause', 'Stop refreshing while you look'];
+    Object.assign(pauseButton, { textContent: label, title });
+    pauseButton.toggleAttribute('data-holding', isPaused || isHolding);
+    page?.placeBesideReload(pauseButton);
+  }
+
+  pauseButton.addEventListener('click', () => {
+    if (isPaused || isHolding) {
+      [isPaused, isHolding] = [false, false];
+      reloadData(lastRevision, showsAll);
+    } else {
+      isPaused = true;
+    }
+    showPauseButton();
+  });
+
   function showNote(text) {
-    if (hasToolbar || text === shownNote) {
+    if (text === shownNote) {
       return;
     }
     shownNote = text;
@@ -56,9 +91,7 @@
   }
 
   function reloadData(revision, isWhole) {
-    const button = document.querySelector('.reload-button');
-    if (button && !button.disabled) {
-      button.click();
+    if (page?.reloadData()) {
       shownRevision = revision;
       reloadedAt = Date.now();
       bytesSinceReload = 0;
@@ -71,7 +104,8 @@
       location.reload();
       return;
     }
-    showNote((board.warnings ?? [board.message]).join('\n'));
+    const notes = board.state === 'asleep' ? [ASLEEP_NOTE, ...board.warnings] : board.warnings;
+    showNote(hasToolbar ? '' : notes.join('\n'));
     if (board.revision && board.revision !== lastRevision) {
       lastRevision = board.revision;
       attention?.noteChange();
@@ -88,7 +122,9 @@
     const earned = Math.min((1000 * bytesSinceReload) / BYTES_PER_SECOND, LONGEST_REST);
     // During a long load, redrawing at every poll would slow the load itself.
     const rest = reloadedAt + (showsAll ? earned : isBusy ? USUAL : 0) - Date.now();
-    if (isNew && rest <= 0) {
+    isHolding = isNew && Boolean(page?.holdsSomething());
+    showPauseButton();
+    if (isNew && rest <= 0 && !isPaused && !isHolding && !page?.isBeingTouched()) {
       reloadData(board.revision, !isBusy && !board.unresponsive);
     }
     const isWriting = Date.now() / 1000 - (board.last_write ?? 0) < 300;
@@ -110,8 +146,18 @@
     const url = wasActive ? `${statusUrl}?active` : statusUrl;
     wasActive = false;
     try {
-      update(await (await fetch(url)).json());
+      const response = await fetch(url);
+      const answer = await response.json();
+      if (response.ok) {
+        update(answer);
+      } else if (response.status === 404) {
+        location.reload(); // the board was forgotten, as its page will say
+      } else {
+        wasActive = response.status === 429; // so that it wakes once there is room
+        showNote(`These charts are not refreshed. ${answer.message}`);
+      }
     } catch {
+      showNote(UNREACHABLE_NOTE);
       pause = Math.min(pause * 2, SLOWEST);
     }
     clearTimeout(timer);

@@ -2,9 +2,12 @@
 (() => {
   const root = document.documentElement;
   const { state, board } = root.dataset;
+  const isLight = window.frameElement?.ownerDocument.body.dataset.jpThemeLight;
   const asked = new URLSearchParams(location.search).get('darkMode');
   const prefersDark = matchMedia('(prefers-color-scheme: dark)').matches;
-  root.classList.toggle('dark', asked ? asked === 'true' : prefersDark);
+  const useTheme = isDark => root.classList.toggle('dark', isDark);
+  useTheme(isLight ? isLight === 'false' : asked ? asked === 'true' : prefersDark);
+  import('./theme.js').then(theme => theme.followTheme(useTheme));
   root.classList.toggle('framed', window !== parent && state !== '');
 
   let attention;
@@ -18,13 +21,18 @@
     }
     if (!document.hidden && innerWidth > 0) {
       try {
-        const now = await (await fetch(`${board}_hpc/status`)).json();
-        if (now.state !== state) {
+        // A board that was refused is asked for again, or it would never get its turn.
+        const query = state === 'refused' ? '?retry' : '';
+        const response = await fetch(`${board}_hpc/status${query}`);
+        const now = await response.json();
+        const hasChanged = response.ok ? now.state !== state : response.status === 404 && !query;
+        if (hasChanged) {
           location.reload();
           return;
         }
-        if (now.waiting) {
-          document.getElementById('message').textContent = now.waiting;
+        const message = now.waiting ?? now.message;
+        if (message) {
+          document.getElementById('message').textContent = message;
         }
       } catch {
         // Jupyter is restarting; the next try may succeed.

@@ -2,19 +2,45 @@ import * as React from 'react';
 
 import { Board, isActive } from '../api';
 import { CommandIDs, IContext } from '../context';
-import { BoardButton, CopyBadge, Notice, RowButton, StateBadge } from '../parts';
+import { ActionButton, BoardButton, CopyBadge, Notice, RowButton, StateBadge } from '../parts';
 import { costText } from '../text';
 import { ShortList } from './section';
 
+// Few, since the logs come below them.
+const SHOWN_BOARDS = 3;
+
 export function BoardList({ context }: { context: IContext }) {
-  const { boards, trans } = context;
-  if (!boards.all.length && !boards.warnings.length) {
+  const { boards, commands, trans } = context;
+  const [last, setLast] = React.useState<{ board: Board; place: number }>();
+  const forgotten = last && !boards.get(last.board.id) ? last : undefined;
+  if (!boards.all.length && !boards.warnings.length && !forgotten) {
     return null;
   }
-  const active = boards.all.filter(isActive);
-  const rows = [...active, ...boards.all.filter(board => !isActive(board))].map(board => (
-    <BoardRow key={board.id} context={context} board={board} />
+
+  function forget(board: Board, place: number): void {
+    setLast({ board, place });
+    void commands.execute(CommandIDs.forget, { id: board.id });
+  }
+
+  const ordered = [...boards.all.filter(isActive), ...boards.all.filter(b => !isActive(b))];
+  const rows = ordered.map((board, place) => (
+    <BoardRow key={board.id} context={context} board={board} forget={() => forget(board, place)} />
   ));
+  if (forgotten) {
+    const { id, title } = forgotten.board;
+    rows.splice(
+      forgotten.place,
+      0,
+      <li key={id} className="tbhpc-row">
+        <span className="tbhpc-main tbhpc-quiet" role="status">
+          {trans.__('Forgot %1. Its logs stay.', title)}
+        </span>
+        <ActionButton onClick={() => void commands.execute(CommandIDs.restore, { id })}>
+          {trans.__('Undo')}
+        </ActionButton>
+      </li>
+    );
+  }
   return (
     <section>
       <h2>{trans.__('Recent boards')}</h2>
@@ -23,7 +49,7 @@ export function BoardList({ context }: { context: IContext }) {
           {warning}
         </Notice>
       ))}
-      <ShortList rows={rows} limit={Math.max(4, active.length)} trans={trans} />
+      <ShortList rows={rows} limit={SHOWN_BOARDS} trans={trans} />
       {boards.older > 0 && (
         <p className="tbhpc-quiet">
           {trans._n(
@@ -37,7 +63,8 @@ export function BoardList({ context }: { context: IContext }) {
   );
 }
 
-function BoardRow({ context, board }: { context: IContext; board: Board }) {
+function BoardRow(props: { context: IContext; board: Board; forget: () => void }) {
+  const { context, board } = props;
   const { commands, trans } = context;
   const options = [...board.args, board.environment].filter(Boolean).join(' ');
 
@@ -58,7 +85,17 @@ function BoardRow({ context, board }: { context: IContext; board: Board }) {
       </span>
       <span className="tbhpc-actions">
         <BoardButton context={context} command={CommandIDs.stop} board={board} />
-        <BoardButton context={context} command={CommandIDs.forget} board={board} />
+        {['stopped', 'failed'].includes(board.state) && !board.job_ending && (
+          <BoardButton context={context} command={CommandIDs.restart} board={board} />
+        )}
+        <BoardButton context={context} command={CommandIDs.rename} board={board} />
+        <ActionButton
+          label={`${trans.__('Forget')}: ${board.title}`}
+          title={commands.caption(CommandIDs.forget, { id: board.id })}
+          onClick={props.forget}
+        >
+          {trans.__('Forget')}
+        </ActionButton>
       </span>
       {options && <p className="tbhpc-detail">{options}</p>}
       {board.mirror &&

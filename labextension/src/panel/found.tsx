@@ -1,33 +1,43 @@
-import { Button, caretDownIcon, caretRightIcon } from '@jupyterlab/ui-components';
+import { TranslationBundle } from '@jupyterlab/translation';
 import * as React from 'react';
 
-import { Logdir } from '../api';
-import { usePolled } from '../hooks';
-import { LogdirFacts, RowButton } from '../parts';
-import { nameOf } from '../text';
-import { ActionButton, ISectionProps, ShortList } from './section';
+import { LogdirSearch, messageOf } from '../api';
+import { usePolled, useSteady } from '../hooks';
+import { ActionButton, Notice } from '../parts';
+import { filtered, matchesIn, tickOf, withoutTick, withTick } from './folders';
+import { ISectionProps, ShortList } from './section';
+import { FolderTree } from './tree';
 
 const SEARCH_INTERVAL = 120000;
+const WHILE_SEARCHING = 300;
 
-export function FoundLogs(props: ISectionProps) {
+export function FoundLogs(
+  props: ISectionProps & { ticked: string[]; onTicked: (ticked: string[]) => void }
+) {
   const { api, trans } = props.context;
-  const [search, searchAgain] = usePolled(
+  const { ticked, onTicked } = props;
+  const [latest, searchAgain, failure] = usePolled(
     api.logdirs,
-    answer => (answer.searching ? 200 : SEARCH_INTERVAL),
+    answer => (answer.searching ? WHILE_SEARCHING : SEARCH_INTERVAL),
     props.isShown
   );
-  const [ticked, setTicked] = React.useState<string[]>([]);
-  const isSearching = !search || search.searching;
+  // A row must not move away from under a pointer that is about to click it.
+  const [search, holdSteady] = useSteady(latest);
+  const [filter, setFilter] = React.useState('');
+  const [refusal, setRefusal] = React.useState('');
+  const all = search?.logdirs;
+  const rows = React.useMemo(() => filtered(all ?? [], filter), [all, filter]);
+  const isSearching = !failure && (!search || search.searching);
 
-  // A repeated search starts from nothing; rows must not vanish while it catches up.
-  const previous = React.useRef<Logdir[]>([]);
-  if (search && (!search.searching || search.logdirs.length >= previous.current.length)) {
-    previous.current = search.logdirs;
+  function searchSkipped(path: string): void {
+    setRefusal('');
+    api.searchSkipped(path).then(searchAgain, (error: unknown) => setRefusal(messageOf(error)));
   }
-  const logdirs = previous.current;
 
-  const tick = (path: string) =>
-    setTicked(ticked.includes(path) ? ticked.filter(p => p !== path) : [...ticked, path]);
+  function tickMatches(): void {
+    const unticked = matchesIn(rows).filter(path => tickOf(path, ticked) !== true);
+    onTicked(unticked.reduce(withTick, ticked));
+  }
 
   return (
     <section aria-busy={isSearching}>
@@ -35,93 +45,73 @@ export function FoundLogs(props: ISectionProps) {
         <h2>{trans.__('Your logs')}</h2>
         <span className="tbhpc-quiet" role="status">
           {isSearching && trans.__('Searching…')}
-          {!isSearching && !search.complete && trans.__('Cut short: type a path for the rest.')}
         </span>
+        {filter.trim() && rows.length > 0 && (
+          <ActionButton onClick={tickMatches}>{trans.__('Tick all matches')}</ActionButton>
+        )}
+        <input
+          type="search"
+          className="jp-mod-styled tbhpc-filter"
+          aria-label={trans.__('Filter your logs')}
+          placeholder={trans.__('Filter')}
+          value={filter}
+          onChange={event => setFilter(event.target.value)}
+        />
         <ActionButton onClick={searchAgain}>{trans.__('Search again')}</ActionButton>
       </header>
+      {failure && <Notice kind="error">{trans.__('The search failed. %1', failure)}</Notice>}
       {search?.notes?.map(note => (
         <p key={note} className="tbhpc-quiet">
           {note}
         </p>
       ))}
-      {!logdirs.length && !isSearching && (
+      {!rows.length && !isSearching && !failure && (
         <p className="tbhpc-nothing">
-          {trans.__(
-            'No TensorBoard logs were found. Type a path above; it need not exist yet, and may lie outside the file browser.'
-          )}
+          {all?.length
+            ? trans.__('No path has all of these words.')
+            : trans.__(
+                'No TensorBoard logs were found. Type a path above; it need not exist yet, and may lie outside the file browser.'
+              )}
         </p>
       )}
-      <ShortList
-        limit={12}
-        trans={trans}
-        rows={logdirs.map(logdir => (
-          <LogdirRow key={logdir.path} {...props} logdir={logdir} ticked={ticked} tick={tick} />
-        ))}
-      />
-      {ticked.length > 0 && (
-        <div className="tbhpc-compare">
-          <Button
-            className="jp-mod-styled jp-mod-accept"
-            onClick={() => props.open({ logdirs: ticked })}
-          >
-            {trans._n('Open %1 selected', 'Compare %1 selected', ticked.length)}
-          </Button>
-          <ActionButton onClick={() => setTicked([])}>{trans.__('Clear')}</ActionButton>
-        </div>
-      )}
+      <div onPointerMove={holdSteady}>
+        <FolderTree
+          rows={rows}
+          trans={trans}
+          ticked={ticked}
+          onTick={(path, isTicked) =>
+            onTicked(isTicked ? withTick(ticked, path) : withoutTick(ticked, path, all ?? []))
+          }
+          onOpen={path => props.open({ logdirs: [path] })}
+        />
+      </div>
+      {search && <SkippedFolders search={search} onSearch={searchSkipped} trans={trans} />}
+      {refusal && <Notice kind="error">{refusal}</Notice>}
     </section>
   );
 }
 
-function LogdirRow(
-  props: ISectionProps & {
-    logdir: Logdir;
-    within?: string;
-    ticked: string[];
-    tick: (path: string) => void;
-  }
-) {
-  const { trans } = props.context;
-  const { logdir, within } = props;
-  const [isExpanded, setIsExpanded] = React.useState(false);
-  const name = within ? logdir.path.slice(within.length + 1) : nameOf(logdir.path);
-  const members = logdir.members ?? [];
-  const Caret = (isExpanded ? caretDownIcon : caretRightIcon).react;
-  return (
-    <li>
-      <div className="tbhpc-row">
-        <input
-          type="checkbox"
-          aria-label={trans.__('Select %1', name)}
-          checked={props.ticked.includes(logdir.path)}
-          onChange={() => props.tick(logdir.path)}
-        />
-        <RowButton
-          name={name}
-          path={within ? undefined : logdir.path}
-          onClick={() => props.open({ logdirs: [logdir.path] })}
-        />
-        <LogdirFacts logdir={logdir} trans={trans} />
-        <button
-          type="button"
-          className="tbhpc-expand"
-          disabled={members.length < 2}
-          aria-expanded={isExpanded}
-          aria-label={trans.__('Runs of %1', name)}
-          onClick={() => setIsExpanded(!isExpanded)}
-        >
-          <Caret tag="span" />
-        </button>
-      </div>
-      {isExpanded && (
-        <ShortList
-          limit={15}
-          trans={trans}
-          rows={members.map(member => (
-            <LogdirRow key={member.path} {...props} logdir={member} within={logdir.path} />
-          ))}
-        />
+function SkippedFolders(props: {
+  search: LogdirSearch;
+  onSearch: (path: string) => void;
+  trans: TranslationBundle;
+}) {
+  const { search, trans } = props;
+  const reasons = {
+    'data set': trans.__('looks like a data set'),
+    'too deep': trans.__('goes very deep'),
+    'out of time': trans.__('took too long'),
+    'no answer': trans.__('does not answer')
+  };
+  const rows = search.skipped.map(({ path, reason }) => (
+    <li key={path} className="tbhpc-skipped">
+      <span>{trans.__('Not searched to its end: %1 %2.', path, reasons[reason])}</span>
+      {!search.searching && (
+        <ActionButton label={trans.__('Search %1', path)} onClick={() => props.onSearch(path)}>
+          {trans.__('Search it')}
+        </ActionButton>
       )}
     </li>
-  );
+  ));
+  return <ShortList rows={rows} limit={3} trans={trans} />;
 }

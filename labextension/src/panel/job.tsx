@@ -2,9 +2,9 @@ import { caretDownIcon, caretRightIcon, HTMLSelect } from '@jupyterlab/ui-compon
 import * as React from 'react';
 
 import { Job, JobListing, Logdir } from '../api';
-import { LogdirFacts, RowButton } from '../parts';
+import { ActionButton, LogdirFacts, RowButton } from '../parts';
 import { ageText, nameOf } from '../text';
-import { ActionButton, ISectionProps, ShortList } from './section';
+import { ISectionProps, ShortList } from './section';
 
 const FRESH_LOOK = 60; // seconds; after that, a last write that a look saw may be long overtaken
 

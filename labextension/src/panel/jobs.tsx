@@ -2,10 +2,10 @@ import * as React from 'react';
 
 import { Job, JobListing, messageOf } from '../api';
 import { usePolled } from '../hooks';
-import { Notice } from '../parts';
+import { ActionButton, Notice } from '../parts';
 import { ageText } from '../text';
 import { ArrayRow, JobRow } from './job';
-import { ActionButton, ISectionProps, ShortList } from './section';
+import { ISectionProps, ShortList } from './section';
 
 /** The server answers from memory, and asks Slurm far less often. */
 function interval(answer: JobListing): number {

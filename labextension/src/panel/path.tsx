@@ -16,6 +16,7 @@ export function PathField(
   const [isTyping, setIsTyping] = React.useState(false);
   const [offers, setOffers] = React.useState<string[]>([]);
   const [chosen, setChosen] = React.useState(-1);
+  const [isPasted, setIsPasted] = React.useState(false);
   const shown = isTyping ? offers : [];
 
   React.useEffect(() => {
@@ -50,7 +51,11 @@ export function PathField(
 
   function onKeyDown(event: React.KeyboardEvent): void {
     const isTab = event.key === 'Tab' && !event.shiftKey;
-    const offer = shown[chosen] ?? (isTab && shown.length === 1 ? shown[0] : undefined);
+    // Tab only finishes a name that is being typed. After a whole path it moves on, as in any form.
+    const { value } = props;
+    const isUnfinished = !isPasted && !value.endsWith('/') && shown[0] !== `${value}/`;
+    const only = isTab && isUnfinished && shown.length === 1 ? shown[0] : undefined;
+    const offer = shown[chosen] ?? only;
     if (event.key === 'ArrowDown') {
       setIsTyping(true);
       setChosen(Math.min(chosen + 1, shown.length - 1));
@@ -82,7 +87,10 @@ export function PathField(
           aria-controls="tbhpc-offers"
           aria-activedescendant={shown[chosen] ? `tbhpc-offer-${chosen}` : undefined}
           value={props.value}
-          onChange={event => type(event.target.value)}
+          onChange={({ target, nativeEvent }) => {
+            setIsPasted((nativeEvent as InputEvent).inputType === 'insertFromPaste');
+            type(target.value);
+          }}
           onKeyDown={onKeyDown}
           onBlur={() => setIsTyping(false)}
         />

@@ -1,22 +1,14 @@
 import { TranslationBundle } from '@jupyterlab/translation';
-import { Button } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
 import { BoardRequest } from '../api';
 import { IContext } from '../context';
+import { ActionButton } from '../parts';
 
 export interface ISectionProps {
   context: IContext;
   isShown: boolean;
   open: (request: BoardRequest) => void;
-}
-
-export function ActionButton(props: React.PropsWithChildren<{ onClick: () => void }>) {
-  return (
-    <Button minimal type="button" className="tbhpc-action" onClick={props.onClick}>
-      {props.children}
-    </Button>
-  );
 }
 
 /** The first rows of a list, and a button for the rest. */

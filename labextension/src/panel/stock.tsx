@@ -2,8 +2,8 @@ import * as React from 'react';
 
 import { messageOf, StockTensorBoard } from '../api';
 import { usePolled } from '../hooks';
-import { Notice } from '../parts';
-import { ActionButton, ISectionProps } from './section';
+import { ActionButton, Notice } from '../parts';
+import { ISectionProps } from './section';
 
 export function StockNotices({ context: { api, trans }, isShown, open }: ISectionProps) {
   const [found, lookAgain] = usePolled(api.stock, () => 60000, isShown);

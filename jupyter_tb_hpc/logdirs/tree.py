@@ -1,0 +1,165 @@
+"""From the folders that a search found to a tree of rows, each of which counts what it opens."""
+
+import enum
+import os
+import re
+import time
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..portable.logtree.sources import is_within, short_names
+from ..portable.logtree.trainings import trainings_of
+from .listing import Found
+
+# Folders that hold runs and say nothing about them.
+CONTAINER = re.compile(
+    r"(.*[_-])?(logs?|logdirs?|runs|results|outputs?|summaries|tb|tensorboard|experiments)", re.I
+)
+VERSION = re.compile(r"version_\d+")
+LIVE_SECONDS = 300  # writers flush every two minutes by default
+MAX_SKIPPED = 50
+
+Row = dict[str, Any]  # the `Logdir` of docs/openapi.yaml
+
+
+class Skipped(str, enum.Enum):
+    DATA_SET = "data set"
+    TOO_DEEP = "too deep"
+    NO_TIME = "out of time"
+    NO_ANSWER = "no answer"
+
+
+@dataclass
+class Findings:
+    """All by real paths, but for the last name of a link."""
+
+    roots: set[str] = field(default_factory=set)
+    folders: dict[str, Found] = field(default_factory=dict)
+    links: dict[str, str] = field(default_factory=dict)  # to folders, in the order of finding
+    skipped: dict[str, Skipped] = field(default_factory=dict)
+
+    def copy(self) -> "Findings":
+        return Findings(set(self.roots), dict(self.folders), dict(self.links), dict(self.skipped))
+
+    def named_skips(self) -> list[dict[str, str]]:
+        """The outermost, since searching one of them covers all within."""
+        paths = [p for p in self.skipped if self.skipped.keys().isdisjoint(ancestors(p))]
+        paths.sort(key=lambda path: (path.count("/"), path))
+        return [{"path": p, "reason": self.skipped[p].value} for p in paths[:MAX_SKIPPED]]
+
+
+def is_container(name: str) -> bool:
+    return bool(CONTAINER.fullmatch(name))
+
+
+def ancestors(path: str) -> list[str]:
+    found = []
+    while path != (path := os.path.dirname(path)):
+        found.append(path)
+    return found
+
+
+class FolderTree:
+    """Has a folder under its real path, and under each link that leads to it, as a board would."""
+
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+        self._children: dict[str, set[str]] = defaultdict(set)
+        self._real: dict[str, str] = {}  # for each path with logs
+        self._below: dict[str, set[str]] = defaultdict(set)  # the real paths of all logs within
+        for path in findings.folders:
+            self._add(path, path)
+        for link, target in reversed(findings.links.items()):
+            if self._shows_something_new(link, target):
+                for path in self._paths_within(target):
+                    self._add(link + path[len(target) :], self._real[path])
+        holds = {path: found.holds for path, found in findings.folders.items() if found.holds}
+        self._training_of = trainings_of(holds, findings.roots)
+        self._trainings = set(self._training_of.values())
+        self._unsure = {
+            folder
+            for path, reason in findings.skipped.items()
+            if reason is not Skipped.DATA_SET
+            for folder in (path, *ancestors(path))
+        }
+
+    def rows(self) -> list[Row]:
+        """Newest first. A root is no row itself, unless it holds logs or is named like them."""
+        roots, paths, names = self._findings.roots, [], []
+        for root in sorted(r for r in roots if roots.isdisjoint(ancestors(r)) and self._below[r]):
+            if root in self._real or is_container(os.path.basename(root)):
+                paths.append(self._end_of_chain(root))
+                names.append(os.path.relpath(paths[-1], os.path.dirname(root)))
+            else:
+                paths += (ends := self._members(root))
+                names += telling_names(ends, root)
+        uses, shortest = Counter(names), short_names(paths)
+        names = [
+            name if uses[name] == 1 else short for name, short in zip(names, shortest, strict=True)
+        ]
+        return newest_first([self._row(*named) for named in zip(paths, names, strict=True)])
+
+    def _add(self, path: str, real: str) -> None:
+        self._real[path] = real
+        self._below[path].add(real)
+        for parent in ancestors(path):
+            self._below[parent].add(real)
+            self._children[parent].add(path)
+            path = parent
+
+    def _paths_within(self, path: str) -> list[str]:
+        below = [p for child in self._children.get(path, ()) for p in self._paths_within(child)]
+        return [path, *below] if path in self._real else below
+
+    def _shows_something_new(self, link: str, target: str) -> bool:
+        """Neither `runs/latest` does, nor a link from one root to another."""
+        folder, roots = os.path.dirname(link), self._findings.roots
+        return not is_within(target, list(roots) if folder in roots else [folder])
+
+    def _members(self, path: str) -> list[str]:
+        return [self._end_of_chain(child) for child in self._children.get(path, ())]
+
+    def _end_of_chain(self, path: str) -> str:
+        """Joins single folders. But a lone run's row is the folder where the next will appear."""
+        chain = [path]
+        while len(children := self._children.get(path, ())) == 1:
+            if path in self._real or path in self._trainings:
+                break
+            chain.append(path := next(iter(children)))
+        if self._count_trainings(path) > 1:
+            return path
+        for folder, inner in zip(chain[::-1], ["", *chain[:0:-1]], strict=True):
+            if is_container(os.path.basename(folder)) or VERSION.fullmatch(os.path.basename(inner)):
+                return folder
+        return path
+
+    def _count_trainings(self, path: str) -> int:
+        return len({self._training_of[p] for p in self._below[path] if p in self._training_of})
+
+    def _row(self, path: str, name: str) -> Row:
+        found = [self._findings.folders[real] for real in self._below[path]]
+        modified, members = max(each.modified for each in found), self._members(path)
+        named = zip(members, telling_names(members, path), strict=True)
+        return {
+            "path": path,
+            "name": name,
+            "runs": sum(each.holds is not None for each in found),
+            "trainings": self._count_trainings(path),
+            "partial": path in self._unsure,
+            "modified": modified,
+            "live": time.time() - modified < LIVE_SECONDS,
+            "members": newest_first([self._row(*member) for member in named]),
+        }
+
+
+def telling_names(paths: list[str], parent: str) -> list[str]:
+    """The paths below `parent`, without the inner folders that all of them have alike."""
+    chains = [path[len(parent) :].strip("/").split("/") for path in paths]
+    inner = [set(chain[1:]) for chain in chains if chain[1:]]
+    shared = set.intersection(*inner) if len(inner) > 1 else set()
+    return ["/".join([first, *(n for n in rest if n not in shared)]) for first, *rest in chains]
+
+
+def newest_first(rows: list[Row]) -> list[Row]:
+    return sorted(rows, key=lambda row: (-row["modified"], row["path"]))

@@ -1,0 +1,117 @@
+import { TranslationBundle } from '@jupyterlab/translation';
+import { caretDownIcon, caretRightIcon } from '@jupyterlab/ui-components';
+import * as React from 'react';
+
+import { ActionButton, LogdirFacts, RowButton } from '../parts';
+import { IFilteredRow, startsExpanded, tickOf } from './folders';
+
+const FIRST_ROWS = 15;
+const MORE_ROWS = 200;
+
+interface ITreeProps {
+  trans: TranslationBundle;
+  ticked: string[];
+  onTick: (path: string, isTicked: boolean) => void;
+  onOpen: (path: string) => void;
+}
+
+/** The user's folders. Any row can be opened or ticked, and arrow keys move among them. */
+export function FolderTree({ rows, ...tree }: ITreeProps & { rows: IFilteredRow[] }) {
+  return (
+    <div className="tbhpc-tree" onKeyDown={moveFocus}>
+      <Rows tree={tree} rows={rows} isTop isNewest />
+    </div>
+  );
+}
+
+function Rows(props: { tree: ITreeProps; rows: IFilteredRow[]; isTop?: true; isNewest: boolean }) {
+  const { tree, rows } = props;
+  const [limit, setLimit] = React.useState(FIRST_ROWS);
+  const rest = rows.length - limit;
+  return (
+    <ul className="tbhpc-list">
+      {rows.slice(0, limit).map((row, index) => (
+        <Row
+          key={row.matchesBelow ? `${row.path}/` : row.path} // a filter opens what was folded
+          tree={tree}
+          row={row}
+          showsPath={Boolean(props.isTop)}
+          isNewest={props.isNewest && index === 0}
+        />
+      ))}
+      {rest > 0 && (
+        <li className="tbhpc-more">
+          <ActionButton onClick={() => setLimit(limit + MORE_ROWS)}>
+            {rest > MORE_ROWS
+              ? tree.trans.__('Show %1 more of %2', MORE_ROWS, rest)
+              : tree.trans.__('Show %1 more', rest)}
+          </ActionButton>
+        </li>
+      )}
+    </ul>
+  );
+}
+
+function Row(props: {
+  tree: ITreeProps;
+  row: IFilteredRow;
+  showsPath: boolean;
+  isNewest: boolean;
+}) {
+  const { tree, row, isNewest } = props;
+  const { trans } = tree;
+  const [choice, setChoice] = React.useState<boolean>();
+  const isExpanded = choice ?? row.matchesBelow ?? startsExpanded(row, isNewest);
+  const tick = tickOf(row.path, tree.ticked);
+  const Caret = (isExpanded ? caretDownIcon : caretRightIcon).react;
+
+  function onKeyDown({ key }: React.KeyboardEvent): void {
+    if (row.members.length && (key === 'ArrowLeft' || key === 'ArrowRight')) {
+      setChoice(key === 'ArrowRight');
+    }
+  }
+
+  return (
+    <li>
+      <div className="tbhpc-row" onKeyDown={onKeyDown}>
+        <button
+          type="button"
+          className="tbhpc-expand"
+          disabled={!row.members.length}
+          aria-expanded={isExpanded}
+          aria-label={trans.__('Runs of %1', row.name)}
+          onClick={() => setChoice(!isExpanded)}
+        >
+          <Caret tag="span" />
+        </button>
+        <input
+          type="checkbox"
+          aria-label={trans.__('Select %1', row.name)}
+          checked={tick === true}
+          ref={box => box && (box.indeterminate = tick === 'mixed')}
+          onChange={() => tree.onTick(row.path, tick !== true)}
+        />
+        <RowButton
+          name={row.name}
+          path={props.showsPath ? row.path : undefined}
+          onClick={() => tree.onOpen(row.path)}
+        />
+        <LogdirFacts logdir={row} trans={trans} />
+      </div>
+      {isExpanded && <Rows tree={tree} rows={row.members} isNewest={isNewest} />}
+    </li>
+  );
+}
+
+/** Up and down go to the same control of the next row, or to its tick if it has no such control. */
+function moveFocus(event: React.KeyboardEvent<HTMLElement>): void {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  const control = event.target as HTMLElement;
+  if (step) {
+    event.preventDefault();
+    const rows = Array.from(event.currentTarget.querySelectorAll('.tbhpc-row, .tbhpc-more'));
+    const next = rows[rows.findIndex(row => row.contains(control)) + step];
+    const alike = control.matches('.tbhpc-main') ? '.tbhpc-main' : 'input';
+    next?.querySelector<HTMLElement>(`${alike}, .tbhpc-action`)?.focus();
+  }
+}

@@ -1,0 +1,114 @@
+"""The tree of logs in the panel, on a home with every layout, by mouse and by keyboard."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+from .support import layouts
+from .support.browser import expect_chart
+from .support.events import append, write_run
+from .support.jupyter import Board
+
+
+@pytest.fixture
+def jupyter(launch):
+    jupyter = launch()
+    layouts.home_with_every_layout(jupyter.root)
+    return jupyter
+
+
+def row(lab, name):
+    tick = lab.page.get_by_label(f"Select {name}", exact=True)
+    return lab.panel.locator(".tbhpc-row", has=tick)
+
+
+def newest_board(jupyter):
+    return Board(jupyter, jupyter.boards()[0])
+
+
+def test_rows_count_what_they_open_and_any_can_be_ticked(jupyter, lab):
+    for label in range(50):
+        layouts.heap(jupyter.root / f"imagenet/n{label:02}", 2)
+    write_run(jupyter.root / "imagenet/n49/probe")
+    lab.enter(jupyter).open_panel()
+    counts = {"mixed/runs": "41 runs", "baseline": "1 run", "sweep": "40 runs"}
+    counts |= {"keras/logs": "30 runs", "pytorch_hparams/runs": "30 runs"}
+    for name, count in {**counts, "hparams_tutorial/hparam_tuning": "40 runs"}.items():
+        expect(row(lab, name).locator(".tbhpc-runs")).to_have_text(count)
+    expect(lab.panel).to_contain_text("imagenet looks like a data set")
+    row(lab, "baseline").get_by_role("checkbox").check()
+    lab.button("Runs of hydra").click()
+    row(lab, "hydra/multirun/2026-01-02/10-11-12").get_by_role("checkbox").check()
+    for trial in "0123":
+        row(lab, trial).get_by_role("checkbox").uncheck()
+    lab.pictures("tree")
+    lab.button("Runs of hydra").click()
+    lab.button(f"Search {jupyter.root}/imagenet").click()
+    expect(row(lab, "imagenet/n49/probe")).to_be_visible()
+    shutil.rmtree(jupyter.root / "hydra/multirun/2026-01-02/10-11-12/5")
+    lab.button("Search again").click()
+    expect(row(lab, "hydra/multirun/2026-01-02/10-11-12")).to_contain_text("5 runs")
+    lab.button("Remove 5/tensorboard").click()
+    lab.button("Compare 2 selected").click()
+    expect_chart(lab.board)
+    assert newest_board(jupyter).runs() == ["baseline", "tensorboard"]
+
+
+def test_runs_are_found_and_compared_by_keyboard(jupyter, lab):
+    lab.enter(jupyter).open_panel()
+    expect(row(lab, "sweep")).to_be_visible()
+    lab.panel.get_by_label("Filter your logs").fill("ISAAC")
+    expect(lab.panel.locator(".tbhpc-tree .tbhpc-row")).to_have_count(1)
+    for key in [
+        "Tab",
+        "Tab",
+        "Tab",
+        "ArrowRight",
+        "ArrowDown",
+        "Space",
+        "ArrowDown",
+        "ArrowDown",
+        "Space",
+        "Tab",
+        "Tab",
+    ]:
+        lab.page.keyboard.press(key)
+    expect(lab.button("Compare 2 selected")).to_be_focused()
+    lab.page.keyboard.press("Enter")
+    expect_chart(lab.board)
+    assert newest_board(jupyter).runs() == ["Ant/summaries", "Humanoid/summaries"]
+
+
+def test_five_thousand_runs_are_drawn_a_page_at_a_time(launch, lab):
+    jupyter = launch()
+    for number in range(5000):
+        append(jupyter.root / f"sweep/trial_{number:04}", b"")
+    lab.enter(jupyter).open_panel()
+    expect(row(lab, "sweep")).to_contain_text("5000 runs")
+    lab.button("Runs of sweep").click()
+    lab.button("Show 200 more of 4985").click()
+    expect(lab.panel.locator(".tbhpc-tree .tbhpc-row")).to_have_count(216)
+    lab.panel.get_by_label("Filter your logs").fill("trial_499")
+    lab.button("Tick all matches").click()
+    expect(lab.button("Compare 10 selected")).to_be_visible()
+
+
+def test_a_board_is_renamed_and_given_other_runs_with_its_name_and_view(jupyter, lab):
+    lab.enter(jupyter).open_panel()
+    lab.button("baseline").click()
+    lab.board.get_by_role("tab", name="Scalars").click()
+    old = newest_board(jupyter)
+    lab.action("Rename").click()
+    lab.page.locator(".jp-Dialog input").fill("Figure <2>")
+    lab.page.keyboard.press("Enter")
+    expect(lab.page.get_by_role("tab", name="Figure <2>")).to_be_visible()
+    lab.wait_until(lambda: "#scalars" in old.get("_hpc/start-view.js").text)
+    lab.action("Change runs").click()
+    expect(row(lab, "baseline").get_by_role("checkbox")).to_be_checked()
+    lab.open_path("mixed/runs/sweep/trial_07")
+    lab.pictures("change-runs")
+    lab.button("Compare 2 selected").click()
+    expect(lab.board.locator("tf-scalar-card").first).to_be_visible()
+    expect(lab.page.get_by_role("tab", name="Figure <2>")).to_have_count(1)
+    assert (newest_board(jupyter).runs(), old.runs()) == (["baseline", "trial_07"], ["."])

@@ -1,0 +1,53 @@
+"""A board's name and view, as the API keeps them."""
+
+import pytest
+
+from .support.events import write_run
+
+VIEW = "experiment/steps=1..9/?tagFilter=loss#scalars"
+
+
+def rename(board, title):
+    return board.jupyter.api("PATCH", f"boards/{board.id}", json={"title": title})
+
+
+def start_view(board):
+    return board.get("_hpc/start-view.js").text.splitlines()[0]
+
+
+def test_a_name_and_a_view_outlast_jupyter_and_an_undone_forget(launch):
+    jupyter = launch()
+    board = jupyter.open(write_run(jupyter.root / "a"), args=["--window_title", "First"])
+    assert board.model()["title"] == "First"
+    assert rename(board, " <b>Best</b>\n so far ").json()["id"] == board.id
+    assert board.client.post(board.url + "_hpc/view", data=VIEW).ok
+    jupyter.restart()
+    assert jupyter.api("DELETE", f"boards/{board.id}").ok and board.act("restore").ok
+    jupyter.restart()
+    assert jupyter.open("a", args=["--window_title=First"]).model()["title"] == "<b>Best</b> so far"
+    assert VIEW in start_view(board)
+    assert rename(board, "").json()["title"] == "a"
+
+
+def test_a_board_like_another_takes_its_name_and_view_and_both_work(jupyter):
+    old = jupyter.open(write_run(jupyter.root / "a"))
+    rename(old, "Paper")
+    old.client.post(old.url + "_hpc/view", data=VIEW)
+    new = jupyter.open("a", write_run(jupyter.root / "b"), like=old.id)
+    assert (new.model()["title"], new.runs(), old.runs()) == ("Paper", ["a", "b"], ["."])
+    assert VIEW in start_view(new)
+
+
+@pytest.mark.parametrize("body", [{}, {"title": 3}, {"title": "x" * 201}, {"name": "x"}, []])
+def test_a_bad_name_is_refused(jupyter, body):
+    board = jupyter.open("a")
+    response = jupyter.api("PATCH", f"boards/{board.id}", json=body)
+    assert response.status_code == 400 and "title" in response.json()["message"]
+    assert board.model()["name"] is None
+
+
+@pytest.mark.parametrize("view", ["//elsewhere.invalid/", "../../lab", "javascript:alert(1)"])
+def test_a_view_cannot_lead_away_from_its_board(jupyter, view):
+    board = jupyter.open("a")
+    assert board.client.post(board.url + "_hpc/view", data=view).status_code == 400
+    assert view not in start_view(board)
