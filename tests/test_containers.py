@@ -35,7 +35,7 @@ def add_kernel(jupyter, image, name, options, before=""):
 @pytest.fixture(scope="module")
 def shared_server(tmp_path_factory):
     image = tmp_path_factory.mktemp("image")
-    for name in ("usr", "etc", "tmp", "proc", "sys", "dev", "var/tmp"):
+    for name in ("usr", "etc", "tmp", "proc", "sys", "dev", "var/tmp", "workspace"):
         (image / name).mkdir(parents=True)
     for name in ("bin", "lib", "lib64"):
         (image / name).symlink_to(f"usr/{name}")
@@ -45,6 +45,8 @@ def shared_server(tmp_path_factory):
         add_kernel(server, image, "contained", "--containall")
         add_kernel(server, image, "mended", "--containall --bind /tmp")
         add_kernel(server, image, "bare", "--cleanenv", before='env -i PATH="$PATH"')
+        scratch = write_run(tmp_path_factory.mktemp("bound") / "my scratch/logs/first").parents[1]
+        add_kernel(server, image, "renamed", f"-e -B '{scratch}:/workspace' --pwd /workspace")
         yield server
 
 
@@ -59,6 +61,15 @@ def test_the_magic_is_private(jupyter, name):
         board = kernel.board(f"--logdir {jupyter.root}/logs")
         assert board.runs() == ["."] and tensorboards(jupyter) == []
     assert board.id == jupyter.open("logs").id
+
+
+def test_a_folder_that_is_bound_under_another_name_is_found_on_the_node(jupyter):
+    with Kernel(jupyter, "renamed") as kernel:
+        for flags in ("--logdir logs", "--logdir /workspace/logs", "--logdir_spec first:logs/f*t"):
+            board = kernel.board(flags)
+            assert [run.split("/")[0] for run in board.runs()] == ["first"], flags
+            assert "/my scratch/logs" in board.model()["logdirs"][0]
+        assert "does not share /opt/logs" in kernel.board("--logdir /opt/logs").warnings()
 
 
 def test_a_kernel_that_cannot_reach_us_starts_nothing_and_points_to_the_doctor(jupyter):
@@ -76,7 +87,8 @@ def test_the_doctor_finds_such_kernels_and_gives_the_line_to_add(jupyter):
     lines = {
         line.split()[5].rstrip(":"): line for line in result.stdout.splitlines() if "%t" in line
     }
-    assert result.returncode == 1 and lines.keys() == {"clean", "contained", "mended", "bare"}
+    kernels = jupyter.home / ".local/share/jupyter/kernels"
+    assert result.returncode == 1 and lines.keys() == {path.name for path in kernels.iterdir()}
     assert lines["clean"].startswith("ok") and lines["mended"].startswith("ok")
     assert "Add `--bind /tmp`" in lines["contained"]
     assert '--env "TENSORBOARD_BINARY=$TENSORBOARD_BINARY"' in lines["bare"]

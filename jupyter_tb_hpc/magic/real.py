@@ -20,6 +20,15 @@ def container() -> str | None:
     return next(filter(None, map(os.environ.get, CONTAINER_VARIABLES)), None)
 
 
+def mount_table() -> str:
+    """Empty where there is no /proc."""
+    try:
+        with open("/proc/self/mountinfo", "rb") as table:
+            return os.fsdecode(table.read())
+    except OSError:
+        return ""
+
+
 def prints_and_exits(arguments: list[str]) -> bool:
     """Enough to tell without a server, which also knows the flags' short forms."""
     return any(map(PRINTS_AND_EXITS.fullmatch, arguments))
@@ -33,4 +42,5 @@ def call_with(arguments: list[str]) -> dict[str, Any]:
         "cwd": os.getcwd(),
         "variables": {name: os.environ[name] for name in named if name in os.environ},
         "container": container(),
+        "mounts": mount_table(),
     }

@@ -17,8 +17,9 @@ from tornado import web
 
 from ..blocking import in_thread
 from ..errors import RefusedError, UnknownError
+from ..logdirs import mounts
 from ..magic import arguments
-from ..magic.real import container
+from ..magic.real import container, mount_table
 from ..service import Service
 from . import api
 
@@ -78,8 +79,11 @@ async def open_for_magic(call: api.Call) -> Any:
         body["environment"], note = await service.environments.for_caller(
             asked.get("python"), asked["binary"], asked.get("python_variables")
         )
+    tables = mounts.parse(asked.get("mounts", "")), mounts.parse(mount_table())
+    view = body["logdirs"], asked["cwd"], asked["variables"], *tables
+    body["logdirs"], hidden = await in_thread(lambda: mounts.as_seen_here(*view), asked["cwd"])
     request = await service.requests.read(body, asked["variables"])
-    request.warnings.extend(filter(None, [note]))
+    request.warnings.extend(filter(None, [note, *hidden]))
     was_active = False
     with contextlib.suppress(RefusedError):
         was_active = (await service.boards.get(request.spec.id)).is_active
