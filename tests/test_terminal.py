@@ -78,6 +78,15 @@ def test_it_survives_an_activation_and_uses_that_environments_plugins(jupyter):
         assert "pytorch_profiler" in board.data("plugins_listing")
 
 
+def test_relative_search_paths_start_at_the_shells_directory(jupyter, tmp_path):
+    install_probe(tmp_path / "plugins")
+    (tmp_path / "env").symlink_to(envs.users_own())
+    with Terminal(jupyter) as terminal:
+        terminal.run(f"cd {tmp_path}/plugins; export PYTHONPATH=. PATH=../env/bin:$PATH")
+        board = board_of(jupyter, terminal.board(f"--logdir {jupyter.root}/logs")[1])
+        assert {"probe", "pytorch_profiler"} <= board.data("plugins_listing").keys()
+
+
 @pytest.mark.site
 def test_it_survives_conda_activate_and_module_load(jupyter, tmp_path):
     plugins = install_probe(tmp_path / "the plugins")

@@ -16,9 +16,15 @@ from .real import call_with, prints_and_exits
 PYTHON_VARIABLES = ("LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE")
 
 
+def anchored(paths: str) -> str:
+    """Jupyter would read `.` or `../env/bin` from its own directory, not from this shell's."""
+    entries = paths.split(os.pathsep)
+    return os.pathsep.join(p if not p or os.path.isabs(p) else os.path.abspath(p) for p in entries)
+
+
 def real_program() -> str | None:
     folders = [folder for folder in os.get_exec_path() if directory_prefix() not in folder]
-    return shutil.which("tensorboard", path=os.pathsep.join(folders))
+    return shutil.which("tensorboard", path=anchored(os.pathsep.join(folders)))
 
 
 def run_real_program() -> NoReturn:
@@ -33,7 +39,7 @@ def program_behind(binary: str | None) -> dict[str, str | None]:
     """Modules' scripts often begin with `env python`, which only this shell's PATH can resolve."""
     with contextlib.suppress(OSError), open(binary or "", errors="replace") as script:
         if found := re.match(r"#!\s*\S*/env\s+(python\S*)", script.readline(200)):
-            return {"binary": None, "python": shutil.which(found[1])}
+            return {"binary": None, "python": anchored(shutil.which(found[1]) or "")}
     return {"binary": binary}
 
 
@@ -44,7 +50,7 @@ def show_board(by_hand: str) -> None:
     call = {
         **call_with(sys.argv[1:]),
         **program_behind(real_program()),
-        "python_variables": {name: os.environ.get(name, "") for name in PYTHON_VARIABLES},
+        "python_variables": {name: anchored(os.environ.get(name, "")) for name in PYTHON_VARIABLES},
     }
     answer = Connection(socket_path).call("POST", "/magic", call)
     if "board" not in answer:
