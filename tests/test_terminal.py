@@ -8,7 +8,7 @@ from .support.browser import Lab, expect_chart
 from .support.events import write_run
 from .support.jupyter import Board, Jupyter
 from .support.plugin import install_probe
-from .support.system import family, need_program, run, script
+from .support.system import family, need_program, run, script, wait_until
 from .support.terminal import Terminal
 
 LMOD = "/usr/share/lmod/lmod/init/bash"
@@ -55,6 +55,19 @@ def test_a_site_guides_command_opens_a_private_board_until_ctrl_c(jupyter):
         assert "stays open" in terminal.interrupt() and board.model()["state"] == "running"
         assert "unrecognized arguments" in terminal.run("tensorboard --logdir logs --nonsense")
         assert set(jupyter.home.glob(".*")) - dotfiles <= {jupyter.home / ".local"}
+
+
+def test_ctrl_c_during_a_slow_start_and_kill_in_the_background_stop_the_board(launch, tmp_path):
+    options = {"environments": {"slow": {"setup": "sleep 3"}}, "default_environment": "slow"}
+    jupyter = launch(options, env={"SHELL": "/bin/bash"})
+    with Terminal(jupyter) as terminal:
+        terminal.type("tensorboard --logdir logs\n")
+        board = Board(jupyter, wait_until(jupyter.boards)[0])
+        terminal.interrupt()
+        board.until("stopped", 10)
+        terminal.board("--logdir logs &")
+        terminal.run("kill %1")
+        board.until("stopped", 10)
 
 
 def test_scripts_jobs_and_one_off_flags_get_the_real_program(jupyter, tmp_path):

@@ -6,11 +6,13 @@ import contextlib
 import os
 import re
 import shutil
+import signal
 import sys
 from typing import NoReturn
 
 from .connection import BOARDS, SOCKET_VARIABLE, ClientError, Connection, directory_prefix
 from .real import call_with, prints_and_exits
+from .standin import stop_board
 
 # What a module sets so that its Python finds its packages.
 PYTHON_VARIABLES = ("LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE")
@@ -43,6 +45,11 @@ def program_behind(binary: str | None) -> dict[str, str | None]:
     return {"binary": binary}
 
 
+def end_with(socket_path: str, board_id: int) -> NoReturn:
+    stop_board(socket_path, f"/magic/{board_id}")
+    sys.exit(128 + signal.SIGTERM)
+
+
 def show_board(by_hand: str) -> None:
     if prints_and_exits(sys.argv[1:]):
         run_real_program()
@@ -51,6 +58,7 @@ def show_board(by_hand: str) -> None:
         **call_with(sys.argv[1:]),
         **program_behind(real_program()),
         "python_variables": {name: anchored(os.environ.get(name, "")) for name in PYTHON_VARIABLES},
+        "is_typed": True,
     }
     answer = Connection(socket_path).call("POST", "/magic", call)
     if "board" not in answer:
@@ -58,6 +66,8 @@ def show_board(by_hand: str) -> None:
     board = answer["board"]
     if board["state"] == "failed":
         raise ClientError(board["error"])
+    if not answer["was_active"]:  # `kill %1` is the Ctrl-C of a command in the background
+        signal.signal(signal.SIGTERM, lambda *_: end_with(socket_path, board["id"]))
     try:
         Connection(socket_path).call("POST", f"/show/{board['id']}", {"session": os.getsid(0)})
         for warning in board["warnings"]:

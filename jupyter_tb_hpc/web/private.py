@@ -89,7 +89,10 @@ async def open_for_magic(call: api.Call) -> Any:
         was_active = (await service.boards.get(request.spec.id)).is_active
     board, _ = await service.boards.open(request)
     service.ports.claim(port := arguments.port_in(asked["arguments"]), board.id)
-    board = await service.boards.settled(board.id, MAGIC_PATIENCE)
+    has_left = not await first_of(call, service.boards.settled(board.id, MAGIC_PATIENCE))
+    if has_left and asked.get("is_typed") and not was_active:
+        await service.boards.stop(board.id)  # Ctrl-C came before the caller knew what to stop
+    board = await service.boards.get(board.id)
     link = origin_of(call) + service.url_of(board)
     return {"board": service.describe(board), "link": link, "port": port, "was_active": was_active}
 
