@@ -3,8 +3,13 @@
 import json
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
+from jupyter_client.kernelspec import KernelSpecManager
+
+from jupyter_tb_hpc.cli.containers import container_kernels
 
 from .support import envs
 from .support.events import write_run
@@ -14,10 +19,11 @@ from .support.system import family, script
 pytestmark = pytest.mark.site
 
 
-def add_kernel(jupyter, image, name, options, before=""):
+def add_kernel(jupyter, image, name, options, before="", has_home=True):
     """A kernel whose container has neither this package nor Jupyter's Python."""
     python = envs.users_own() / "bin/python"
-    binds = ["/usr", envs.users_own(), python.resolve().parent.parent, jupyter.home, jupyter.root]
+    home = jupyter.home if has_home else jupyter.home / ".local/share/jupyter/runtime"
+    binds = ["/usr", envs.users_own(), python.resolve().parent.parent, home, jupyter.root]
     apptainer = envs.site_program("apptainer")
     command = f"{before} {apptainer} exec --userns {options} -B {','.join(map(str, binds))} {image}"
     text = f'exec {command} {python} -m ipykernel -f "$1"'
@@ -33,12 +39,17 @@ def add_kernel(jupyter, image, name, options, before=""):
 
 
 @pytest.fixture(scope="module")
-def shared_server(tmp_path_factory):
+def image(tmp_path_factory):
     image = tmp_path_factory.mktemp("image")
     for name in ("usr", "etc", "tmp", "proc", "sys", "dev", "var/tmp", "workspace"):
         (image / name).mkdir(parents=True)
     for name in ("bin", "lib", "lib64"):
         (image / name).symlink_to(f"usr/{name}")
+    return image
+
+
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory, image):
     with Jupyter(tmp_path_factory.mktemp("jupyter")) as server:
         write_run(server.root / "logs")
         add_kernel(server, image, "clean", "--cleanenv")
@@ -78,7 +89,7 @@ def test_a_kernel_that_cannot_reach_us_starts_nothing_and_points_to_the_doctor(j
         assert "run_jupyter_tb-hpc_doctor" in shown and tensorboards(jupyter) == []
 
 
-def test_the_doctor_finds_such_kernels_and_gives_the_line_to_add(jupyter):
+def doctors_lines(jupyter):
     config = jupyter.home / ".jupyter/jupyter_server_config.json"
     config.parent.mkdir(exist_ok=True)
     config.write_text(json.dumps({"TensorBoardHPC": {"slurm": False}}))
@@ -87,8 +98,48 @@ def test_the_doctor_finds_such_kernels_and_gives_the_line_to_add(jupyter):
     lines = {
         line.split()[5].rstrip(":"): line for line in result.stdout.splitlines() if "%t" in line
     }
-    kernels = jupyter.home / ".local/share/jupyter/kernels"
-    assert result.returncode == 1 and lines.keys() == {path.name for path in kernels.iterdir()}
+    assert result.returncode == 1
+    return lines
+
+
+def test_the_doctor_finds_such_kernels_and_gives_the_line_to_add(jupyter):
+    lines, kernels = doctors_lines(jupyter), jupyter.home / ".local/share/jupyter/kernels"
+    assert lines.keys() == {path.name for path in kernels.iterdir()}
     assert lines["clean"].startswith("ok") and lines["mended"].startswith("ok")
     assert "Add `--bind /tmp`" in lines["contained"]
     assert '--env "TENSORBOARD_BINARY=$TENSORBOARD_BINARY"' in lines["bare"]
+
+
+def test_the_doctors_line_is_enough_and_a_part_of_it_does_not_pass(image):
+    # Outside /tmp, so that binding that does not bring the home directory along.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder, Jupyter(Path(folder)) as jupyter:
+        write_run(jupyter.root / "logs")
+        bare = {"before": 'env -i PATH="$PATH"', "has_home": False}
+        add_kernel(jupyter, image, "bare", "--containall", **bare)
+        line = doctors_lines(jupyter)["bare"].split("`")[1]
+        add_kernel(jupyter, image, "whole", f"--containall {line}", **bare)
+        unexpanded = line.replace('"', "'")  # as in kernel.json, which no shell reads
+        add_kernel(jupyter, image, "unexpanded", f"--containall {unexpanded}", **bare)
+        variables = line.partition("--bind")[0]
+        add_kernel(jupyter, image, "part", f"--containall {variables} --bind /tmp", **bare)
+        with Kernel(jupyter, "whole") as kernel:
+            assert kernel.board(f"--logdir {jupyter.root}/logs").runs() == ["."]
+        lines = doctors_lines(jupyter)
+        assert [name for name in lines if lines[name].startswith("ok")] == ["whole"]
+
+
+@pytest.mark.parametrize(
+    ("command", "is_tried"),
+    [
+        ("podman-hpc run --jupyter image python", True),
+        ("apptainer exec -B $HOME/.ssh image python", True),
+        ("# the image of my sbatch script\nsingularity exec image python", True),
+        ("/usr/bin/srun apptainer exec image python", False),
+        ("# once ran under apptainer\npython", False),
+    ],
+)
+def test_which_kernels_the_doctor_tries(tmp_path, command, is_tried):
+    spec = {"argv": [str(script(tmp_path / "k/start", command))], "language": "python"}
+    (tmp_path / "k/kernel.json").write_text(json.dumps(spec))
+    found = container_kernels(KernelSpecManager(kernel_dirs=[str(tmp_path)]))
+    assert list(found) == ["k"] * is_tried

@@ -14,20 +14,22 @@ from jupyter_core.paths import jupyter_runtime_dir
 from ..magic import install
 from ..magic.connection import SOCKET_NAME, SOCKET_VARIABLE
 
-RUNTIME = re.compile(r"\b(apptainer|singularity|shifter|enroot|ch-run|podman|docker)\b(?![-./_])")
-ELSEWHERE = re.compile(r"\b(srun|sbatch|ssh|qsub)\b")  # starting such a kernel would cost a job
+RUNTIME = re.compile(
+    r"\b(apptainer|singularity|shifter|enroot|ch-run|podman(-hpc)?|docker)\b(?![-./_])"
+)
+ELSEWHERE = re.compile(r"\b(srun|sbatch|(?<!/\.)ssh|qsub)\b")  # such a kernel would cost a job
 TIMEOUT = 60.0
 NEEDED = ["TENSORBOARD_BINARY", "TENSORBOARD_PROXY_URL", SOCKET_VARIABLE]
 
 
 def launch_text(argv: list[str]) -> str:
-    """A kernel's command, with the text of the scripts that it names."""
+    """A kernel's command, with the scripts that it names, less their comments."""
     text = " ".join(argv)
     for path in filter(None, [shutil.which(argv[0]), *argv[1:3]] if argv else []):
         with contextlib.suppress(OSError), open(path, errors="replace") as file:
             start = file.read(2**14)
             text += f"\n{start}" if start.startswith("#!") or path.endswith(".sh") else ""
-    return text
+    return re.sub(r"(?m)^\s*#.*", "", text)
 
 
 def container_kernels(specs: KernelSpecManager) -> Iterator[str]:
@@ -46,28 +48,43 @@ def container_kernels(specs: KernelSpecManager) -> Iterator[str]:
 
 async def why_not_private(name: str, specs: KernelSpecManager, runtime: str) -> str | None:
     """Starts the kernel with the variables that a server would give it."""
-    variables = install.magic_variables(runtime, None, os.path.join(runtime, SOCKET_NAME), "/")
+    install.write_client(runtime)
+    lasting, socket_path = install.lasting_client(), os.path.join(runtime, SOCKET_NAME)
+    variables = install.magic_variables(runtime, lasting, socket_path, "/")
+    system = "__import__('os')"
+    is_set = f"all(map({system}.environ.get, {NEEDED}))"
+    # It could be a literal `$NAME`, or an image's own program.
+    is_ours = f"{install.OURS!r} in {system}.environ['TENSORBOARD_BINARY']"
     expressions = {
-        "has_variables": f"all(map(__import__('os').environ.get, {NEEDED}))",
-        "sees_folder": f"__import__('os').path.isdir({runtime!r})",
+        "has_variables": f"{is_set} and {is_ours}",
+        "sees_folder": f"{system}.path.isdir({runtime!r})",
+        # Only Apptainer is given the copy beside the socket. `--env` passes on the lasting one.
+        "sees_program": f"{system}.environ.get('TENSORBOARD_BINARY', '').startswith({runtime!r}) "
+        f"or {system}.path.isdir({lasting or '/'!r})",
     }
     try:
         found = await evaluate(name, specs, {**os.environ, **variables}, expressions)
     except (OSError, RuntimeError, TimeoutError) as error:
         return f"The kernel did not start ({error}). Try it in JupyterLab."
-    where = os.path.join(specs.get_kernel_spec(name).resource_dir, "kernel.json")
-    parent, faults, options = os.path.dirname(runtime), [], []
+    spec = specs.get_kernel_spec(name)
+    is_oci = re.search("podman|docker", launch_text(spec.argv))
+    faults, options = [], []
     if found["has_variables"] != "True":
-        faults.append("It loses Jupyter's variables, so it starts a TensorBoard open to the node.")
-        options += [f'--env "{variable}=${variable}"' for variable in NEEDED]
-    if found["sees_folder"] != "True":
-        faults.append(f"It cannot see Jupyter's socket in {parent}.")
-        is_oci = re.search("podman|docker", launch_text(specs.get_kernel_spec(name).argv))
-        options.append(f"--volume {parent}:{parent}" if is_oci else f"--bind {parent}")
+        faults.append("It loses Jupyter's variables, so the magic opens no private board.")
+        options += [f"--env {v}" if is_oci else f'--env "{v}=${v}"' for v in NEEDED]
+    for key, what, path in (
+        ("sees_folder", "socket", runtime),
+        ("sees_program", "stand-in for tensorboard", lasting),
+    ):
+        if path and found[key] != "True":
+            faults.append(f"It cannot see Jupyter's {what} in {(parent := os.path.dirname(path))}.")
+            options.append(f"--volume {parent}:{parent}" if is_oci else f"--bind {parent}")
     if not faults:
         return None
-    remedy = f"Add `{' '.join(options)}` to the container's command, in {where} or its script."
-    return " ".join([*faults, remedy])
+    line, where = " ".join(options), os.path.join(spec.resource_dir, "kernel.json")
+    # No shell reads kernel.json, so a `$` there would stay as it is.
+    place = f"a script that {where} runs" if "$" in line else f"{where} or its script"
+    return " ".join([*faults, f"Add `{line}` to the container's command, in {place}."])
 
 
 async def evaluate(

@@ -9,6 +9,8 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from jupyter_core.paths import jupyter_data_dir
+
 from .connection import SOCKET_VARIABLE
 from .standin import BINARY_VARIABLE
 
@@ -73,9 +75,9 @@ def write_client(runtime: str) -> None:
     write_files(runtime, {**client_files(), "terminal/.zshenv": zshenv})
 
 
-def lasting_client(parent: str) -> str | None:
+def lasting_client() -> str | None:
     """A copy for notebooks that take our variables to other nodes, or outlive this server."""
-    files = client_files()
+    files, parent = client_files(), os.path.join(jupyter_data_dir(), "tb-hpc")
     folder = os.path.join(parent, OURS + hashlib.sha256(ascii(files).encode()).hexdigest()[:12])
     if not os.path.isdir(folder):
         draft = ""

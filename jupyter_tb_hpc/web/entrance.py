@@ -3,7 +3,6 @@
 import os
 import time
 
-from jupyter_core.paths import jupyter_data_dir
 from jupyter_server.serverapp import ServerApp
 from tornado import httpserver, netutil
 from tornado.ioloop import PeriodicCallback
@@ -27,7 +26,7 @@ class Entrance:
         self._started = time.time()
         self._lasting = None
         if service.options.route_magic:
-            self._lasting = install.lasting_client(os.path.join(jupyter_data_dir(), "tb-hpc"))
+            self._lasting = install.lasting_client()
         self._prepare()
 
     def open(self) -> None:
