@@ -52,7 +52,7 @@ def test_the_view_outlasts_a_theme_a_reload_and_a_night_and_goes_with_its_link(j
     lab.board.locator("input[placeholder^='Filter runs']").first.press_sequentially("run")
     expect(tick(lab.board, "other")).to_have_count(0)
     for run in (0, 1, 2, 4, 5):
-        tick(lab.board, f"run_{run}").uncheck()
+        tick(lab.board, f"run_{run}").locator("..").click()
 
     lab.board.locator("body").evaluate("() => { window.marker = 1 }")
     lab.use_theme("Dark")
