@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
-FRONT_END := $(wildcard labextension/*.json labextension/src/*.* labextension/src/*/*.* labextension/style/*)
+FRONT_END := $(wildcard labextension/*.json labextension/*.mjs labextension/src/*.* labextension/src/*/*.* labextension/style/*)
 
 # SITE=1 counts only on the command line: a cluster may have a variable of that name.
 SITE :=

@@ -1,4 +1,4 @@
-"""Builds the JupyterLab extension, unless it is already built from these very sources."""
+"""Builds the front end, unless it is already built from these very sources."""
 
 import hashlib
 import os
@@ -15,7 +15,9 @@ STAMP = ROOT / "jupyter_tb_hpc" / "labextension" / "sources.sha256"
 
 
 def digest() -> str:
-    files = [*SOURCE.glob("*.json"), *SOURCE.glob("src/**/*.*"), *SOURCE.glob("style/*.*")]
+    files = [
+        path for p in ("*.json", "*.mjs", "src/**/*.*", "style/*.*") for path in SOURCE.glob(p)
+    ]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest()
 
 

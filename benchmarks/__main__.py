@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from tensorboard.version import VERSION
 
-from . import charts, cluster, exports, files, jobs, reading, serving, shapes, starting
+from . import charts, cluster, exports, files, jobs, overview, reading, serving, shapes, starting
 
 GROUPS = {
     "scalars": reading.scalars,
@@ -23,6 +23,9 @@ GROUPS = {
     "charts": charts.six_charts,
     "live": charts.live_board,
     "later": charts.later_board,
+    "table": overview.many_runs_drawn,
+    "zoom": overview.zoom,
+    "snapshot": overview.snapshot_size,
     "pandas": exports.into_pandas,
     "export": exports.export_memory,
     "start": starting.first_data,

@@ -121,6 +121,26 @@ paths:
           description: The columns are run, tag, step, wall_time and value.
           content: {text/csv: {schema: {type: string}}}
         4XX: {$ref: "#/components/responses/Refusal"}
+  /api/tensorboard/boards/{id}/runs:
+    get:
+      summary: A row for each training, with its status and exact figures. Wakes the board.
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: integer}}
+        - name: tags
+          in: query
+          description: Only the figures of the tags that match one of these globs.
+          schema: {$ref: "#/components/schemas/Texts"}
+      responses:
+        "200":
+          description: In the order of their names, once all logs have been read.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [runs]
+                properties:
+                  runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
+        4XX: {$ref: "#/components/responses/Refusal"}
   /api/tensorboard/logdirs:
     get:
       summary: Search for log directories
@@ -280,6 +300,29 @@ components:
         unresponsive:
           type: [string, "null"]
           description: Says what does not answer, while the worker or a path of a running board hangs.
+    Run:
+      type: object
+      required: [name, status, reason, step, last_write, hparams, scalars]
+      properties:
+        name: {type: string}
+        status: {enum: [live, quiet, ended early, non-finite]}
+        reason: {type: string}
+        step: {type: [integer, "null"], description: The highest of any scalar.}
+        last_write: {type: number, description: Unix time of the newest event.}
+        hparams: {type: object, additionalProperties: {type: [string, number, boolean]}}
+        scalars: {type: object, additionalProperties: {$ref: "#/components/schemas/Figures"}}
+    Figures:
+      type: object
+      description: Of all points of a tag but superseded ones. `min` and `max` are of finite values.
+      required: [count, last, min, min_step, max, max_step, first_non_finite]
+      properties:
+        count: {type: integer}
+        last: {type: [number, string], description: 'Or "NaN", "Infinity" or "-Infinity".'}
+        min: {type: [number, "null"]}
+        min_step: {type: [integer, "null"]}
+        max: {type: [number, "null"]}
+        max_step: {type: [integer, "null"]}
+        first_non_finite: {type: [integer, "null"], description: A step.}
     Logdir:
       type: object
       required: [path, name, runs, trainings, partial, modified, live, members]

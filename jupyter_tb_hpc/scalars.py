@@ -1,4 +1,4 @@
-"""Every logged scalar, with no server: for `read_scalars` and `jupyter tb-hpc export`."""
+"""Every logged scalar, with no server: for `read_scalars`, and the commands that read logs."""
 
 import os
 import warnings
@@ -51,13 +51,7 @@ def listed(patterns: Patterns) -> list[str]:
     return [patterns] if isinstance(patterns, str) else list(patterns or [])
 
 
-def load_scalars(
-    logdirs: Iterable[PathText],
-    runs: Patterns,
-    tags: Patterns,
-    superseded: bool,
-    on_progress: Callable[[Progress], None] = lambda _: None,
-) -> Scalars:
+def load_logs(logdirs: Iterable[PathText], on_progress: Callable[[Progress], None]) -> LogSet:
     paths = list(dict.fromkeys(resolved(os.fspath(text)) for text in logdirs))
     if not paths:
         raise RefusedError("No log directory was given. Name at least one.")
@@ -65,6 +59,17 @@ def load_scalars(
     logs.refresh(lambda: on_progress(logs.progress))
     for path, error in logs.passing_failures().items():
         raise UnavailableError(f"Cannot read {path}: {error.strerror}. Try again in a while.")
+    return logs
+
+
+def load_scalars(
+    logdirs: Iterable[PathText],
+    runs: Patterns,
+    tags: Patterns,
+    superseded: bool,
+    on_progress: Callable[[Progress], None] = lambda _: None,
+) -> Scalars:
+    logs = load_logs(logdirs, on_progress)
     names, patterns = listed(runs), listed(tags)
     selection = Selection.of(logs.runs(superseded), names, patterns, Steps())
     notes = [*logs.warnings, *unmatched(logs, names, patterns, superseded)]

@@ -114,6 +114,7 @@ def test_every_route_succeeds_with_its_documented_shape(launch, tmp_path):
     assert set(model) == set(OPENAPI["components"]["schemas"]["Board"]["properties"])
     call("GET", "boards/{id}/log", id=board.id)
     assert len(call("GET", "boards/{id}/scalars", id=board.id).splitlines()) == 41
+    assert call("GET", "boards/{id}/runs", id=board.id)["runs"][0]["scalars"]
     assert call("POST", "boards/{id}/stop", id=board.id)["state"] == "stopped"
     assert call("POST", "boards/{id}/restart", id=board.id)["state"] == "starting"
 

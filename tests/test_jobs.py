@@ -163,6 +163,7 @@ def test_a_board_in_a_job_is_frugal_and_stopping_it_spares_the_job(cluster, jupy
     assert board.steps("logs") == list(range(20))
     assert jupyter.open(f"/lscratch/{job}", job=job, node="cn2").id == board.id
     assert len(jupyter.api("GET", f"boards/{board.id}/scalars").text.splitlines()) == 21
+    assert jupyter.api("GET", f"boards/{board.id}/runs").json()["runs"][0]["step"] == 19
     variables = board.data("plugin/probe/echo")[1]
     assert (variables["SLURMD_NODENAME"], variables["CUDA_VISIBLE_DEVICES"]) == ("cn2", "")
     worker = psutil.Process(int(variables["SLURM_TASK_PID"])).children()[0]

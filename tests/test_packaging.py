@@ -83,4 +83,6 @@ def test_it_installs_from_a_git_url_without_node(tmp_path):
     extension = prefix / "share/jupyter/labextensions/jupyter-tb-hpc"
     entry = json.loads((extension / "package.json").read_text())["jupyterlab"]["_build"]["load"]
     assert (extension / entry).exists() and (prefix / "bin/jupyter-tb-hpc").exists()
+    (dashboard,) = prefix.glob("lib*/**/jupyter_tb_hpc/built/runs.js")
+    assert "uPlot" in dashboard.read_text()
     assert (prefix / "etc/jupyter/jupyter_server_config.d/jupyter_tb_hpc.json").exists()

@@ -32,20 +32,15 @@ def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     from ..portable.events.export import Batch
-    from ..portable.wire import Progress
     from ..scalars import load_scalars
     from .formats import writer_for
+    from .progress import reading_bar
 
     output = None if args.output in (None, "-") else os.path.expanduser(args.output)
     write = writer_for(output or "")
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # as other filters end, under `| head`
     quiet = not sys.stderr.isatty() or (output is None and sys.stdout.isatty())
-    with tqdm(desc="Reading", unit="B", unit_scale=True, leave=False, disable=quiet) as reading:
-
-        def show(progress: Progress) -> None:
-            reading.total = progress.bytes
-            reading.update(progress.bytes_read - reading.n)
-
+    with reading_bar(quiet) as show:
         logdirs = [*args.logdirs, *args.after_dashes]
         scalars = load_scalars(logdirs, args.runs, args.tags, args.superseded, show)
     total = scalars.selection.total

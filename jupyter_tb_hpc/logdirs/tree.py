@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..portable.logtree.sources import is_within, short_names
-from ..portable.logtree.trainings import trainings_of
+from ..portable.logtree.trainings import LIVE_SECONDS, trainings_of
 from .listing import Found
 
 # Folders that hold runs and say nothing about them.
@@ -17,7 +17,6 @@ CONTAINER = re.compile(
     r"(.*[_-])?(logs?|logdirs?|runs|results|outputs?|summaries|tb|tensorboard|experiments)", re.I
 )
 VERSION = re.compile(r"version_\d+")
-LIVE_SECONDS = 300  # writers flush every two minutes by default
 MAX_SKIPPED = 50
 
 Row = dict[str, Any]  # the `Logdir` of docs/openapi.yaml

@@ -20,6 +20,7 @@ from ..boards.spec import Spec
 from ..logdirs.finder import PATIENCE
 from ..logdirs.resolve import check_text
 from ..magic import stock
+from ..portable.wire import RUNS_ROUTE
 from ..service import Service
 from ..validation import TEXT, TEXT_OR_NULL, Schema, check
 from . import upstream
@@ -220,15 +221,24 @@ async def board_log(call: Call) -> str:
 
 @route("GET", "boards/{id}/scalars", "read")
 async def board_scalars(call: Call) -> Relayed:
+    return await relay_from_worker(call, "/_hpc/scalars", SCALARS_ARGUMENTS)
+
+
+@route("GET", "boards/{id}/runs", "read")
+async def board_runs(call: Call) -> Relayed:
+    return await relay_from_worker(call, RUNS_ROUTE, ("tags",))
+
+
+async def relay_from_worker(call: Call, path: str, arguments: tuple[str, ...]) -> Relayed:
     boards = call.service.boards
     await boards.view(call.id)
     board = await boards.settled(call.id)
     if board.state != "running" or board.worker is None:
         raise errors.NotRunningError(board.why_not_served)
     asked = call.handler.request.query_arguments
-    query = urlencode({name: asked[name] for name in SCALARS_ARGUMENTS if name in asked}, True)
+    query = urlencode({name: asked[name] for name in arguments if name in asked}, True)
     try:
-        request = upstream.encode_request("GET", f"/_hpc/scalars?{query}")
+        request = upstream.encode_request("GET", f"{path}?{query}")
         with contextlib.closing(await board.worker.request(request)) as reply:
             await upstream.relay(reply, call.handler, call.service.url_of(board))
     except OSError as error:

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from tornado.template import Template
 
+from .. import dashboard
 from ..boards.board import NOT_KEEPING, Board
 
 STATIC = Path(__file__).with_name("static")
-MODULES = "attention bar facts links memory page status tensorboard theme view"
-SCRIPTS = {f"_hpc/{name}.js" for name in MODULES.split()}
+MODULES = "alarm attention bar facts links memory page status tensorboard theme view"
+SCRIPTS = {f"_hpc/{name}.js" for name in (*MODULES.split(), "runs")}
 POLICY = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'"
 
 
@@ -27,6 +28,8 @@ class Page:
 
 @functools.cache
 def script(route: str) -> bytes:
+    if route == "_hpc/runs.js":
+        return dashboard.script().encode()
     return (STATIC / route.removeprefix("_hpc/")).read_bytes()
 
 

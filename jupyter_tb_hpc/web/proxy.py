@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from jupyter_server_proxy.handlers import ProxyHandler
 from tornado import web
 
+from .. import dashboard
 from ..blocking import in_thread
 from ..boards.board import Board
 from ..boards.spec import FIRST_ID
@@ -124,6 +125,9 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         if self._route in pages.SCRIPTS:
             self.set_header("Content-Type", "text/javascript; charset=utf-8")
             self.finish(pages.script(self._route))
+            return
+        if self._route == "_hpc/around-snapshot":
+            self._send_json({"parts": dashboard.around_snapshot()})
             return
         if self._route == "_hpc/start-view.js":
             await self._send_start_view()

@@ -12,6 +12,7 @@ import { IMainMenu } from '@jupyterlab/mainmenu';
 import { IRunningSessionManagers } from '@jupyterlab/running';
 import { ITranslator, nullTranslator } from '@jupyterlab/translation';
 
+import { notifyOfNonFiniteRuns } from './alarm';
 import { ApiClient } from './api';
 import { addBoardCommands, addOpeningCommands } from './commands';
 import { CommandIDs, IContext } from './context';
@@ -49,6 +50,7 @@ function activate(
   addOpeningCommands(context, views, () => browsers?.tracker.currentWidget?.model.path ?? '');
   addBoardCommands(context, views);
   repairSavedFrames(api);
+  notifyOfNonFiniteRuns(context);
 
   launcher?.add({ command: CommandIDs.panel, category: context.trans.__('Other'), rank: 1 });
   menu?.viewMenu.addGroup([{ command: CommandIDs.panel }], 2);

@@ -363,6 +363,50 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/tensorboard/boards/{id}/runs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** A row for each training, with its status and exact figures. Wakes the board. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description Only the figures of the tags that match one of these globs. */
+                    tags?: components["schemas"]["Texts"];
+                };
+                header?: never;
+                path: {
+                    id: number;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description In the order of their names, once all logs have been read. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": {
+                            runs: components["schemas"]["Run"][];
+                        };
+                    };
+                };
+                "4XX": components["responses"]["Refusal"];
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/tensorboard/logdirs": {
         parameters: {
             query?: never;
@@ -723,6 +767,34 @@ export interface components {
             thinned_above: number | null;
             /** @description Says what does not answer, while the worker or a path of a running board hangs. */
             unresponsive: string | null;
+        };
+        Run: {
+            name: string;
+            /** @enum {unknown} */
+            status: "live" | "quiet" | "ended early" | "non-finite";
+            reason: string;
+            /** @description The highest of any scalar. */
+            step: number | null;
+            /** @description Unix time of the newest event. */
+            last_write: number;
+            hparams: {
+                [key: string]: string | number | boolean;
+            };
+            scalars: {
+                [key: string]: components["schemas"]["Figures"];
+            };
+        };
+        /** @description Of all points of a tag but superseded ones. `min` and `max` are of finite values. */
+        Figures: {
+            count: number;
+            /** @description Or "NaN", "Infinity" or "-Infinity". */
+            last: number | string;
+            min: number | null;
+            min_step: number | null;
+            max: number | null;
+            max_step: number | null;
+            /** @description A step. */
+            first_non_finite: number | null;
         };
         Logdir: {
             path: string;

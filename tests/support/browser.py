@@ -54,6 +54,12 @@ def expect_chart(frame):
     expect(card.locator("tb-data-table-content-row").first).to_contain_text(re.compile(r"\d"))
 
 
+def runs_dashboard(page):
+    """Click on Runs in TensorBoard's page, and return that dashboard's frame."""
+    page.get_by_role("tab", name="Runs", exact=True).click()
+    return page.frame_locator("iframe[src*=hpc_runs]")
+
+
 class Lab:
     def __init__(self, browser, size=(1360, 860)):
         self.context = browser.new_context(viewport={"width": size[0], "height": size[1]})

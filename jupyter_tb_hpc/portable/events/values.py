@@ -47,6 +47,7 @@ class Key(NamedTuple):
 
 EXPERIMENT = Key("_hparams_/experiment", "hparams", TENSOR)
 SESSION = Key("_hparams_/session_start_info", "hparams", TENSOR)
+SESSION_END = Key("_hparams_/session_end_info", "hparams", TENSOR)
 
 
 class Labels:

@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections.abc import Container, Mapping
 
+LIVE_SECONDS = 300  # writers flush every two minutes by default
 PHASE = r"train(?:ing)?|val(?:id(?:ation)?)?|test|eval(?:uation)?|dev|metrics"
 # Keras has `train`, `add_scalars` makes `loss_train`, and `add_hparams` names a folder by the time.
 PART = re.compile(rf"(?:.*[_-])?(?:{PHASE}|hparams)(?:[_-].*)?|[0-9]{{10}}\.[0-9]+", re.I)

@@ -25,6 +25,7 @@ from ..logtree.waits import WAITS
 from ..wire import STUCK_AFTER, Here, Launch, Status
 from . import plugins
 from .assets import Assets
+from .dashboard import RunsLoader
 from .errors import LaunchError
 from .loader import RunLoader
 from .provider import Provider, points_for
@@ -64,7 +65,7 @@ class AppBuilder:
             loader.hints, folders_with = plugins.missing_for(self._specs), logs.folders_with
             provider = Provider(loader, ", ".join(launch.logdirs), chosen.get("scalars"))
             chosen.setdefault("scalars", EXACT_POINTS)
-            loaders = plugins.made_gentle(loaders, logs)
+            loaders = plugins.made_gentle(RunsLoader(loader).among(loaders), logs)
         else:
             loader = StockLoader(flags, sources, reason, report)
             provider = loader.ingester.data_provider

@@ -12,7 +12,7 @@ from werkzeug.wrappers import Request, Response
 from ..events import export
 from ..events.summary import FileChangedError
 from ..events.values import SCALAR, Key
-from ..wire import END_OF_STREAM, STREAM_HEADER, Steps
+from ..wire import END_OF_STREAM, RUNS_ROUTE, STREAM_HEADER, Steps
 from .loader import RunLoader
 from .views import View
 
@@ -33,7 +33,13 @@ class RefusalError(Exception):
 def respond(loader: RunLoader | None, request: Request, route: str, view: View) -> Response | None:
     """None if this is no download."""
     try:
-        if route == "/_hpc/scalars":
+        if loader is None and route in ("/_hpc/scalars", RUNS_ROUTE):
+            raise RefusalError(
+                400,
+                "This board runs on TensorBoard's own loader, which keeps only some points. Use "
+                "`jupyter tb-hpc export` on the logs, or on a local copy of them.",
+            )
+        if loader and route == "/_hpc/scalars":
             return all_scalars(loader, request, view)
         # One JSON link names no format, and only the click on it tells it from a chart's request.
         is_click = request.headers.get("Sec-Fetch-Mode") == "navigate"
@@ -43,10 +49,12 @@ def respond(loader: RunLoader | None, request: Request, route: str, view: View) 
     except RefusalError as refusal:
         return refusal.response
     except (OSError, FileChangedError) as error:
-        return RefusalError(
-            424, f"The logs changed or cannot be read ({error}). Try again."
-        ).response
+        return unreadable(error)
     return None
+
+
+def unreadable(error: Exception) -> Response:
+    return RefusalError(424, f"The logs changed or cannot be read ({error}). Try again.").response
 
 
 def load_all(loader: RunLoader) -> None:
@@ -65,13 +73,7 @@ def step_in(request: Request, name: str, default: int) -> int:
     return min(max(step, Steps().start), Steps().stop)
 
 
-def all_scalars(loader: RunLoader | None, request: Request, view: View) -> Response:
-    if loader is None:
-        raise RefusalError(
-            400,
-            "This board runs on TensorBoard's own loader, which keeps only some points. Use "
-            "`jupyter tb-hpc export` on the logs, or on a local copy of them.",
-        )
+def all_scalars(loader: RunLoader, request: Request, view: View) -> Response:
     steps = Steps(
         step_in(request, "start", view.steps.start), step_in(request, "stop", view.steps.stop)
     )

@@ -44,6 +44,11 @@ class RunLoader:
         self._due = self._reported = self._revised = time.monotonic()
         self._revision = self._refreshes = 0
 
+    @property
+    def has_loaded(self) -> bool:
+        """Whether the first refresh is over."""
+        return self._refreshes > 0
+
     def start(self) -> None:
         self._report(self.status())
         threading.Thread(target=self._serve, name="reader", daemon=True).start()

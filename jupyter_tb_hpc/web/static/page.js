@@ -19,6 +19,7 @@
   const hasToolbar = window.frameElement?.classList.contains('tbhpc-frame');
   // These are modules of their own, so that refreshing goes on if one of them fails.
   const bar = hasToolbar ? null : import('./bar.js');
+  const alarm = window.frameElement ? import('./alarm.js') : null;
   let page;
   import('./tensorboard.js').then(module => {
     page = module;
@@ -124,8 +125,15 @@
     const rest = reloadedAt + (showsAll ? earned : isBusy ? USUAL : 0) - Date.now();
     isHolding = isNew && Boolean(page?.holdsSomething());
     showPauseButton();
-    if (isNew && rest <= 0 && !isPaused && !isHolding && !page?.isBeingTouched()) {
+    const mayChange = !isPaused && !isHolding && !page?.isBeingTouched();
+    if (isNew && rest <= 0 && mayChange) {
       reloadData(board.revision, !isBusy && !board.unresponsive);
+    }
+    if (board.state === 'running' && !isBusy && board.superseded !== null) {
+      alarm?.then(module => module.lookForNonFinite(board)).catch(() => undefined);
+      if (mayChange) {
+        dispatchEvent(new Event('tb-hpc:tick')); // a run falls quiet with no new data
+      }
     }
     const isWriting = Date.now() / 1000 - (board.last_write ?? 0) < 300;
     const isLively = isNew || isWriting || board.empty || board.unresponsive;

@@ -149,3 +149,9 @@ for (const type of ['pointerdown', 'pointermove', 'pointerup', 'pointercancel', 
 }
 document.addEventListener('load', relayTouches, true);
 all('iframe').forEach(target => relayTouches({ target }));
+// It does not tell a plugin's frame to reload.
+addEventListener('click', ({ target }) => {
+  if (target.closest?.('.reload-button')) {
+    dispatchEvent(new Event('tb-hpc:reload'));
+  }
+});

@@ -1,0 +1,1 @@
+"""What the Runs dashboard shows: one row for each training, its status, and its curves."""

@@ -1,0 +1,104 @@
+// What the dashboard shows, and its two sources: a board, or a snapshot's own page.
+
+import type { components } from '../openapi';
+import type { IStepRange } from '../points/view';
+import type { IChoices } from './choices';
+
+export type Figures = components['schemas']['Figures'];
+export type Values = (number | null)[];
+
+/** Columns of a curve. `low` and `high` are absent if each column is one point. */
+export interface IBand {
+  step: number[];
+  mean: Values;
+  low?: Values;
+  high?: Values;
+  /** Steps at which values stop being finite. */
+  broken?: number[];
+}
+
+export type Row = components['schemas']['Run'] & { sparks: Record<string, IBand> };
+
+export interface ITable {
+  now: number;
+  /** Seconds until a status changes, unless something is logged. */
+  holds_for: number | null;
+  is_loading?: boolean;
+  tags: string[];
+  chosen: string[];
+  /** Those that differ between runs. */
+  hparams: string[];
+  runs: Row[];
+}
+
+export interface ISnapshot {
+  table: ITable;
+  bands: Record<string, Record<string, IBand>>;
+  columns: number;
+  left_out: number;
+  warnings: number;
+  choices: Partial<IChoices>;
+}
+
+export interface ISource {
+  table(tags: string[]): Promise<ITable>;
+  bands(tag: string, runs: string[], range: IStepRange): Promise<Record<string, IBand>>;
+  /** The page of a snapshot of these runs, or with null of all. */
+  snapshot?(runs: string[] | null, choices: object): Promise<Blob>;
+}
+
+/** Users name their runs and tags, and may well call one `constructor`. */
+export function own<T>(record: Record<string, T> | undefined, key: string): T | undefined {
+  return record && Object.hasOwn(record, key) ? record[key] : undefined;
+}
+
+async function ask(route: string, body?: object): Promise<Response> {
+  const init = body && { method: 'POST', body: JSON.stringify(body) };
+  const response = await fetch(route, init).catch(() => undefined);
+  if (response?.ok) {
+    return response;
+  }
+  const refusal = (await response?.json().catch(() => undefined)) as
+    { message?: string } | undefined;
+  throw new Error(
+    refusal?.message ?? 'The board does not answer. Check that Jupyter runs, and reload the board.'
+  );
+}
+
+const json = async <T>(route: string, body?: object) =>
+  (await (await ask(route, body)).json()) as T;
+
+export const boardSource: ISource = {
+  table: tags => json('table', { tags }),
+  bands: (tag, runs, { from, to }) => json('bands', { tag, runs, start: from, stop: to }),
+  async snapshot(runs, choices) {
+    const data = await (await ask('snapshot', { runs, choices })).blob();
+    const { parts } = await json<{ parts: [string, string] }>('../../../_hpc/around-snapshot');
+    return new Blob([parts[0], data, parts[1]], { type: 'text/html' });
+  }
+};
+
+function within(band: IBand, { from, to }: IStepRange): IBand {
+  const isInside = (step: number) => step >= (from ?? -Infinity) && step <= (to ?? Infinity);
+  const keep = <T>(values: T[]) => values.filter((_, index) => isInside(band.step[index]!));
+  return {
+    step: keep(band.step),
+    mean: keep(band.mean),
+    low: band.low && keep(band.low),
+    high: band.high && keep(band.high),
+    broken: band.broken?.filter(isInside)
+  };
+}
+
+export function snapshotSource({ table, bands }: ISnapshot): ISource {
+  return {
+    table: tags => Promise.resolve({ ...table, chosen: tags.length ? tags : table.chosen }),
+    bands(tag, runs, range) {
+      const found = runs.flatMap(run => {
+        const band = own(own(bands, run), tag);
+        return band ? [[run, within(band, range)] as const] : [];
+      });
+      return Promise.resolve(Object.fromEntries(found));
+    }
+  };
+}

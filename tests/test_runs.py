@@ -1,0 +1,48 @@
+"""The `runs` route and the `snapshot` command, through real processes."""
+
+import subprocess
+
+import pytest
+
+from .support import envs
+from .support.events import append, curve, write_run
+from .support.sweeps import BEST, DEAD, DIVERGED, write_sweep
+
+
+def test_the_route_gives_each_trainings_figures_from_its_first_answer(jupyter, tmp_path):
+    board = jupyter.open(write_sweep(tmp_path))
+    answer = jupyter.api("GET", f"boards/{board.id}/runs", params={"tags": "val/*"})
+    runs = {run["name"]: run for run in answer.json()["runs"]}
+    assert min(runs, key=lambda name: runs[name]["scalars"]["val/loss"]["min"]) == BEST
+    bad = {name: run["status"] for name, run in runs.items() if run["status"] != "quiet"}
+    assert bad == {DEAD: "ended early", **dict.fromkeys(DIVERGED, "non-finite")}
+    diverged = runs[DIVERGED[0]]
+    assert diverged["hparams"] == {"lr": 0.1, "model": "wide", "seed": 0, "epochs": 10}
+    assert set(diverged["scalars"]) == {"val/loss", "val/accuracy"} and diverged["step"] == 1999
+    figures = diverged["scalars"]["val/loss"]
+    assert (figures["count"], figures["last"], figures["first_non_finite"]) == (2000, "NaN", 1500)
+
+    append(tmp_path / DEAD, curve([1200], "val/loss", lambda _: -1))
+    later = {r["name"]: r for r in jupyter.api("GET", f"boards/{board.id}/runs").json()["runs"]}
+    assert later[DEAD]["scalars"]["val/loss"]["min"] == -1
+
+
+def test_tensorboards_own_loader_gives_no_figures_rather_than_sampled_ones(launch, tmp_path):
+    jupyter = launch({"loader": "tensorboard"})
+    board = jupyter.open(write_run(tmp_path / "logs"))
+    answer = jupyter.api("GET", f"boards/{board.id}/runs")
+    assert answer.status_code == 400 and "own loader" in answer.json()["message"]
+    assert "hpc_runs" not in board.data("plugins_listing")
+
+
+@pytest.mark.parametrize(
+    ("logs", "output", "message"),
+    [("typo", "runs.html", "typo"), ("logs", "no/runs.html", "no/runs.html")],
+)
+def test_a_snapshot_that_cannot_be_made_says_why_and_harms_no_file(tmp_path, logs, output, message):
+    write_run(tmp_path / "logs")
+    (tmp_path / "runs.html").write_text("earlier")
+    command = [envs.BIN / "jupyter-tb-hpc", "snapshot", logs, "-o", output]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert result.returncode == 1 and message in result.stderr and "Traceback" not in result.stderr
+    assert (tmp_path / "runs.html").read_text() == "earlier"

@@ -1,0 +1,212 @@
+"""The Runs dashboard's rows: what makes a training, its figures, its status and its bands."""
+
+import json
+import math
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jupyter_tb_hpc.portable.overview.bands import band_of
+from jupyter_tb_hpc.portable.overview.table import table_of
+from jupyter_tb_hpc.portable.overview.trainings import TrainingSet
+from jupyter_tb_hpc.portable.wire import Steps
+
+from ..support import layouts
+from ..support.events import START, append, curve, hyperparameters, many_scalars, opening, write_run
+from ..support.reference import exported, loaded
+from ..support.seeded import seeded
+
+LATER = START + 10**6
+
+
+def trainings_in(*folders):
+    return TrainingSet().of(loaded(*folders).runs())
+
+
+def rows_in(*folders, now=LATER):
+    table = table_of(trainings_in(*folders), None, now)
+    json.dumps(table, allow_nan=False)
+    return {row["name"]: row for row in table["runs"]}
+
+
+def statuses(folder, now=LATER):
+    return {name: row["status"] for name, row in rows_in(folder, now=now).items()}
+
+
+def plain_figures(points):
+    finite = [(value, step) for step, value in points if math.isfinite(value)]
+    lowest = min(finite, key=lambda point: point[0], default=(None, None))
+    highest = max(finite, key=lambda point: point[0], default=(None, None))
+    last = points[-1][1]
+    return {
+        "count": len(points),
+        "last": last if math.isfinite(last) else json.dumps(last),
+        **dict(zip(("min", "min_step", "max", "max_step"), (*lowest, *highest), strict=True)),
+        "first_non_finite": next((s for s, value in points if not math.isfinite(value)), None),
+    }
+
+
+@seeded(15)
+@given(
+    seed=st.integers(0, 99),
+    length=st.sampled_from([1, 300, 4001, 20_000]),
+    resumed_at=st.none() | st.floats(0.6, 0.99),
+    odd=st.lists(st.tuples(st.floats(0, 0.999), st.sampled_from([np.nan, np.inf, -9, 9]))),
+)
+def test_figures_and_bands_are_those_of_all_points(seed, length, resumed_at, odd):
+    values, steps = np.random.default_rng(seed).normal(size=length), np.arange(length)
+    for share, value in odd:
+        values[int(share * length)] = value
+    with tempfile.TemporaryDirectory() as name:
+        append(folder := Path(name), many_scalars(steps, {"loss": values}))
+        if resumed_at and length > 1:
+            again = many_scalars(steps + int(resumed_at * length), {"loss": -values}, start=LATER)
+            append(folder, opening(LATER) + again, "events.out.tfevents.2")
+        points = [(step, value) for *_, step, value in exported(loaded(folder).runs())]
+        figures = plain_figures(points)
+        assert rows_in(folder)["."]["scalars"]["loss"] == figures
+        band = band_of(trainings_in(folder)["."].curves["loss"], Steps(), 100)
+    assert len(band["step"]) <= 100
+    assert band.get("broken", [None])[0] == figures["first_non_finite"]
+    for side, pick in (("low", min), ("high", max)):
+        known = [value for value in band.get(side, band["mean"]) if value is not None]
+        assert pick(known, default=None) == figures[pick.__name__]
+
+
+def test_spikes_do_not_pull_a_bands_mean_and_a_narrow_range_is_exact(tmp_path):
+    values = np.where(np.arange(200_000) % 100 == 7, 101.0, 1.0)
+    append(tmp_path, many_scalars(np.arange(len(values)), {"loss": values}))
+    loss = trainings_in(tmp_path)["."].curves["loss"]
+    whole = band_of(loss, Steps(), 1)
+    assert (whole["low"], whole["high"]) == ([1], [101]) and 1 < whole["mean"][0] < 3
+    exact = {"step": [150_006, 150_007, 150_008], "mean": [1, 101, 1]}
+    assert band_of(loss, Steps(150_006, 150_008), 100) == exact
+    assert band_of(loss, Steps(300_000, 400_000), 100) == {"step": [], "mean": []}
+
+
+def test_subfolders_belong_to_their_training(tmp_path):
+    layouts.keras(tmp_path)
+    layouts.pytorch_hparams(tmp_path)
+    keras, pytorch = rows_in(tmp_path / "logs"), rows_in(tmp_path / "runs")
+    assert len(keras) == len(pytorch) == 30
+    assert list(keras["fit_7"]["scalars"]) == ["train/loss", "validation/loss"]
+    assert list(pytorch["lr_7"]["scalars"]) == ["loss", "hparam/score"]
+    assert pytorch["lr_7"]["hparams"] == {"lr": 0.07}
+    assert list(rows_in(tmp_path / "logs/fit_7")) == ["."]
+
+
+def test_folders_that_are_only_compared_stay_apart(tmp_path):
+    assert len(rows_in(write_run(tmp_path / "a/train"), write_run(tmp_path / "b/test"))) == 2
+
+
+def test_one_writer_for_a_whole_sweep_gives_a_row_for_each_trial(tmp_path):
+    write_run(tmp_path)
+    for trial in range(3):
+        layouts.add_hparams(tmp_path / f"1700000000.{trial}", {"lr": trial})
+    assert [row["hparams"].get("lr") for row in rows_in(tmp_path).values()] == [None, 0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("tags", "first"),
+    [
+        (["train_loss", "val_acc", "val_loss", "lr"], "val_loss"),
+        (["Loss/train", "Loss/validation"], "Loss/validation"),
+        (["interval_loss", "eval/accuracy"], "eval/accuracy"),
+        (["train/loss", "rollout/ep_rew_mean"], "rollout/ep_rew_mean"),
+        (["epoch", "train_loss_step", "train_loss_epoch"], "train_loss_epoch"),
+    ],
+)
+def test_it_starts_on_a_tag_that_people_rank_by(tmp_path, tags, first):
+    append(tmp_path, b"".join(curve([0, 1], tag) for tag in tags))
+    assert table_of(trainings_in(tmp_path), ["gone"], LATER)["chosen"] == [first]
+
+
+def test_only_hyperparameters_that_differ_are_columns(tmp_path):
+    sets = {"a": {"lr": 1, "net": "x"}, "b": {"lr": math.inf, "net": "x", "wd": True}, "c": None}
+    for name, values in sets.items():
+        append(tmp_path / name, (hyperparameters(values) if values else b"") + curve([0]))
+    assert table_of(trainings_in(tmp_path), [], LATER)["hparams"] == ["lr", "wd"]
+    assert rows_in(tmp_path)["b"]["hparams"] == {"lr": "Infinity", "wd": True}
+
+
+def write_lengths(folder, wall_time=START, **lengths):
+    for name, length in lengths.items():
+        append(folder / name, curve(range(1, length + 1), wall_time=wall_time))
+
+
+def test_a_run_ends_early_only_once_it_is_quiet_and_well_short(tmp_path):
+    write_lengths(tmp_path, a=100, b=100, c=100, near=80, short=79)
+    append(tmp_path / "empty", opening(START))
+    assert set(statuses(tmp_path, START + 299).values()) == {"live"}
+    assert table_of(trainings_in(tmp_path), [], START + 299)["holds_for"] == 1
+    found = statuses(tmp_path, START + 300)
+    assert [name for name in found if found[name] != "quiet"] == ["empty", "short"]
+    reason = "It stopped at step 79. The runs beside it mostly reach 100."
+    assert rows_in(tmp_path)["short"]["reason"] == reason
+
+
+def test_one_long_run_and_runs_that_have_just_begun_do_not_move_the_bar(tmp_path):
+    write_lengths(tmp_path, a=50, b=50, long=200, dead=20)
+    write_lengths(tmp_path, LATER, **{f"new{n}": 2 for n in range(6)})
+    found = statuses(tmp_path)
+    assert [name for name in found if found[name] == "ended early"] == ["dead"]
+
+
+def test_runs_are_held_against_their_own_experiment(tmp_path):
+    write_lengths(tmp_path / "pretrain", a=100, b=100, c=100)
+    write_lengths(tmp_path / "finetune", a=10, b=10)
+    assert set(statuses(tmp_path).values()) == {"quiet"}
+
+
+def test_a_larger_batch_with_as_many_epochs_has_not_ended_early(tmp_path):
+    for name, per_epoch in {"a": 100, "b": 100, "large": 25}.items():
+        append(tmp_path / name, curve(range(per_epoch, 6 * per_epoch, per_epoch), "val_loss"))
+    assert set(statuses(tmp_path).values()) == {"quiet"}
+
+
+def test_a_run_that_logs_seldom_gets_time(tmp_path):
+    write_lengths(tmp_path, a=100, b=100)
+    for hour in range(4):
+        append(tmp_path / "slow", curve([hour], wall_time=START + 3600 * hour))
+    assert statuses(tmp_path, START + 3600 * 4)["slow"] == "quiet"
+    assert statuses(tmp_path)["slow"] == "ended early"
+
+
+def test_the_reason_names_the_tag_that_stayed_broken(tmp_path):
+    append(tmp_path, curve(range(9), "grad", lambda step: math.inf if step == 1 else 1))
+    reason = "grad was Infinity at step 1, but its last value is finite."
+    assert rows_in(tmp_path, now=START)["."]["reason"] == reason
+    append(tmp_path, curve(range(9), "loss", lambda step: math.nan if step > 4 else 1))
+    row = rows_in(tmp_path, now=START)["."]
+    assert row["status"] == "non-finite"
+    assert row["reason"] == "loss was NaN at step 5. 2 tags have such values."
+
+
+def test_a_nan_that_a_resume_superseded_is_over(tmp_path):
+    append(tmp_path, curve(range(100), value=lambda step: math.nan if step > 90 else 1))
+    append(tmp_path, curve(range(80, 120), wall_time=START + 9), "events.out.tfevents.2")
+    assert statuses(tmp_path) == {".": "quiet"}
+
+
+@pytest.mark.parametrize(
+    ("folder", "count"),
+    [("four-trainings", 4), ("two-ranks", 2), ("lightning-resumed", 1), ("hparams-differ", 2)],
+)
+def test_rows_of_real_writers(writer_logdirs, folder, count):
+    assert len(rows_in(writer_logdirs / folder)) == count
+
+
+def test_a_later_test_does_not_give_a_curve_its_last_value(writer_logdirs):
+    (row,) = rows_in(writer_logdirs / "lightning-fit-then-test").values()
+    assert row["scalars"]["hp_metric"]["last"] == pytest.approx(0.21234, abs=1e-5)
+
+
+@pytest.mark.parametrize("folder", ["keras-tf2", "keras-hparams", "sb3-snake"])
+def test_every_point_of_real_logs_counts_in_exactly_one_row(real_logdirs, folder):
+    rows = rows_in(real_logdirs / folder).values()
+    counted = sum(figures["count"] for row in rows for figures in row["scalars"].values())
+    assert counted == len(exported(loaded(real_logdirs / folder).runs()))
