@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from .support import envs
-from .support.browser import MAGIC, expect_chart, write_notebook
+from .support.browser import MAGIC, expect_chart, runs_dashboard, write_notebook
 from .support.events import append, curve, many_scalars, write_run
 from .support.system import family, script
 
@@ -63,6 +63,7 @@ def test_notebook_7_has_a_menu_entry_and_opens_browser_tabs(launch, lab):
         lab.panel.get_by_role("button", name="root/logs").click()
     expect_chart(opened.value)
     lab.picture("notebook-7")
+    expect(runs_dashboard(opened.value).locator(".best")).to_contain_text("with the lowest loss")
     lab.page.bring_to_front()
     lab.visit(jupyter.url + "notebooks/n.ipynb").run_cell()
     expect_chart(lab.magic)

@@ -14,6 +14,14 @@ from .support.events import append, curve, hyperparameters, many_scalars
 from .support.sweeps import BEST, DEAD, DIVERGED, write_sweep
 from .support.system import run
 
+STRONGEST_BLUE_IN_TOP_THIRD = """canvas => {
+    const {data} = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height / 3);
+    let most = 0;
+    for (let at = 0; at < data.length; at += 4)
+        most = Math.max(most, data[at + 2] - data[at] > 100 ? data[at + 3] / 255 : 0);
+    return most;
+}"""
+
 
 def expect_verdicts(runs):
     expect(runs.locator(".best strong")).to_have_text(BEST)
@@ -43,10 +51,12 @@ def test_one_click_names_the_best_run_and_the_bad_ones(jupyter, lab):
     expect(runs.locator(".best")).to_contain_text(f"{BEST}, with the highest val/accuracy")
     runs.get_by_label("Best is").select_option("lowest")
     expect(runs.locator(".best strong")).to_contain_text("lr=0.1_wide")
+    expect(runs.locator(".best .status")).to_have_text("non-finite")
     runs.get_by_label("Add a tag").select_option("train/loss")
     runs.get_by_label("Group seeds").check()
     runs.get_by_label("Log scale").check()
     expect(runs.get_by_role("img")).to_have_accessible_name(re.compile("Curves: 10"))
+    expect(runs.locator(".caption")).to_contain_text("the mean is of the others")
     lab.picture("runs-grouped")
     runs.get_by_label("Filter runs").fill("model=deep seed=1")
     runs.get_by_role("button", name="lr", exact=True).press("Enter")
@@ -81,8 +91,10 @@ def test_a_spike_is_in_the_band_and_a_zoom_comes_down_to_its_step(jupyter, lab, 
     plot, readout = runs.locator(".u-over"), runs.locator(".readout")
     box = plot.bounding_box()
     across = box["width"] * 123_457 / 299_999
-    plot.hover(position={"x": across, "y": box["height"] - 10})
+    expect(runs.locator("main")).to_have_attribute("aria-busy", "false")
     lab.picture("runs-spike")
+    assert runs.locator("canvas").evaluate(STRONGEST_BLUE_IN_TOP_THIRD) > 0.4
+    plot.hover(position={"x": across, "y": box["height"] - 10})
     expect(readout).to_contain_text("from 1 to 9")
     lab.page.mouse.move(box["x"] + across - 20, box["y"] + 50)
     lab.page.mouse.down()

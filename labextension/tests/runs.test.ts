@@ -93,7 +93,9 @@ test("choices go into the address beside TensorBoard's own, and come back", () =
   expect(choicesIn(hash)).toEqual(choices);
   expect(['a&b #1', 'b'].map(tickTest(choicesIn(hash)))).toEqual([true, false]);
   expect(hashWith(hash, DEFAULT_CHOICES)).toBe('#hpc_runs&tagFilter=x');
-  expect(choicesIn('#runsView=%7B')).toEqual(DEFAULT_CHOICES);
+  for (const damaged of ['%7B', 'null', '{"tags":"x","best":null,"from":"1","filter":2}']) {
+    expect(choicesIn(`#runsView=${damaged}`)).toEqual(DEFAULT_CHOICES);
+  }
 });
 
 test('numbers have six digits, and steps all of theirs', () => {

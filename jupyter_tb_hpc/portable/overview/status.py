@@ -40,7 +40,8 @@ def families(trainings: Mapping[str, Training]) -> dict[str, str]:
     counts: dict[str, int] = defaultdict(int)
     for folder in {training.folder for training in trainings.values()}:
         while folder != "/":
-            counts[folder := posixpath.dirname(folder)] += 1
+            folder = posixpath.dirname(folder)
+            counts[folder] += 1
     found = {}
     for name, training in trainings.items():
         folder = posixpath.dirname(training.folder)

@@ -57,6 +57,8 @@ export function omissionsOf(picture: IPicture): string[] {
   const [lowest] = spanOf(valuesOf(picture.lines)) ?? [1];
   return [
     picture.lines.some(({ band }) => band.broken?.length) && '× marks NaN or infinity.',
+    picture.lines.some(({ band, runs }) => band.count?.some(count => count < runs.length)) &&
+      'Where a seed has no finite value, the mean is of the others.',
     leaving.length > 0 &&
       `The scale leaves out part of ${counted(leaving.length, 'non-finite curve')}: tick only those to see it.`,
     picture.isLog && lowest <= 0 && 'Values of 0 or less lie below a log scale.'
@@ -80,7 +82,9 @@ export class Chart {
     const steps = spanOf(picture.lines.flatMap(({ band }) => [band.step, band.broken]));
     if (steps) {
       this._plot = this._plotOf(picture, steps);
-      this._plot.over.append(svg('svg', { class: 'highlight' }, this._highlight));
+      this._plot.over.append(
+        svg('svg', { class: 'highlight', 'aria-hidden': 'true' }, this._highlight)
+      );
     }
     this.highlight();
   }
@@ -200,6 +204,7 @@ export class Chart {
     ctx.clip();
     Object.assign(ctx, {
       font: `bold ${18 * devicePixelRatio}px sans-serif`,
+      lineJoin: 'round',
       textAlign: 'center',
       textBaseline: 'top'
     });
@@ -207,7 +212,10 @@ export class Chart {
       const { step, mean, low, high, deviation } = band;
       ctx.fillStyle = color;
       if (low && high) {
-        fill(step, low, high, deviation ? 0.1 : 0.22);
+        fill(step, low, high, deviation ? 0.1 : 0.2);
+        // A spike is a sliver of the band, which only its outline makes plain.
+        Object.assign(ctx, { globalAlpha: 0.45, strokeStyle: color, lineWidth: devicePixelRatio });
+        ctx.stroke();
       }
       if (deviation) {
         const beside = (sign: number) =>

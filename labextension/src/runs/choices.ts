@@ -35,12 +35,17 @@ export const DEFAULT_CHOICES: IChoices = {
 
 const KEY = 'runsView=';
 const partsOf = (hash: string) => hash.replace(/^#/, '').split('&').filter(Boolean);
+const kindOf = (value: unknown) => Object.prototype.toString.call(value);
 
 export function choicesIn(hash: string): IChoices {
   try {
     const text = partsOf(hash).find(part => part.startsWith(KEY)) ?? '';
-    const saved = JSON.parse(decodeURIComponent(text.slice(KEY.length))) as Partial<IChoices>;
-    return { ...DEFAULT_CHOICES, ...saved };
+    const saved = JSON.parse(decodeURIComponent(text.slice(KEY.length))) as object;
+    // A link may have been edited, or made by a later release.
+    const fitting = Object.entries(saved).filter(
+      ([name, value]) => kindOf(value) === kindOf(DEFAULT_CHOICES[name as keyof IChoices] ?? 0)
+    );
+    return { ...DEFAULT_CHOICES, ...Object.fromEntries(fitting) };
   } catch {
     return DEFAULT_CHOICES;
   }

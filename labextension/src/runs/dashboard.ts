@@ -140,15 +140,14 @@ export class Dashboard {
   private _summaryOf(table: ITable, rows: Row[], tag: string): HTMLElement[] {
     const notes = [
       table.is_loading && 'The logs are still being read, so all this may change.',
-      rows.length < table.runs.length && 'Among the runs that match the filter:'
+      rows.length > 0 && rows.length < table.runs.length && 'Among the runs that match the filter:'
     ];
     const lines = notes
       .filter(note => typeof note === 'string')
       .map(note => h('p', { className: 'quiet' }, note));
     if (!rows.length || !table.chosen.length) {
-      return [
-        h('p', {}, table.chosen.length ? 'No run matches the filter.' : 'There are no scalars yet.')
-      ];
+      const none = table.chosen.length ? 'No run matches the filter.' : 'There are no scalars yet.';
+      return [...lines, h('p', {}, none)];
     }
     return [...lines, bestLine(rows, tag, this._endOf(tag)), troubleLine(rows)];
   }

@@ -20,6 +20,7 @@ export function bestLine(rows: Row[], tag: string, end: End): HTMLElement {
     { className: 'best' },
     'Best: ',
     h('strong', {}, best.name),
+    ...(isInTrouble(best) ? [' ', statusBadge(best)] : []),
     `, with the ${end === 'min' ? 'lowest' : 'highest'} ${tag}: ${value} at step ${step}.`,
     ties.length > 0 && ` It ties with ${counted(ties.length, 'other')}.`
   );
