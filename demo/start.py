@@ -1,4 +1,4 @@
-"""Starts JupyterLab on a training run that is still writing. Arguments go to JupyterLab."""
+"""Starts JupyterLab on a sweep that is still training. Arguments go to JupyterLab."""
 
 import os
 import shutil

@@ -1,4 +1,7 @@
-"""Trains a small network on two spirals with NumPy, slowly enough to watch."""
+"""Trains a sweep of small networks on two spirals with NumPy, slowly enough to watch.
+
+The highest learning rate makes its runs diverge, and one run stops as if its job was killed.
+"""
 
 import sys
 import time
@@ -6,10 +9,16 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from tensorboard.summary import Writer
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.plugins.hparams.summary_v2 import hparams_pb
+from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
-STEPS = 6000
-HEAD_START = 300  # steps written at full speed, so that the first look shows a curve
+RATES, WIDTHS = (0.1, 0.3, 1.0, 10.0), (32, 128)
+KILLED, KILLED_AT = (0.3, 32), 150
+STEPS, WARM_UP = 6000, 100
+HEAD_START = 500  # steps written at full speed, and dated back, so that the first look has a past
+SECONDS_A_STEP = 1
 Array = NDArray[np.float64]
 
 
@@ -21,38 +30,59 @@ def spirals(count: int, random: np.random.Generator) -> tuple[Array, Array]:
 
 
 class Training:
-    def __init__(self, logdir: Path, rate: float) -> None:
-        self.writer, self.rate = Writer(str(logdir / f"lr={rate}")), rate
+    def __init__(self, logdir: Path, rate: float, width: int, began: float) -> None:
+        self.writer = EventFileWriter(str(logdir / f"lr={rate}_width={width}"))
+        self.rate, self.steps = rate, KILLED_AT if (rate, width) == KILLED else STEPS
         self.random = np.random.default_rng(0)
-        self.inner, self.bias = self.random.normal(0, 1, (2, 64)), self.random.normal(0, 1, 64)
-        self.outer = np.zeros(64)
+        self.held_out = spirals(512, self.random)
+        self.inner = self.random.normal(0, 1, (2, width))
+        self.bias, self.outer = self.random.normal(0, 2, width), np.zeros(width)
+        self.log(hparams_pb({"lr": rate, "width": width}), 0, began)
 
-    def step(self, number: int) -> None:
-        for _ in range(10):
-            points, labels = spirals(128, self.random)
-            hidden = np.tanh(points @ self.inner + self.bias)
-            logits = hidden @ self.outer
-            error = (1 / (1 + np.exp(-logits)) - labels) / len(labels)
-            back = np.outer(error, self.outer) * (1 - hidden**2)
-            self.outer -= self.rate * hidden.T @ error
-            self.inner -= self.rate * points.T @ back
-            self.bias -= self.rate * back.sum(axis=0)
-        self.writer.add_scalar(
-            "train/loss", np.mean(np.logaddexp(0, logits) - labels * logits), number
-        )
-        self.writer.add_scalar("train/accuracy", np.mean((logits > 0) == labels), number)
+    def log(self, summary: Summary, step: int, when: float) -> None:
+        self.writer.add_event(Event(summary=summary, step=step, wall_time=when))
+
+    def forward(self, points: Array) -> tuple[Array, Array]:
+        hidden = np.tanh(points @ self.inner + self.bias) / np.sqrt(len(self.bias))
+        return hidden, hidden @ self.outer + 0.5
+
+    def step(self, number: int, when: float) -> None:
+        rate = self.rate * min(1, (number + 1) / WARM_UP)
+        for _ in range(3):
+            points, labels = spirals(64, self.random)
+            hidden, guesses = self.forward(points)
+            error = 2 * (guesses - labels) / len(labels)
+            scale = np.sqrt(len(self.bias))
+            back = np.outer(error, self.outer) * (1 - (hidden * scale) ** 2) / scale
+            self.outer -= rate * hidden.T @ error
+            self.inner -= rate * points.T @ back
+            self.bias -= rate * back.sum(axis=0)
+        values = {"train/loss": np.mean((guesses - labels) ** 2)}
+        if number % 10 == 0:
+            points, labels = self.held_out
+            guesses = self.forward(points)[1]
+            values["val/loss"] = np.mean((guesses - labels) ** 2)
+            values["val/accuracy"] = np.mean((guesses > 0.5) == labels)
+        entries = [Summary.Value(tag=tag, simple_value=value) for tag, value in values.items()]
+        self.log(Summary(value=entries), number, when)
 
 
-def main(logdir: Path) -> None:
-    trainings = [Training(logdir, rate) for rate in (0.03, 0.1, 0.3)]
-    for number in range(STEPS):
-        for training in trainings:
-            training.step(number)
-        if number >= HEAD_START:
+def train(logdir: Path, steps: int = STEPS) -> None:
+    began = time.time() - HEAD_START * SECONDS_A_STEP
+    trainings = [Training(logdir, rate, width, began) for rate in RATES for width in WIDTHS]
+    for number in range(steps):
+        when = began + number * SECONDS_A_STEP
+        if (wait := when - time.time()) > 0:
             for training in trainings:
                 training.writer.flush()
-            time.sleep(0.3)
+            time.sleep(wait)
+        with np.errstate(all="ignore"):
+            for training in trainings:
+                if number < training.steps:
+                    training.step(number, when)
+    for training in trainings:
+        training.writer.close()
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    train(Path(sys.argv[1]))

@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from demo import train
+
 from .support import envs
 from .support.events import append, curve, write_run
 from .support.sweeps import BEST, DEAD, DIVERGED, write_sweep
@@ -25,6 +27,13 @@ def test_the_route_gives_each_trainings_figures_from_its_first_answer(jupyter, t
     append(tmp_path / DEAD, curve([1200], "val/loss", lambda _: -1))
     later = {r["name"]: r for r in jupyter.api("GET", f"boards/{board.id}/runs").json()["runs"]}
     assert later[DEAD]["scalars"]["val/loss"]["min"] == -1
+
+
+def test_the_demo_has_runs_that_diverge_and_one_that_dies(jupyter, tmp_path):
+    train.train(tmp_path, train.HEAD_START)
+    runs = jupyter.api("GET", f"boards/{jupyter.open(tmp_path).id}/runs").json()["runs"]
+    statuses = sorted(run["status"] for run in runs)
+    assert statuses == ["ended early", *5 * ["live"], *2 * ["non-finite"]]
 
 
 def test_tensorboards_own_loader_gives_no_figures_rather_than_sampled_ones(launch, tmp_path):
