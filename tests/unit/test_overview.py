@@ -16,7 +16,17 @@ from jupyter_tb_hpc.portable.overview.trainings import TrainingSet
 from jupyter_tb_hpc.portable.wire import Steps
 
 from ..support import layouts
-from ..support.events import START, append, curve, hyperparameters, many_scalars, opening, write_run
+from ..support.events import (
+    START,
+    append,
+    curve,
+    hyperparameters,
+    image,
+    many_scalars,
+    opening,
+    record,
+    write_run,
+)
 from ..support.reference import exported, loaded
 from ..support.seeded import seeded
 
@@ -99,6 +109,32 @@ def test_subfolders_belong_to_their_training(tmp_path):
     assert list(rows_in(tmp_path / "logs/fit_7")) == ["."]
 
 
+@pytest.mark.parametrize("subfolder", ["net_loss_{}", "net/loss/{}"])
+def test_the_folders_of_add_scalars_belong_to_their_writer(tmp_path, subfolder):
+    append(tmp_path / "a", opening(START))
+    layouts.add_hparams(tmp_path / "a/1700000000.1", {"lr": 1})
+    for key in ("G", "val"):
+        write_run(tmp_path / "a" / subfolder.format(key), tag="net/loss")
+    write_run(tmp_path / subfolder.format("run"), tag="net/loss")  # no writer is above it
+    rows = rows_in(tmp_path)
+    assert list(rows) == ["a", subfolder.format("run")]
+    assert set(rows["a"]["scalars"]) == {"net/loss/G", "net/loss/val", "hparam/score"}
+
+
+def test_phases_belong_together_beside_other_subfolders(tmp_path):
+    for name in ("keras/train", "fairseq/train", "fairseq/train_inner", "fairseq/valid"):
+        write_run(tmp_path / name)
+    append(tmp_path / "keras/cm", record(image("confusion", 1, b"")))
+    assert list(rows_in(tmp_path)) == ["fairseq", "keras"]
+
+
+def test_a_stray_file_in_a_sweeps_folder_takes_in_no_run(tmp_path):
+    names = [".", "baseline", "test_lr0.1", "train_resnet"]
+    for name in names:
+        write_run(tmp_path / name)
+    assert list(rows_in(tmp_path)) == names
+
+
 def test_folders_that_are_only_compared_stay_apart(tmp_path):
     assert len(rows_in(write_run(tmp_path / "a/train"), write_run(tmp_path / "b/test"))) == 2
 
@@ -118,6 +154,8 @@ def test_one_writer_for_a_whole_sweep_gives_a_row_for_each_trial(tmp_path):
         (["interval_loss", "eval/accuracy"], "eval/accuracy"),
         (["train/loss", "rollout/ep_rew_mean"], "rollout/ep_rew_mean"),
         (["epoch", "train_loss_step", "train_loss_epoch"], "train_loss_epoch"),
+        (["reward_max", "reward_mean", "reward_min"], "reward_mean"),
+        (["train vs val loss/train", "train vs val loss/valid"], "train vs val loss/valid"),
     ],
 )
 def test_it_starts_on_a_tag_that_people_rank_by(tmp_path, tags, first):
@@ -166,6 +204,13 @@ def test_a_larger_batch_with_as_many_epochs_has_not_ended_early(tmp_path):
     for name, per_epoch in {"a": 100, "b": 100, "large": 25}.items():
         append(tmp_path / name, curve(range(per_epoch, 6 * per_epoch, per_epoch), "val_loss"))
     assert set(statuses(tmp_path).values()) == {"quiet"}
+
+
+def test_a_test_in_a_folder_of_its_own_has_not_ended_early(tmp_path):
+    write_lengths(tmp_path, a=100, b=100, c=100)
+    append(tmp_path / "tested", curve([0]) + curve([0], "test_acc"))
+    append(tmp_path / "dead", curve([0]))
+    assert [name for name, status in statuses(tmp_path).items() if status != "quiet"] == ["dead"]
 
 
 def test_a_run_that_logs_seldom_gets_time(tmp_path):

@@ -63,6 +63,8 @@ def falls_short(training: Training, typical: Training) -> bool:
     goal, shared = typical.step or 0, training.curves.keys() & typical.curves.keys()
     if (training.step or 0) >= WELL_SHORT * goal or (training.curves and not shared):
         return False
+    if training.step == 0 and len(shared) < len(training.curves):
+        return False  # a test of a checkpoint, which Lightning gives a folder of its own
     # With a larger batch the same epochs take fewer steps, but give as many validations.
     return not any(
         1 < typical.curves[tag].total == training.curves[tag].total

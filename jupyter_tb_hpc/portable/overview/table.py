@@ -15,7 +15,7 @@ from .status import Verdict, verdicts_on
 from .trainings import Training
 
 SPARK_COLUMNS = 24
-HELD_OUT = r"(?=.*(?<![a-z])(val|valid|validation|eval|dev)(?![a-z]))"
+HELD_OUT = r"(?!.*train(ing)?$)(?=.*(?<![a-z])(val|valid|validation|eval|dev)(?![a-z]))"
 # The first that some tag fits is the one that people most likely rank by.
 LIKELY_TAGS = [
     re.compile(pattern, re.I)
@@ -35,7 +35,7 @@ def first_tag(counts: Counter[str]) -> list[str]:
     """None if there are no tags. One that few trainings have is of no use for ranking."""
     most = max(counts.values(), default=0)
     common = [tag for tag, count in counts.items() if 2 * count >= most]
-    common.sort(key=lambda tag: (tag.endswith("step"), len(tag), tag))
+    common.sort(key=lambda tag: (tag.endswith(("step", "max", "min", "std")), len(tag), tag))
     return next(([tag] for likely in LIKELY_TAGS for tag in common if likely.match(tag)), [])
 
 

@@ -6,7 +6,7 @@ import contextlib
 import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Union
@@ -45,6 +45,23 @@ class Part:
         is_note &= all(curve.total == len(curve.pieces) for curve in self.scalars.values())
         return Holds.HPARAMS if is_note else Holds.VALUES
 
+    def key_below(self, folder: str) -> str:
+        """Its key, if `add_scalars` wrote it there: one tag, in a subfolder named `tag_key`."""
+        below = self.folder[len(folder) + 1 :]
+        if len(self.run.curves) == 1 == len(self.scalars):
+            (tag,) = self.scalars
+            # tensorboardX keeps the slashes, and joins with one.
+            if below.replace("/", "_").startswith(f"{tag.replace('/', '_')}_"):
+                return below[len(tag) + 1 :]
+        return ""
+
+    def writer_among(self, folders: Container[str]) -> str:
+        """The folder of the writer that made it: its own, unless `add_scalars` did."""
+        above = posixpath.dirname(self.folder)
+        while above != "/" and not (above in folders and self.key_below(above)):
+            above = posixpath.dirname(above)
+        return self.folder if above == "/" else above
+
     @cached_property
     def hparams(self) -> Hparams:
         found: Hparams = {}
@@ -78,6 +95,7 @@ class Training:
     folder: str  # below ROOT
     start_time: float
     last_write: float = 0.0
+    files: list[str] = field(default_factory=list)
     hparams: Hparams = field(default_factory=dict)
     curves: dict[str, Curve] = field(default_factory=dict)
     non_finite: dict[str, Point] = field(default_factory=dict)  # each tag's first
@@ -89,6 +107,7 @@ class Training:
     def take_in(self, part: Part, curve_tags: set[str]) -> None:
         """A subfolder's tags get its name before them; a note's only if a curve has that tag."""
         self.last_write = max(self.last_write, part.last_write)
+        self.files += [file.path for file in part.run.files]
         self.hparams.update(part.hparams)
         below = part.folder[len(self.folder) + 1 :]
         for own, curve in part.scalars.items():
@@ -96,6 +115,8 @@ class Training:
                 tag = f"hparams/{own}" if own in curve_tags else own
                 if known := self.curves.get(tag):  # `add_hparams` was called again
                     curve = known._replace(pieces=[*known.pieces, *curve.pieces])
+            elif key := part.key_below(self.folder):
+                tag = unused(f"{own}/{key}", self.curves)
             else:
                 tag = unused(posixpath.join(below, own.lstrip("/")) if below else own, self.curves)
             self.curves[tag] = curve
@@ -120,17 +141,27 @@ class TrainingSet:
         return trainings
 
 
-def trainings_from(parts: list[Part]) -> dict[str, Training]:
-    """By name, in the order of names."""
-    holds = {p.folder: p.holds for p in sorted(parts, key=lambda p: p.holds is Holds.VALUES)}
+def training_folders(parts: list[Part]) -> dict[Part, str]:
+    """For each part that is in a training."""
+    folders = {part.folder for part in parts}
+    writers = {part: part.writer_among(folders) for part in parts}
+    holds = {writers[p]: p.holds for p in sorted(parts, key=lambda p: p.holds is Holds.VALUES)}
+    asides = {folder for folder, held in holds.items() if held is Holds.VALUES}
+    asides -= {writers[part] for part in parts if part.scalars or part.hparams}
     # Folders that are compared on one board, such as a/train and b/test, only look like neighbours.
     tops = [part for part in parts if posixpath.dirname(part.folder) == ROOT]
     places = {os.path.dirname(os.path.dirname(part.run.files[0].path)) for part in tops}
-    folder_of = trainings_of(holds, [ROOT] if len(places) > 1 else [])
+    folder_of = trainings_of(holds, [ROOT] if len(places) > 1 else [], asides)
+    return {part: folder_of[writer] for part, writer in writers.items() if writer in folder_of}
+
+
+def trainings_from(parts: list[Part]) -> dict[str, Training]:
+    """By name, in the order of names."""
+    folder_of = training_folders(parts)
     groups: dict[str, list[Part]] = defaultdict(list)
     for part in sorted(parts, key=lambda part: (part.last_write, part.folder)):
-        if part.folder in folder_of:
-            groups[folder_of[part.folder]].append(part)
+        if part in folder_of:
+            groups[folder_of[part]].append(part)
     curve_tags = {tag for part in parts if part.holds is Holds.VALUES for tag in part.scalars}
     trainings: dict[str, Training] = {}
     for folder, group in groups.items():
