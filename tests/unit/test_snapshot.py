@@ -9,7 +9,7 @@ from jupyter_tb_hpc.portable.overview.scrubbing import Scrubber
 from jupyter_tb_hpc.portable.overview.snapshot import snapshot_of
 from jupyter_tb_hpc.portable.overview.trainings import TrainingSet
 
-from ..support.events import START, append, curve, hyperparameters, many_scalars
+from ..support.events import START, append, curve, hyperparameters, many_scalars, opening
 from ..support.reference import loaded
 
 EVENT_FILE = "/logs/events.out.tfevents.1700000000.cn-7.site.org.4242.0"
@@ -32,6 +32,17 @@ def snapshot(folder, names=None, **choices):
         ("Dec26_CN-7_lr1", "Dec26_host_lr1"),
         ("hf_abcdefghijklmnopqrstuvwx", "(hidden)"),
         ("10.1.2.3:29500", "(hidden):29500"),
+        ("Dec26_10-11-12_cn-7.site.orgLR_0.1", "Dec26_10-11-12_hostLR_0.1"),
+        ("Dec26_10-11-12_cn-7LR_0.1", "Dec26_10-11-12_hostLR_0.1"),
+        ("eval_/scratch/ada/val.json_loss", "eval_…/val.json_loss"),
+        ("val//scratch/ada/set", "val/…/set"),
+        (r"\\files\ada\set", "…/set"),
+        ("run_10.1.2.3_a", "run_(hidden)_a"),
+        ("run_hf_abcdefghijklmnopqrstuvwx", "run_(hidden)"),
+        ("--hub-token abc --lr 1 password=abc", "--hub-token (hidden) --lr 1 password=(hidden)"),
+        ("{'api_key': 'abc', 'lr': 1}", "{'api_key': '(hidden)', 'lr': 1}"),
+        *((same, same) for same in ("hf_roberta_large_finetune", "sk-learn-random-forest")),
+        *((same, same) for same in ("per token accuracy", "/loss", "64.128.256.512")),
         *((same, same) for same in ("train/loss", "cn-77", "1/2", "lr=0.1,bs=32", "a / b")),
     ],
 )
@@ -43,7 +54,19 @@ def test_secrets_are_known_by_their_names_too():
     hidden = Scrubber([]).hparam
     for name in ("hub_token", "WANDB_API_KEY", "db.password", "master_addr", "hostname"):
         assert hidden(name, "x") == "(hidden)"
-    assert (hidden("tokenizer", "bert"), hidden("pad_token", 0)) == ("bert", 0)
+    for name in ("hfToken", "masterHost", "hosts", "aws_access_key_id", "slack_webhook"):
+        assert hidden(name, "x") == "(hidden)"
+    assert hidden("comet_key", "a1" * 12) == "(hidden) (2)"  # or unlike runs would group as seeds
+    for name in ("tokenizer", "eos_token", "ghost", "monitor_key"):
+        assert hidden(name, "bert") == "bert"
+    assert hidden("start_token", 0) == 0
+
+
+@pytest.mark.parametrize("ending", ["", ".42", ".42.0", ".42.0.v2", ".42.0_suffix", ".42.0.a"])
+def test_a_host_is_known_from_a_run_with_no_scalars(tmp_path, ending):
+    file = f"events.out.tfevents.1700000000.cn-7.site.org{ending}"
+    append(tmp_path / "Dec26_cn-7.site.org", opening(START), file)
+    assert json.loads(snapshot(tmp_path))["table"]["runs"][0]["name"] == "Dec26_host"
 
 
 def test_texts_that_differed_still_differ():

@@ -12,20 +12,31 @@ from ..logtree.tree import unused
 HIDDEN = "(hidden)"
 # PyTorch and Ray also name runs after the host that is in their event files' names.
 HOST_IN_NAME = re.compile(
-    r"tfevents\.\d+\.(?!\d+(?:\.|$))(.+?)(?:\.\d+)*(?:\.v2|\.profile-empty)?$"
+    r"tfevents\.\d+\.(?!\d+(?:\.|$))(.+?)(?:\.\d+\.\d.*|\.\d+)?(?:\.v2|\.profile-empty)?$"
 )
-SECRET_NAME = re.compile(
-    r"(?<![a-z])(token|secret|passw(or)?d|credentials?|(api|access|secret|wandb)[_-]?key"
-    r"|host(name)?|addr(ess)?|node_?(ip|list|name))$",
+SECRET_WORD = (
+    r"(?:(?<!pad_|eos_|bos_|unk_|sep_|cls_)(?<!mask_)token|secret|passw(?:or)?d|credentials?"
+    r"|webhook(?:_?url)?|(?:api|access|secret|private|wandb)[_-]?key(?:_?id)?"
+    r"|(?:(?<![a-z])|(?-i:(?<=[a-z])(?=[A-Z])))"
+    r"(?:host(?:_?name)?s?|addr(?:ess)?|node_?(?:ip|list|name)))"
+)
+SECRET_NAME = re.compile(rf"{SECRET_WORD}$", re.I)
+# In a command line or a printed dictionary.
+SECRET_SETTING = re.compile(
+    rf"""({SECRET_WORD}(?:=['"]?|['"]: ?['"])|--[\w-]*?{SECRET_WORD} )[^\s,;&'"\])}}]+""", re.I
+)
+RANDOM = r"[a-z\d]{20}"  # tells a token from a name such as hf_roberta_large
+OCTET = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
+SECRET_VALUE = re.compile(
+    rf"(?<![a-z\d])(?:(?:hf_|gh[pous]_|github_pat_|sk-)(?=[\w-]*?{RANDOM})[\w-]+"
+    rf"|(?<!\d\.){OCTET}(?:\.{OCTET}){{3}}(?![a-z\d]|\.\d))",
     re.I,
 )
-SECRET_VALUE = re.compile(
-    r"\b(hf_|gh[pous]_|sk-)[\w-]{16,}|(?<=token[= ])[\w-]{8,}|\b\d{1,3}(\.\d{1,3}){3}\b", re.I
-)
 PATH_CHARACTER = r"""[^\s,;'"\])}]"""
-# A URL, or what begins at the root or a drive.
+# A URL, or what begins at the root, a drive or a share. With one name, there is nothing to cut.
 PLACE = re.compile(
-    rf"""\b[a-z][a-z\d+]*://{PATH_CHARACTER}+|(?<![^\s=:,;'"\[({{])(/|[a-z]:\\)[\w.]{PATH_CHARACTER}*""",
+    rf"""(?<![a-z\d])[a-z][a-z\d+]*://{PATH_CHARACTER}+|(?<![^\s=:,;'"\[({{_/@>|])"""
+    rf"(/|[a-z]:\\|\\\\)[\w.]{PATH_CHARACTER}*[/\\]{PATH_CHARACTER}+",
     re.I,
 )
 
@@ -38,21 +49,27 @@ class Scrubber:
         hosts = {socket.gethostname(), *(match[1] for match in found if match)}
         hosts |= {host.partition(".")[0] for host in hosts}
         either = "|".join(map(re.escape, sorted(filter(None, hosts), key=len, reverse=True)))
-        self._hosts = re.compile(rf"(?<![a-z\d])({either})(?![a-z\d])", re.I)
-        self._clean: dict[str, str] = {}
+        # PyTorch puts the time before the host, and the writer's comment right after it.
+        self._hosts = re.compile(
+            rf"(?<=\d\d-\d\d-\d\d_)({either})|(?<![a-z\d])({either})(?![a-z\d])", re.I
+        )
+        self._clean: dict[tuple[str, bool], str] = {}
         self._taken: set[str] = set()
 
-    def text(self, text: str) -> str:
-        if text not in self._clean:
-            clean = SECRET_VALUE.sub(HIDDEN, PLACE.sub(last_name, text))
-            self._clean[text] = unused(self._hosts.sub("host", clean), self._taken)
-            self._taken.add(self._clean[text])
-        return self._clean[text]
+    def text(self, text: str, is_secret: bool = False) -> str:
+        if (key := (text, is_secret)) not in self._clean:
+            clean = SECRET_SETTING.sub(rf"\1{HIDDEN}", PLACE.sub(last_name, text))
+            clean = self._hosts.sub("host", SECRET_VALUE.sub(HIDDEN, clean))
+            self._clean[key] = unused(HIDDEN if is_secret else clean, self._taken)
+            self._taken.add(self._clean[key])
+        return self._clean[key]
 
     def hparam(self, name: str, value: object) -> object:
         if not isinstance(value, str):
             return value
-        return HIDDEN if SECRET_NAME.search(name) else self.text(value)
+        # Other keys, such as monitor_key, mostly name something harmless.
+        is_key = name.lower().endswith("key") and re.search(RANDOM, value, re.I)
+        return self.text(value, bool(is_key or SECRET_NAME.search(name)))
 
 
 def last_name(place: re.Match[str]) -> str:

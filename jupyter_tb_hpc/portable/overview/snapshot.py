@@ -38,7 +38,7 @@ def snapshot_of(
     table = table_of(trainings, None, now, names)
     curves = [curve for row in table["runs"] for curve in trainings[row["name"]].curves.values()]
     columns = max(FEWEST_COLUMNS, min(MOST_COLUMNS, ALL_COLUMNS // max(1, len(curves))))
-    scrubber = Scrubber({piece.file.path for curve in curves for piece in curve.pieces})
+    scrubber = Scrubber(path for training in trainings.values() for path in training.files)
     clean, ticked, bands = scrubber.text, set(choices.get("ticked", names)), {}
     kept = {
         "tags": [clean(tag) for tag in choices.get("tags", ()) if tag in table["tags"]],

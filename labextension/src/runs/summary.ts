@@ -48,7 +48,7 @@ export function contentsOf({ table, columns, left_out, warnings }: ISnapshot): s
     `A snapshot of ${counted(table.runs.length, 'run')} and ${counted(table.tags.length, 'scalar tag')}, with the hyperparameters that differ, as they stood on ${new Date(table.now * 1000).toUTCString()}.`,
     left_out > 0 && `A filter left out ${counted(left_out, 'other run')}.`,
     `The table is exact. Each curve is thinned to at most ${columns} columns, which keep its lowest and highest values.`,
-    'Paths are cut to their last name, and host names and tokens are hidden.',
+    'Paths are cut to their last name, and host names and tokens are hidden where they were recognized.',
     warnings > 0 &&
       `Reading the logs gave ${counted(warnings, 'warning')}, so points may be missing.`
   ]
