@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 
 import { choicesIn, DEFAULT_CHOICES, hashWith, tickTest, withTicked } from '../src/runs/choices';
-import { Figures, Row } from '../src/runs/data';
+import { Figures, ISnapshot, Row, snapshotSource } from '../src/runs/data';
 import { shortNumber } from '../src/runs/dom';
 import { bestRows, guessedEnd, matching, sorted } from '../src/runs/ranking';
 import { combined, seedGroups } from '../src/runs/seeds';
@@ -29,6 +29,13 @@ test('a tag that says nothing goes by where its curves head', () => {
   const heading = (...mean: number[]) => row('a', { sparks: { q: { step: [0, 1], mean } } });
   expect(guessedEnd('q', [heading(2, 1), heading(3, 1), heading(1, 2)])).toBe('min');
   expect(guessedEnd('q', [heading(1, 2)])).toBe('max');
+});
+
+test('so does a tag whose words disagree', () => {
+  for (const tag of ['val/loss_dice', 'loss/iou', 'fid_score']) {
+    const falling = row('a', { sparks: { [tag]: { step: [0, 1], mean: [2, 1] } } });
+    expect(guessedEnd(tag, [falling])).toBe('min');
+  }
 });
 
 test('what is missing or not finite sorts last, both ways', () => {
@@ -60,6 +67,47 @@ test.each([
     row('b', { hparams: { seed: 10, lr: 0.001 }, status: 'ended early' })
   ];
   expect(namesOf(matching(rows, filter))).toEqual(names);
+});
+
+test('a filter takes a number whole in names too', () => {
+  const rows = ['seed=1', 'seed=1_b', 'seed=10', 'seed=1.5', 'seed=1e-3'].map(name => row(name));
+  expect(namesOf(matching(rows, 'seed=1'))).toEqual(['seed=1', 'seed=1_b']);
+});
+
+test.each([
+  ['0', '1', true],
+  ['a/version_7', 'a/version_12', true],
+  ['2026-01-02/10-11-12', '2026-01-03/09-00-00', true],
+  ['Dec26_10-11-12_host', 'Dec27_11-00-00_host', true],
+  ['fit/20260101-101112', 'fit/20260102-090000', true],
+  ['ppo__5__1700000000', 'ppo__6__1700000099', true],
+  ['depth_5/run1', 'depth_5/run2', true],
+  ['bs_32', 'bs_64', false],
+  ['steps_100000', 'steps_200000', false],
+  ['lr1e-3', 'lr1e-4', false],
+  ['a (attempt 1)', 'a (attempt 2)', false]
+])('whether %s and %s, with other seeds, are one group: %s', (first, second, isOne) => {
+  const rows = [first, second].map((name, n) =>
+    row(name, { hparams: { seed: 5 + n, lr: 0.01, out: `/logs/${name}/ckpt` } })
+  );
+  expect(seedGroups(rows)).toHaveLength(isOne ? 1 : 2);
+});
+
+test("a run's number is not cut out of its hyperparameters", () => {
+  const rows = [1, 2].map(n => row(`${n}`, { hparams: { seed: n, lr: n / 10 } }));
+  expect(seedGroups(rows)).toHaveLength(2);
+});
+
+test("a zoom in a snapshot keeps the column that holds the range's points", async () => {
+  const band = {
+    step: [50, 150, 250, 350],
+    mean: [1, 1, 1, 1],
+    low: [1, 1, 1, 1],
+    high: [1, 9, 1, 1]
+  };
+  const source = snapshotSource({ bands: { a: { loss: band } } } as unknown as ISnapshot);
+  const { a } = await source.bands('loss', ['a'], { from: 180, to: 190 });
+  expect(a).toMatchObject({ step: [150, 250], high: [9, 1] });
 });
 
 test('only runs that are known to differ by nothing but their seed are grouped', () => {

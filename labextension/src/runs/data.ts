@@ -80,7 +80,13 @@ export const boardSource: ISource = {
 
 function within(band: IBand, { from, to }: IStepRange): IBand {
   const isInside = (step: number) => step >= (from ?? -Infinity) && step <= (to ?? Infinity);
-  const keep = <T>(values: T[]) => values.filter((_, index) => isInside(band.step[index]!));
+  // A column's step is its middle. Its points, and so its spike, may lie up to its neighbours.
+  const reach = band.low ? 1 : 0;
+  const meets = (step: number, index: number) =>
+    (band.step[index + reach] ?? 2 * step - (band.step[index - 1] ?? step)) >=
+      (from ?? -Infinity) &&
+    (band.step[index - reach] ?? 2 * step - (band.step[index + 1] ?? step)) <= (to ?? Infinity);
+  const keep = <T>(values: T[]) => values.filter((_, index) => meets(band.step[index]!, index));
   return {
     step: keep(band.step),
     mean: keep(band.mean),

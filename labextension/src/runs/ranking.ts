@@ -10,22 +10,27 @@ const HIGH_WORDS =
 
 export type Cell = number | string | boolean | null | undefined;
 
-/** By the tag's last telling word; failing that, by where most runs' curves head. */
+/**
+ * By the tag's words. If they say nothing, or both as in `loss/dice` and `Loss/accuracy`, by where
+ * most runs' curves head; failing that, by the last telling word.
+ */
 export function guessedEnd(tag: string, rows: Row[]): End {
-  const spaced = tag.replace(/([a-z])([A-Z][a-z])/g, '$1 $2');
-  for (const word of spaced
+  const ends = tag
+    .replace(/([a-z])([A-Z][a-z])/g, '$1 $2')
     .toLowerCase()
     .split(/[^a-z]+/)
-    .reverse()) {
-    if (LOW_WORDS.test(word) || HIGH_WORDS.test(word)) {
-      return LOW_WORDS.test(word) ? 'min' : 'max';
-    }
+    .flatMap((word): End[] =>
+      LOW_WORDS.test(word) ? ['min'] : HIGH_WORDS.test(word) ? ['max'] : []
+    );
+  if (new Set(ends).size === 1) {
+    return ends[0]!;
   }
   const rises = rows.map(row => {
     const means = own(row.sparks, tag)?.mean.filter(mean => mean !== null) ?? [];
     return Math.sign((means.at(-1) ?? 0) - (means[0] ?? 0));
   });
-  return rises.reduce((sum, rise) => sum + rise, 0) < 0 ? 'min' : 'max';
+  const heading = rises.reduce((sum, rise) => sum + rise, 0);
+  return heading === 0 ? (ends.at(-1) ?? 'max') : heading < 0 ? 'min' : 'max';
 }
 
 const names = new Intl.Collator('en', { numeric: true });
@@ -72,7 +77,15 @@ export function matching(rows: Row[], filter: string): Row[] {
     if (value !== undefined && known !== undefined) {
       return typeof known === 'number' ? known === Number(value) : plain(String(known)) === value;
     }
-    return [plain(row.name), row.status, ...pairs].some(text => text.includes(word));
+    const texts = [plain(row.name), row.status, ...pairs];
+    // Nor may it where only the run's name has the pair.
+    const goesOn = (rest: string) => /=.*\d$/.test(word) && /^(\.?\d|e-?\d)/.test(rest);
+    return texts.some(text =>
+      text
+        .split(word)
+        .slice(1)
+        .some(rest => !goesOn(rest))
+    );
   };
   return rows.filter(row => words.every(word => fits(row, word)));
 }

@@ -4,6 +4,11 @@ import type { IBand, Row, Values } from './data';
 
 const SEED_NAME = /(^|[^a-z])(seed|seed_everything|random_state)$/i;
 const SEED_IN_TEXT = /(seed[=_:-]?)\d+/gi;
+// Numbers that only count or date the runs. Any other, as in bs_32, may be a setting.
+const TIME = /(?<![\d.])(\d+([-:_]\d\d){2,}|\d{8}[_-]\d{4,6}|\d{10})(?![\d.])/g;
+const COUNTER =
+  /(?<=^|\/)\d+(?=$|\/)|(?<=(?<![a-z])(version|run|trial|job|exp|rep)[_-]?)\d+(?![a-z\d.])/gi;
+const LAST_NUMBER = /(?<=_)\d+(?=[_*]*$)/;
 const MOST_STEPS = 1000;
 
 export interface ISeedGroup {
@@ -13,19 +18,27 @@ export interface ISeedGroup {
 
 const withoutSeed = (text: string) => text.replace(SEED_IN_TEXT, '$1*');
 
+/** A run may log its own name or folder. But a run named 1 is no part of lr=0.1. */
+function withoutName(text: string, name: string): string {
+  const isPlace = text.includes('/') || /[a-z]/i.test(name);
+  return isPlace ? `/${text}/`.replace(`/${name}/`, '/*/') : text;
+}
+
 /** A seed is a hyperparameter of that name, or `seed` and a number in the run's name. */
 function seedAndRest(row: Row): { seed: string; label: string; rest: string } {
   const pairs = Object.entries(row.hparams);
   const seeds = pairs.filter(([name]) => SEED_NAME.test(name)).map(([, value]) => value);
   const named = row.name.match(SEED_IN_TEXT) ?? [];
-  // Names such as version_7 only count the runs.
   const counted = seeds.length
-    ? row.name.replace(/(?<![a-z\d.=])\d+(?![a-z\d.])/gi, '*')
+    ? row.name
+        .replace(TIME, '*')
+        .replace(COUNTER, '*')
+        .replace(LAST_NUMBER, number => (seeds.includes(Number(number)) ? '*' : number))
     : row.name;
   const label = named.length ? withoutSeed(row.name) : counted;
   const others = pairs
     .filter(([name]) => !SEED_NAME.test(name))
-    .map(([name, value]) => [name, withoutSeed(String(value).replaceAll(row.name, ''))]);
+    .map(([name, value]) => [name, withoutSeed(withoutName(String(value), row.name))]);
   return { seed: [...seeds, ...named].join(), label, rest: JSON.stringify([label, others]) };
 }
 
