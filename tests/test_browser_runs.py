@@ -142,6 +142,14 @@ def test_a_run_that_turns_non_finite_notifies_once_and_the_table_follows(launch,
     expect(runs_dashboard(lab.board).locator(".trouble strong")).to_have_count(2)
     expect(toasts).to_have_count(1)
 
+    # Started over in its folder, it is another training. The old one is only renamed.
+    again = curve(range(3), value=lambda step: np.nan if step == 2 else 1, wall_time=time.time())
+    append(jupyter.root / "logs/<b>new", again, "events.out.tfevents.2")
+    expect(toasts.filter(has_text="new turned non-finite. loss was NaN at step 2.")).to_have_count(
+        1
+    )
+    expect(toasts).to_have_count(2)
+
 
 @pytest.mark.parametrize("way", ["button", "command"])
 def test_a_snapshot_opens_with_no_server_and_gives_nothing_away(jupyter, lab, tmp_path, way):

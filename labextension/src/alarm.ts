@@ -3,16 +3,16 @@ import { Notification } from '@jupyterlab/apputils';
 import { Board } from './api';
 import { IContext } from './context';
 
-type Alarm = CustomEvent<{ board: Board; runs: [name: string, reason: string][] }>;
+type Alarm = CustomEvent<{ board: Board; runs: [id: string, [name: string, reason: string]][] }>;
 
 /** Notifies once for each run, however many frames show its board. */
 export function notifyOfNonFiniteRuns({ trans }: IContext): void {
   const told = new Set<string>();
   window.addEventListener('tb-hpc:non-finite', event => {
     const { board, runs } = (event as Alarm).detail;
-    const news = runs.filter(([name]) => !told.has(`${board.id}/${name}`));
-    news.forEach(([name]) => told.add(`${board.id}/${name}`));
-    const [name, reason] = news[0] ?? [];
+    const news = runs.filter(([id]) => !told.has(`${board.id}/${id}`));
+    news.forEach(([id]) => told.add(`${board.id}/${id}`));
+    const [name, reason] = news[0]?.[1] ?? [];
     if (name !== undefined) {
       const run = name === '.' ? board.title : `${board.title}: ${name}`;
       const text =

@@ -91,7 +91,9 @@ class RunsPlugin(base_plugin.TBPlugin):
         return {name: band_of(curve, steps, columns) for name, curve in found.items() if curve}
 
     def non_finite(self, request: Request) -> object:
-        return {n: non_finite_reason(t) for n, t in self._trainings().items() if t.non_finite}
+        """By folder and start, since a new attempt takes over the name of the one before."""
+        broken = ((name, t) for name, t in self._trainings().items() if t.non_finite)
+        return {f"{t.folder} {t.start_time}": [name, non_finite_reason(t)] for name, t in broken}
 
     def snapshot(self, request: Request) -> object:
         load_all(self._loader)

@@ -12,8 +12,8 @@ export async function lookForNonFinite(board) {
   const response = await fetch(ROUTE);
   if (response.ok) {
     const reasons = Object.entries(await response.json());
-    const runs = reasons.filter(([run]) => known && !known.has(run));
-    [known, lookedAt] = [new Set(reasons.map(([run]) => run)), board.revision];
+    const runs = reasons.filter(([id]) => known && !known.has(id));
+    [known, lookedAt] = [new Set(reasons.map(([id]) => id)), board.revision];
     parent.dispatchEvent(new CustomEvent('tb-hpc:non-finite', { detail: { board, runs } }));
   }
 }
