@@ -121,6 +121,14 @@ def test_the_folders_of_add_scalars_belong_to_their_writer(tmp_path, subfolder):
     assert set(rows["a"]["scalars"]) == {"net/loss/G", "net/loss/val", "hparam/score"}
 
 
+def test_a_metric_of_add_hparams_is_no_point_of_a_subfolders_curve(tmp_path):
+    append(tmp_path, opening(START))
+    write_run(tmp_path / "hparam_score", tag="hparam")
+    layouts.add_hparams(tmp_path / "1700000000.1", {"lr": 1})
+    counts = {tag: figures["count"] for tag, figures in rows_in(tmp_path)["."]["scalars"].items()}
+    assert counts == {"hparam/score": 20, "hparams/hparam/score": 1}
+
+
 def test_phases_belong_together_beside_other_subfolders(tmp_path):
     for name in ("keras/train", "fairseq/train", "fairseq/train_inner", "fairseq/valid"):
         write_run(tmp_path / name)

@@ -55,6 +55,13 @@ class Part:
                 return below[len(tag) + 1 :]
         return ""
 
+    def tag_in(self, folder: str, own: str) -> str:
+        """What the training in `folder` calls a tag. A subfolder's gets its name before it."""
+        if key := self.key_below(folder):
+            return f"{own}/{key}"
+        below = self.folder[len(folder) + 1 :]
+        return posixpath.join(below, own.lstrip("/")) if below else own
+
     def writer_among(self, folders: Container[str]) -> str:
         """The folder of the writer that made it: its own, unless `add_scalars` did."""
         above = posixpath.dirname(self.folder)
@@ -105,20 +112,17 @@ class Training:
         return max(map(highest_step, self.curves.values()), default=None)
 
     def take_in(self, part: Part, curve_tags: set[str]) -> None:
-        """A subfolder's tags get its name before them; a note's only if a curve has that tag."""
+        """A note's tags stay as they are, unless a curve has that tag."""
         self.last_write = max(self.last_write, part.last_write)
         self.files += [file.path for file in part.run.files]
         self.hparams.update(part.hparams)
-        below = part.folder[len(self.folder) + 1 :]
         for own, curve in part.scalars.items():
-            if below and part.holds is Holds.HPARAMS:
+            if part.folder != self.folder and part.holds is Holds.HPARAMS:
                 tag = f"hparams/{own}" if own in curve_tags else own
                 if known := self.curves.get(tag):  # `add_hparams` was called again
                     curve = known._replace(pieces=[*known.pieces, *curve.pieces])
-            elif key := part.key_below(self.folder):
-                tag = unused(f"{own}/{key}", self.curves)
             else:
-                tag = unused(posixpath.join(below, own.lstrip("/")) if below else own, self.curves)
+                tag = unused(part.tag_in(self.folder, own), self.curves)
             self.curves[tag] = curve
             if own in part.non_finite:
                 self.non_finite.setdefault(tag, part.non_finite[own])
@@ -162,7 +166,12 @@ def trainings_from(parts: list[Part]) -> dict[str, Training]:
     for part in sorted(parts, key=lambda part: (part.last_write, part.folder)):
         if part in folder_of:
             groups[folder_of[part]].append(part)
-    curve_tags = {tag for part in parts if part.holds is Holds.VALUES for tag in part.scalars}
+    curve_tags = {
+        part.tag_in(folder, tag)
+        for part, folder in folder_of.items()
+        if part.holds is Holds.VALUES
+        for tag in part.scalars
+    }
     trainings: dict[str, Training] = {}
     for folder, group in groups.items():
         for where, label, members in rows_in(folder, group):
