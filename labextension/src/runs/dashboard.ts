@@ -122,7 +122,7 @@ export class Dashboard {
       if (turn === this._chartTurn) {
         this._drawChart(
           tag,
-          groups.map(group => lineOf(group, bands, colors)),
+          groups.map(group => lineOf(group, tag, bands, colors)),
           range
         );
         this.node.ariaBusy = 'false';
@@ -216,6 +216,7 @@ export class Dashboard {
 
 function lineOf(
   { label, rows }: ISeedGroup,
+  tag: string,
   bands: Record<string, IBand>,
   colors: Map<string, string>
 ): ILine {
@@ -225,6 +226,6 @@ function lineOf(
     runs: rows.map(row => row.name),
     color: colors.get(rows[0]!.name)!,
     band: found.length > 1 ? combined(found) : found[0]!,
-    isWild: rows.some(row => row.status === 'non-finite')
+    isWild: rows.some(row => own(row.scalars, tag)?.first_non_finite !== null)
   };
 }
