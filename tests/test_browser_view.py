@@ -1,12 +1,15 @@
 """A board's page keeps its view, leaves the user's hand alone, and says what is true."""
 
 import re
+import shutil
+from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
 
 from .support import envs
 from .support.browser import MAGIC, expect_chart, write_notebook
+from .support.cluster import stand_in_slurm
 from .support.events import append, curve, image, png, record, write_run
 
 DARK = re.compile("dark-mode")
@@ -43,15 +46,18 @@ def test_the_view_outlasts_a_theme_a_reload_and_a_night_and_goes_with_its_link(j
     lab.enter(jupyter).open_panel()
     lab.open_path("logs")
     expect_chart_in_any_version(lab.board)
+    tick(lab.board, "run_0").locator("..").click()
+    lab.wait_until(lambda: "runTicks" in lab.board.locator("body").evaluate("() => location.hash"))
     lab.tab.get_by_label("From step").fill("5")
     lab.tab.get_by_label("To step").fill("15")
     with lab.page.expect_event("framenavigated", lambda frame: "steps=" in frame.url):
         lab.page.keyboard.press("Enter")
     expect_chart_in_any_version(lab.board)
+    expect(tick(lab.board, "run_0")).not_to_be_checked()
     lab.board.locator("input[placeholder^='Filter tags']").first.fill("lo")
     lab.board.locator("input[placeholder^='Filter runs']").first.press_sequentially("run")
     expect(tick(lab.board, "other")).to_have_count(0)
-    for run in (0, 1, 2, 4, 5):
+    for run in (1, 2, 4, 5):
         tick(lab.board, f"run_{run}").locator("..").click()
 
     lab.board.locator("body").evaluate("() => { window.marker = 1 }")
@@ -153,3 +159,79 @@ def test_a_page_without_the_parts_that_we_touch_still_works(launch, lab):
     for _ in range(2):
         lab.page.wait_for_event("response", lambda response: "_hpc/status" in response.url)
     assert errors == []
+
+
+def ticked_runs(page):
+    rows = page.locator("runs-table [data-id]:has(input:checked)")
+    return sorted(rows.evaluate_all("rows => rows.map(row => row.dataset.id.split('/')[1])"))
+
+
+def come_back(lab, board, saved):
+    """By the bare link, once the view has been saved."""
+    lab.wait_until(lambda: saved in board.get("_hpc/start-view.js").text.splitlines()[0])
+    lab.page.goto("about:blank")
+    lab.page.goto(board.url)
+
+
+def test_runs_that_were_unticked_behind_the_filter_stay_so(jupyter, lab):
+    for name in ("a1", "a2", "b1", "b2"):
+        write_run(jupyter.root / "logs" / name)
+    board, page = jupyter.open("logs"), lab.enter(jupyter).page
+    page.goto(board.url)
+    field = page.locator("input[placeholder^='Filter runs']").first
+    field.press_sequentially("a")
+    come_back(lab, board, "runFilter=a")
+    tick(page, "a1").locator("..").dblclick()
+    field.press("End")
+    field.press("Backspace")
+    expect(tick(page, "b2")).not_to_be_checked()
+    write_run(jupyter.root / "logs/new")
+    lab.wait_until(lambda: "b2" in page.url and "new" in board.runs())
+    come_back(lab, board, "b2")
+    lab.wait_until(lambda: ticked_runs(page) == ["a1", "new"])
+
+
+def test_ticks_hold_on_both_sides_of_the_500_runs_that_tensorboard_ticks_by_itself(launch, lab):
+    jupyter = launch()
+    for name in "abc":
+        write_run(jupyter.root / "logs" / name)
+    board, page = jupyter.open("logs"), lab.enter(jupyter).page
+    page.goto(board.url)
+    tick(page, "b").locator("..").click()
+    lab.wait_until(lambda: "runTicks" in page.url)
+    link = page.url
+    page.goto("about:blank")
+    for number in range(500):
+        write_run(jupyter.root / f"logs/z{number}")
+    lab.wait_until(lambda: len(board.runs()) == 503)
+    page.goto(link)
+    lab.wait_until(lambda: ticked_runs(page)[:2] == ["a", "c"])
+    tick(page, "a").locator("..").dblclick()
+    lab.wait_until(lambda: page.url.endswith(quote('false],["a",true]]')))
+    link = page.url
+    page.goto("about:blank")
+    # So a page sees it that opens while the logs are still being read.
+    for number in range(500):
+        shutil.rmtree(jupyter.root / f"logs/z{number}")
+    lab.wait_until(lambda: len(board.runs()) == 3)
+    page.goto(link)
+    lab.wait_until(lambda: ticked_runs(page) == ["a"])
+
+    other = jupyter.open("logs/b", "logs/c", like=board.id)
+    page.goto(other.url)
+    expect_chart(page)
+    page.wait_for_event("response", lambda response: "_hpc/status" in response.url)
+    assert ticked_runs(page) == ["b", "c"]
+
+
+def test_a_page_outwaits_a_queue_that_is_longer_than_the_idle_time(launch, lab, tmp_path):
+    options = {"slurm": True, "cull_inactive_timeout": 3}
+    jupyter = launch(options, env=stand_in_slurm(tmp_path / "bin", "PENDING"))
+    board = jupyter.open(write_run(tmp_path / "node"), job=7)
+    lab.enter(jupyter).page.goto(board.url)
+    message = lab.page.get_by_text("Job 7 is pending. The board opens when it runs.")
+    expect(message).to_be_visible()
+    lab.page.wait_for_timeout(7000)  # twice the idle time
+    expect(message).to_be_visible()
+    stand_in_slurm(tmp_path / "bin")
+    expect_chart(lab.page)

@@ -1,17 +1,20 @@
 // Keeps the view. TensorBoard's address holds most of it; this adds the runs that Time Series shows,
 // and saves the address with the board.
 
-import { runTicks, toggleAllRuns, toggleRun } from './tensorboard.js';
+import { hasClickedRuns, runTicks, toggleAllRuns, toggleRun } from './tensorboard.js';
 
 const TICKS = 'runTicks';
 const LOOK_INTERVAL = 250;
 const TOGGLING_TIME = 100; // in one look, so that the page stays alive
-const MOST_TRIES = 3;
+const MOST_TRIES = 4;
+const MANY_RUNS = 500; // TensorBoard ticks new runs only while it has no more than these
+// Stands for all runs that are not listed. It names the board, since a view can pass to another.
+const OTHERS = /\/\d+(?=\/_hpc\/[^/]*$)/.exec(import.meta.url)?.[0];
 
 const hashParts = () => location.hash.slice(1).split('&');
 const isOurs = part => part.startsWith(`${TICKS}=`);
 
-/** By run, the ticks that differ from TensorBoard's own choice. */
+/** The tick of `OTHERS`, and by run those that differ from it. */
 function ticksInAddress() {
   try {
     const text =
@@ -25,18 +28,23 @@ function ticksInAddress() {
 }
 
 const chosen = ticksInAddress();
-const usual = new Map(); // each run's tick when it was first seen
+const wasChosen = chosen.size > 0;
+// TensorBoard's own choice depends on how many runs it had read by then, so it cannot be relied on.
+const savedOthers = chosen.get(OTHERS);
+chosen.delete(OTHERS);
+let others = savedOthers;
+const seen = new Set();
 const pending = new Map(); // runs whose ticks are yet to be restored, with the tries so far
 
 function restoreTicks(ticks) {
   const wrong = [...ticks.keys()].filter(
     run => ticks.get(run) !== chosen.get(run) && pending.has(run)
   );
-  if (wrong.length > 1 + ticks.size / 2 && wrong.every(run => !pending.get(run))) {
-    // Each click redraws every chart, so few clicks it must be.
+  if (wrong.length > 1 + ticks.size / 2 && wrong.every(run => pending.get(run) < 2)) {
+    // Each click redraws every chart, so few clicks it must be. From some to none takes two.
     for (const [run, isTicked] of ticks) {
       chosen.set(run, pending.has(run) ? chosen.get(run) : isTicked);
-      pending.set(run, 1);
+      pending.set(run, (pending.get(run) ?? 0) + 1);
     }
     toggleAllRuns();
     return;
@@ -50,30 +58,42 @@ function restoreTicks(ticks) {
   }
 }
 
+function meet(run, isTicked) {
+  seen.add(run);
+  others = seen.size <= MANY_RUNS && (others ?? isTicked);
+  // A double click also unticks the runs that the filter hides, and that must stand.
+  if (!chosen.has(run) && savedOthers !== undefined && !hasClickedRuns()) {
+    chosen.set(run, savedOthers);
+  }
+  if (chosen.has(run)) {
+    pending.set(run, 0);
+  }
+}
+
 function followTicks() {
   const ticks = runTicks();
   for (const [run, isTicked] of ticks) {
-    if (!usual.has(run)) {
-      usual.set(run, isTicked);
-      if (chosen.has(run)) {
-        pending.set(run, 0);
-      }
+    if (!seen.has(run)) {
+      meet(run, isTicked);
     }
     if (pending.has(run) && isTicked !== chosen.get(run) && pending.get(run) < MOST_TRIES) {
       continue;
     }
     pending.delete(run);
-    if (isTicked === usual.get(run)) {
-      chosen.delete(run);
-    } else {
-      chosen.set(run, isTicked);
-    }
+    chosen.set(run, isTicked);
   }
   restoreTicks(ticks);
-  const others = hashParts().filter(part => !isOurs(part));
-  const ours = `${TICKS}=${encodeURIComponent(JSON.stringify([...chosen]))}`;
-  const hash = (chosen.size ? [...others, ours] : others).join('&');
-  if (ticks.size && hash !== location.hash.slice(1)) {
+  if (ticks.size && (wasChosen || hasClickedRuns())) {
+    putTicksInAddress();
+  }
+}
+
+function putTicksInAddress() {
+  const listed = [...chosen].filter(([, isTicked]) => isTicked !== others);
+  const theirs = hashParts().filter(part => !isOurs(part));
+  const ours = `${TICKS}=${encodeURIComponent(JSON.stringify([[OTHERS, others], ...listed]))}`;
+  const hash = (listed.length ? [...theirs, ours] : theirs).join('&');
+  if (hash !== location.hash.slice(1)) {
     history.replaceState(history.state, '', `#${hash}`);
   }
 }

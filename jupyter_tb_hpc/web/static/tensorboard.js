@@ -1,6 +1,7 @@
 // All that touches TensorBoard's page. If it finds a part missing, that part's function does nothing.
 
 const RUN_ROWS = 'runs-table [data-id]';
+const RUN_TICKS = 'runs-table mat-checkbox';
 const OPEN_MENUS = '.cdk-overlay-pane :is([role=menu], [role=listbox], [role=dialog])';
 const SETTINGS_KEY = '_tb_global_settings';
 const SETTINGS_DELAY = 2000; // TensorBoard has saved a setting by then
@@ -42,6 +43,11 @@ export function runTicks() {
 }
 
 const nameOf = row => row.dataset.id.slice(row.dataset.id.indexOf('/') + 1);
+
+let wereRunsClicked = false;
+
+/** Whether the user has clicked on a tick of Time Series' runs, also by keyboard. */
+export const hasClickedRuns = () => wereRunsClicked;
 
 // It ignores a click that has no count.
 const click = box =>
@@ -147,6 +153,11 @@ for (const type of ['pointerdown', 'pointerup', 'keydown']) {
 for (const type of ['pointerdown', 'pointermove', 'pointerup', 'pointercancel', 'blur']) {
   addEventListener(type, event => (isPressed = event.buttons > 0), early);
 }
+addEventListener(
+  'click',
+  event => (wereRunsClicked ||= event.isTrusted && Boolean(event.target.closest?.(RUN_TICKS))),
+  early
+);
 document.addEventListener('load', relayTouches, true);
 all('iframe').forEach(target => relayTouches({ target }));
 // It does not tell a plugin's frame to reload.
