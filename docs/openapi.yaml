@@ -243,7 +243,7 @@ components:
         job: {type: [string, integer, "null"], description: Run inside this Slurm job.}
         node: {type: [string, "null"], description: Which of the job's nodes.}
         mirror: {type: [string, "null"], description: Keep a copy of the job's logs in here.}
-        like: {type: [integer, "null"], description: Take over this board's name and view.}
+        like: {type: [integer, "null"], description: "Take over this board's name and view, unless it exists under another name."}
     Board:
       type: object
       required: [id, url, title, name, logdirs, names, args, environment, job, node, mirror, job_ending,

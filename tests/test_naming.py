@@ -38,6 +38,14 @@ def test_a_board_like_another_takes_its_name_and_view_and_both_work(jupyter):
     assert VIEW in start_view(new)
 
 
+def test_a_board_with_a_name_of_its_own_keeps_its_view(jupyter):
+    old, kept = jupyter.open("a"), jupyter.open("b")
+    rename(kept, "Figure 3")
+    kept.client.post(kept.url + "_hpc/view", data=VIEW)
+    assert jupyter.open("b", like=old.id).model()["title"] == "Figure 3"
+    assert VIEW in start_view(kept)
+
+
 @pytest.mark.parametrize("body", [{}, {"title": 3}, {"title": "x" * 201}, {"name": "x"}, []])
 def test_a_bad_name_is_refused(jupyter, body):
     board = jupyter.open("a")

@@ -123,9 +123,9 @@ class BoardManager:
             slot.board = replace(slot.board, log_warnings=tuple(request.first_look))
         record = replace(before.record, opened=time.time(), mirror=mirror or before.record.mirror)
         record = replace(record, job_name=request.job_name or record.job_name)
-        if model:
-            own_name = known and record.name
-            record = replace(record, name=own_name or model.name or record.name, view=model.view)
+        # A board that has a name of its own is one that somebody keeps, with its view.
+        if model and not (known and record.name and record.name != model.name):
+            record = replace(record, name=model.name or record.name, view=model.view)
         if not request.refusal_if_new:
             record = replace(record, job_ending=None)  # Slurm reuses numbers, and can revive a job
         slot.board = replace(slot.board, record=record, request_warnings=tuple(request.warnings))

@@ -705,7 +705,7 @@ export interface components {
             node?: string | null;
             /** @description Keep a copy of the job's logs in here. */
             mirror?: string | null;
-            /** @description Take over this board's name and view. */
+            /** @description Take over this board's name and view, unless it exists under another name. */
             like?: number | null;
         };
         Board: {
