@@ -76,8 +76,8 @@ def test_a_data_set_hides_no_logs_and_can_be_searched_on_request(launch, tmp_pat
     assert [entry["runs"] for entry in answer["logdirs"]] == [6, 6] and not answer["complete"]
     assert answer["skipped"] == [{"path": f"{scratch}/a_data", "reason": "data set"}]
     assert jupyter.api("GET", "logdirs", params={"within": "/etc"}).status_code == 404
-    answer = jupyter.api("GET", "logdirs", params={"within": f"{scratch}/a_data"}).json()
-    answer = search(jupyter) if answer["searching"] else answer
+    assert jupyter.api("GET", "logdirs", params={"within": f"{scratch}/a_data"}).ok
+    answer = search(jupyter)  # as the panel does, however soon the first has ended
     assert sorted(entry["runs"] for entry in answer["logdirs"]) == [1, 6, 6] and answer["complete"]
     jupyter.restart()
     assert sorted(entry["runs"] for entry in search(jupyter)["logdirs"]) == [1, 6, 6]

@@ -72,7 +72,8 @@ class LogdirFinder:
         if search is self._search:
             self._known = findings
             if not searching:
-                self._search = None
+                # The next to ask gets this answer too. A new search would skip the folder again.
+                self._search = search if within else None
                 with contextlib.suppress(UnavailableError):
                     await in_thread(lambda: memory.save(findings), memory.path, MEMORY_PATIENCE)
         return {**await described(findings, searching), "notes": self._notes}

@@ -213,7 +213,9 @@ class LogdirSearch:
         most_files = math.inf if self._is_thorough or is_likely else MAX_FILES_IN_FOLDER
         listing = listing_of(path, most_files)
         if listing.is_environment and branch.depth > 0:
-            return
+            # After `python -m venv .`, a project's logs lie beside the environment's own folders.
+            listing.folders = list(filter(is_container, listing.folders))
+            listing.links = list(filter(is_container, listing.links))
         if not listing.is_whole:
             self._skip(path, Skipped.DATA_SET)
         if listing.is_data:

@@ -76,12 +76,7 @@ class FolderTree:
         holds = {path: found.holds for path, found in findings.folders.items() if found.holds}
         self._training_of = trainings_of(holds, findings.roots)
         self._trainings = set(self._training_of.values())
-        self._unsure = {
-            folder
-            for path, reason in findings.skipped.items()
-            if reason is not Skipped.DATA_SET
-            for folder in (path, *ancestors(path))
-        }
+        self._unsure = {folder for path in findings.skipped for folder in (path, *ancestors(path))}
 
     def rows(self) -> list[Row]:
         """Newest first. A root is no row itself, unless it holds logs or is named like them."""

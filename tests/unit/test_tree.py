@@ -106,6 +106,23 @@ def test_a_data_set_is_given_up_and_named_unless_the_search_is_thorough(tmp_path
     assert list(search(tmp_path, thorough=True).folders) == [f"{tmp_path}/data/class_099/logs"]
 
 
+def test_a_row_with_a_data_set_in_it_does_not_claim_an_exact_count(tmp_path):
+    for label in range(100):
+        layouts.heap(tmp_path / f"home/p/data/class_{label:03}", 3)
+    for run in ("runs/a", "runs/b", "other", "data/class_099/logs"):
+        write_run(tmp_path / "home/p" / run)
+    (row,) = FolderTree(search(tmp_path / "home")).rows()
+    assert (row["runs"], row["partial"]) == (3, True)
+    assert not any(member["partial"] for member in row["members"])
+
+
+def test_a_project_that_is_its_own_environment_keeps_its_logs(tmp_path):
+    for folder in ("runs/a", "lib/x"):
+        write_run(tmp_path / "p" / folder)
+    (tmp_path / "p/pyvenv.cfg").touch()
+    assert list(search(tmp_path).folders) == [f"{tmp_path}/p/runs/a"]
+
+
 def test_what_was_remembered_is_corrected(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     root, memory = tmp_path / "home", SearchMemory(["home"], [])
