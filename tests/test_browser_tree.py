@@ -55,6 +55,28 @@ def test_rows_count_what_they_open_and_any_can_be_ticked(jupyter, lab):
     assert newest_board(jupyter).runs() == ["baseline", "tensorboard"]
 
 
+def test_a_folder_says_when_its_own_logs_are_not_among_the_ticked(launch, lab):
+    jupyter = launch()
+    for run in ("exp", "exp/eval", "exp/probe"):
+        write_run(jupyter.root / run)
+    lab.enter(jupyter).open_panel()
+    row(lab, "exp").get_by_role("checkbox").check()
+    lab.button("Runs of exp").click()
+    expect(row(lab, "exp")).not_to_contain_text("left out")
+    row(lab, "probe").get_by_role("checkbox").uncheck()
+    expect(row(lab, "exp")).to_contain_text("Its own logs are left out")
+    lab.picture("own-logs")
+
+
+def test_a_skipped_folder_is_no_longer_named_once_it_has_been_searched(launch, lab):
+    jupyter = launch()
+    for label in range(50):
+        layouts.heap(jupyter.root / f"data/n{label:02}", 2)
+    lab.enter(jupyter).open_panel()
+    lab.button(f"Search {jupyter.root}/data").click()
+    expect(lab.panel.locator(".tbhpc-skipped")).to_have_count(0)
+
+
 def test_runs_are_found_and_compared_by_keyboard(jupyter, lab):
     lab.enter(jupyter).open_panel()
     expect(row(lab, "sweep")).to_be_visible()

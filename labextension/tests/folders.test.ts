@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { Logdir } from '../src/api';
 import {
   filtered,
+  hasOwnLogs,
   matchesIn,
   startsExpanded,
   tickOf,
@@ -54,6 +55,11 @@ test.each([
 
 test('a filtered folder still counts all that it opens', () => {
   expect(filtered(ROWS, 'base')).toMatchObject([{ trainings: 4, members: [{ path: '/r/base' }] }]);
+});
+
+test('a folder has logs of its own only if its rows, also those filtered out, lack some', () => {
+  expect([project, { ...project, runs: 5 }].map(hasOwnLogs)).toEqual([false, true]);
+  expect(filtered(ROWS, 'base')).toMatchObject([{ ownLogs: false }]);
 });
 
 test('the way to the newest experiment starts expanded, and its runs do not', () => {

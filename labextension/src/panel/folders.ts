@@ -31,11 +31,18 @@ export function withoutTick(ticked: string[], path: string, rows: Logdir[]): str
   );
 }
 
+/** Whether logs lie in the folder itself. They open only together with all of its rows. */
+export function hasOwnLogs(row: Logdir): boolean {
+  return row.runs > row.members.reduce((sum, member) => sum + member.runs, 0);
+}
+
 const plain = (text: string) => text.normalize('NFC').toLowerCase();
 
 /** A row that the filter lets through: for its own path, or for the sake of `matchesBelow`. */
 export interface IFilteredRow extends Logdir {
   matchesBelow?: boolean;
+  /** As `hasOwnLogs` said before the filter took members away. */
+  ownLogs?: boolean;
 }
 
 /** The rows whose paths have every word of the filter, and the rows that lead to them. */
@@ -47,7 +54,8 @@ export function filtered(rows: Logdir[], filter: string): IFilteredRow[] {
         return [row];
       }
       const members = keep(row.members);
-      return members.length ? [{ ...row, members, matchesBelow: true }] : [];
+      const ownLogs = hasOwnLogs(row);
+      return members.length ? [{ ...row, members, matchesBelow: true, ownLogs }] : [];
     });
   return keep(rows);
 }

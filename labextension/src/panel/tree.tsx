@@ -3,7 +3,7 @@ import { caretDownIcon, caretRightIcon } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
 import { ActionButton, LogdirFacts, RowButton } from '../parts';
-import { IFilteredRow, startsExpanded, tickOf } from './folders';
+import { hasOwnLogs, IFilteredRow, startsExpanded, tickOf } from './folders';
 
 const FIRST_ROWS = 15;
 const MORE_ROWS = 200;
@@ -96,6 +96,11 @@ function Row(props: {
           path={props.showsPath ? row.path : undefined}
           onClick={() => tree.onOpen(row.path)}
         />
+        {tick === 'mixed' && (row.ownLogs ?? hasOwnLogs(row)) && (
+          <span className="tbhpc-quiet" title={trans.__('They open only with the whole folder.')}>
+            {trans.__('Its own logs are left out')}
+          </span>
+        )}
         <LogdirFacts logdir={row} trans={trans} />
       </div>
       {isExpanded && <Rows tree={tree} rows={row.members} isNewest={isNewest} />}
