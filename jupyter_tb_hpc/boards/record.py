@@ -53,9 +53,11 @@ class Record:
         untouched = [key for key in shared if vars(self)[key] == vars(known)[key]]
         return replace(self, **{key: vars(current)[key] for key in untouched})
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self, earlier: dict[str, Any] | None = None) -> dict[str, Any]:
+        """With what a later release of this format added to its `earlier` form."""
         rest = {key: value for key, value in vars(self).items() if key != "spec"}
-        return {"version": VERSION, **self.spec.as_json(), **rest}
+        saved = {**(earlier or {}), "version": VERSION, **self.spec.as_json(), **rest}
+        return {key: value for key, value in saved.items() if value or key not in OPTIONAL}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Record":

@@ -179,8 +179,7 @@ class RecordStore:
         before = self._read(board_id)
         if before and known:
             record = record.rebased(known, before.record)
-        # Keeps what a later release of this format added.
-        saved = {**(before.fields if before else {}), **record.as_json()}
+        saved = record.as_json(before.fields if before else None)
         os.makedirs(self.directory, mode=0o700, exist_ok=True)
         descriptor, draft = tempfile.mkstemp(dir=self.directory, prefix=".draft-")
         try:
