@@ -20,7 +20,7 @@ from .scratch import ScratchLooks
 SEARCHED_JOBS = 8  # the others are searched on request
 MAX_JOBS = 1000
 MAX_TASKS = 200  # of one array
-REFRESHED_AGE = 1.0  # a list this young is not asked for again, even by Refresh
+REFRESHED_AGE = 1.0  # Refresh waits until the list is this old
 PATIENCE = 2.0
 
 
@@ -46,7 +46,7 @@ class JobList:
     async def describe(self, refresh: bool = False, look: str = "") -> dict[str, Any]:
         """`look` names a job to search now."""
         queue, max_age = self._queue, REFRESHED_AGE if refresh else USUAL_AGE
-        await queue.freshen(max_age)
+        await (queue.refresh(max_age) if refresh else queue.freshen())
         available = await queue.scheduler.is_present()
         no_steps = await self._why_no_steps() if available else None
         self._forget_ended()

@@ -24,11 +24,19 @@ class JobQueue:
         self._learned: dict[str, Job] = {}  # since the question that is under way
 
     async def freshen(self, max_age: float = USUAL_AGE) -> None:
-        is_due = time.monotonic() - self._asked_at > max_age
+        is_due = time.monotonic() - self._asked_at >= max_age
         if self._asking is None or (is_due and self._asking.done()):
             self._asked_at, self._learned = time.monotonic(), {}
             self._asking = in_background(self._ask())
         await asyncio.shield(self._asking)
+
+    async def refresh(self, spacing: float) -> None:
+        """An answer to a question put after this call. Questions stay `spacing` seconds apart."""
+        called_at = time.monotonic()
+        while self._asked_at < called_at:
+            await asyncio.sleep(self._asked_at + spacing - time.monotonic())
+            await self.freshen(spacing)
+        await self.freshen()  # another caller's question may still be under way
 
     async def find(self, job_id: str) -> Job:
         job = self._learned[job_id] = await self.scheduler.find(job_id)

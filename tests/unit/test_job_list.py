@@ -1,5 +1,6 @@
 """The list of jobs: its age, whose logs are whose, and what looking costs a job."""
 
+import asyncio
 import os
 import time
 from datetime import datetime
@@ -53,6 +54,19 @@ async def test_the_list_has_an_age_and_follows_refresh_and_what_boards_learn(ser
     await board.worker.stop()
     await server.until(board, lambda b: b.state == "failed")
     assert [job["id"] for job in (await jobs.describe())["jobs"]] == ["8"]
+
+
+async def test_refresh_right_after_a_look_shows_a_new_job_and_many_cost_one_question(
+    server, monkeypatch
+):
+    monkeypatch.setattr(listing, "REFRESHED_AGE", 0.1)
+    jobs, questions, ask = server.list(), [], server.scheduler.my_jobs
+    monkeypatch.setattr(server.scheduler, "my_jobs", lambda: questions.append(1) or ask())
+    assert (await jobs.describe())["jobs"] == []
+    server.scheduler.set("8", "PENDING", nodes=())
+    answers = await asyncio.gather(*(jobs.describe(refresh=True) for _ in range(5)))
+    assert [len(answer["jobs"]) for answer in answers] == [1] * 5
+    assert len(questions) == 2
 
 
 async def test_jobs_that_share_a_home_get_only_their_own_logs(server, tmp_path):
