@@ -10,10 +10,10 @@ from urllib.parse import unquote_to_bytes
 
 from ..errors import NotAllowedError, RefusedError
 from ..portable.logtree.files import is_event_file
-from ..portable.logtree.sources import is_url, is_within
+from ..portable.logtree.sources import is_url, is_within, split_pattern
 
 FILE_URL = re.compile(r"file://(?:localhost)?(/.*)", re.DOTALL | re.IGNORECASE)
-VARIABLE = re.compile(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})", re.ASCII)
+VARIABLE = re.compile(r"(?<!\\)\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})", re.ASCII)
 # What editors, chat programs and web pages leave around a copied path.
 PADDING = " \t\r\n\u00a0\u200b\u200e\u200f\u202a\u202c\u3000\ufeff"
 ESCAPE = re.compile(r"\\(\W)")
@@ -133,6 +133,14 @@ def as_on_disk(path: str) -> str:
     return found
 
 
+def names_event_files(path: str) -> bool:
+    """One that exists, or a glob of them."""
+    name = os.path.basename(path)
+    if split_pattern(path)[1]:
+        return name.startswith("events.out.")
+    return is_event_file(name) and not is_url(path) and os.path.isfile(path)
+
+
 def resolve(text: str, cwd: str, variables: Mapping[str, str], policy: RootPolicy) -> str:
     """A directory, glob or URL. A name that exists as it was typed is taken at its word."""
     for literal in (text, unwrapped(text)):
@@ -141,7 +149,7 @@ def resolve(text: str, cwd: str, variables: Mapping[str, str], policy: RootPolic
     else:
         path = expanded(unwrapped(text), variables)
         path = path if is_url(path) else as_on_disk(os.path.join(cwd, path))
-    if is_event_file(os.path.basename(path)) and not is_url(path) and os.path.isfile(path):
+    if names_event_files(path):
         path = os.path.dirname(path)
     path = canonical(path)
     policy.check([path])

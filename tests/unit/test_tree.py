@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from jupyter_tb_hpc.logdirs.listing import Found
 from jupyter_tb_hpc.logdirs.memory import SearchMemory
-from jupyter_tb_hpc.logdirs.resolve import as_on_disk
+from jupyter_tb_hpc.logdirs.resolve import RootPolicy, as_on_disk, resolve
 from jupyter_tb_hpc.logdirs.search import LogdirSearch
 from jupyter_tb_hpc.logdirs.tree import Findings, FolderTree, Skipped
 from jupyter_tb_hpc.portable.logtree.sources import is_within, short_names
@@ -150,3 +150,17 @@ def test_a_path_with_shell_escapes_or_other_accents_is_found(tmp_path, saved, ty
     folder = write_run(tmp_path / unicodedata.normalize(saved, "caf\u00e9 (new)"))
     text = unicodedata.normalize(typed, "caf\u00e9\\ \\(new\\)")
     assert as_on_disk(f"{tmp_path}/{text}") == str(folder)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("cost\\$x", "cost$x"),
+        ("*/events.out.tfevents.*", "*"),
+        ("cost\\$x/events.out.*", "cost$x"),
+        ("tfevents_*", "tfevents_*"),
+    ],
+)
+def test_an_escaped_dollar_and_a_glob_of_event_files_lead_to_the_folders(tmp_path, typed, meant):
+    write_run(tmp_path / "cost$x")
+    assert resolve(typed, str(tmp_path), {}, RootPolicy("/", [])) == f"{tmp_path}/{meant}"
