@@ -175,6 +175,7 @@ def test_a_snapshot_opens_with_no_server_and_gives_nothing_away(jupyter, lab, tm
     lab.requests.clear()
     lab.page.goto(page.as_uri())
     expect_verdicts(lab.page)
+    expect(lab.page.locator(".best")).to_contain_text("leaves out 1 run with no such tag")
     expect(lab.page.locator(".contents")).to_contain_text("31 runs and 4 scalar tags")
     expect(lab.page.locator("tbody tr", has_text="Dec26_host")).to_contain_text(
         f"…/cifar(hidden){markup}"

@@ -72,6 +72,7 @@ test.each([
 test('a filter takes a number whole in names too', () => {
   const rows = ['seed=1', 'seed=1_b', 'seed=10', 'seed=1.5', 'seed=1e-3'].map(name => row(name));
   expect(namesOf(matching(rows, 'seed=1'))).toEqual(['seed=1', 'seed=1_b']);
+  expect(namesOf(matching(rows, ' seed = 10 '))).toEqual(['seed=10']);
 });
 
 test.each([

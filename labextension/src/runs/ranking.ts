@@ -68,7 +68,10 @@ const plain = (text: string) => text.normalize('NFC').toLowerCase();
 
 /** Each word must be in a row's name or status, or be one of its `name=value` or a part of one. */
 export function matching(rows: Row[], filter: string): Row[] {
-  const words = plain(filter).split(/\s+/).filter(Boolean);
+  const words = plain(filter)
+    .replace(/\s*=\s*/g, '=')
+    .split(/\s+/)
+    .filter(Boolean);
   const fits = (row: Row, word: string) => {
     const pairs = Object.entries(row.hparams).map(([name, value]) => plain(`${name}=${value}`));
     // Or seed=1 would take in seed=10.

@@ -15,6 +15,7 @@ export function bestLine(rows: Row[], tag: string, end: End): HTMLElement {
     return h('p', {}, `No run here has a finite ${tag}.`);
   }
   const [value, step] = [figures[end]!, figures[`${end}_step`]!].map(shortNumber);
+  const lacking = rows.filter(row => !own(row.scalars, tag)).length;
   return h(
     'p',
     { className: 'best' },
@@ -22,7 +23,8 @@ export function bestLine(rows: Row[], tag: string, end: End): HTMLElement {
     h('strong', {}, best.name),
     ...(isInTrouble(best) ? [' ', statusBadge(best)] : []),
     `, with the ${end === 'min' ? 'lowest' : 'highest'} ${tag}: ${value} at step ${step}.`,
-    ties.length > 0 && ` It ties with ${counted(ties.length, 'other')}.`
+    ties.length > 0 && ` It ties with ${counted(ties.length, 'other')}.`,
+    lacking > 0 && ` This leaves out ${counted(lacking, 'run')} with no such tag.`
   );
 }
 
@@ -37,7 +39,7 @@ export function troubleLine(rows: Row[]): HTMLElement {
   return h(
     'p',
     { className: 'trouble' },
-    bad.length ? 'In trouble: ' : 'No run is non-finite, or has ended well short of the others.',
+    bad.length ? 'In trouble: ' : 'No run is non-finite, or has ended well short of most others.',
     ...named,
     rest > 0 && `and ${rest} more. Sort by status to see them.`
   );
