@@ -18,7 +18,7 @@ quick: .venv/test.stamp labextension/node_modules
 
 test: system-packages lint
 	cd labextension && $(BIN)/npm test --silent
-	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(PYTEST_ARGS)
 
 lint: .venv/test.stamp labextension/node_modules
 	$(BIN)/ruff check .
