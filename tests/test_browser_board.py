@@ -63,10 +63,10 @@ def test_notebook_7_has_a_menu_entry_and_opens_browser_tabs(launch, lab):
         lab.panel.get_by_role("button", name="root/logs").click()
     expect_chart(opened.value)
     lab.picture("notebook-7")
-    expect(runs_dashboard(opened.value).locator(".best")).to_contain_text("with the lowest loss")
     lab.page.bring_to_front()
     lab.visit(jupyter.url + "notebooks/n.ipynb").run_cell()
     expect_chart(lab.magic)
+    expect(runs_dashboard(lab.magic).locator(".best")).to_contain_text("with the lowest loss")
     assert lab.failures == []
 
 

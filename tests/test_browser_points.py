@@ -135,7 +135,8 @@ def test_the_tab_tells_of_restarts_and_stays_true_to_its_frame(launch, lab):
     lab.board.get_by_role("button", name="Start").click()
     expect_the_view()
 
-    whole_board = jupyter.url + f"tensorboard/{jupyter.boards()[0]['id']}/"
+    # With no dashboard in it, the address would lead to the saved view.
+    whole_board = jupyter.url + f"tensorboard/{jupyter.boards()[0]['id']}/#timeseries"
     lab.board.locator("body").evaluate("(_, url) => location.replace(url)", whole_board)
     expect(bar.get_by_label("Show superseded")).not_to_be_checked()
     expect(bar.get_by_label("To step")).to_have_value("")

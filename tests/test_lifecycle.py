@@ -191,7 +191,8 @@ def test_a_hostile_environment(launch, tmp_path):
 
 def test_a_read_only_home(launch, tmp_path):
     jupyter = launch()
-    (jupyter.home / ".local/share/jupyter").chmod(0o500)
+    for folder, _, _ in os.walk(jupyter.home / ".local/share/jupyter"):
+        os.chmod(folder, 0o500)
     board = jupyter.open(write_run(tmp_path / "logs"))
     assert "Permission denied" in board.warnings()
     assert [known["id"] for known in jupyter.boards()] == [board.id]
