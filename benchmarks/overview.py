@@ -75,7 +75,7 @@ def zoom(folder: Path) -> Iterator[str]:
         main = runs_dashboard(lab.page).locator("main")
         lab.page.wait_for_function(RUNS_DRAWN)
         lab.page.wait_for_timeout(3000)
-        for width in (500_000, 100_000, 10_000, 100):
+        for width in (500_000, 200_000, 10_000, 100):
             ranges = [(start, start + width) for start in range(100_000, 500_001, 100_000)]
             tries = [main.evaluate(f"(_, steps) => ({ZOOM})(steps)", steps) for steps in ranges]
             work = f"A zoom to {width:,} of a million steps, against stock's load"

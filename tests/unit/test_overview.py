@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jupyter_tb_hpc.portable.events.runs import Piece
 from jupyter_tb_hpc.portable.overview.bands import band_of
 from jupyter_tb_hpc.portable.overview.table import table_of
 from jupyter_tb_hpc.portable.overview.trainings import TrainingSet
@@ -96,6 +97,21 @@ def test_spikes_do_not_pull_a_bands_mean_and_a_narrow_range_is_exact(tmp_path):
     exact = {"step": [150_006, 150_007, 150_008], "mean": [1, 101, 1]}
     assert band_of(loss, Steps(150_006, 150_008), 100) == exact
     assert band_of(loss, Steps(300_000, 400_000), 100) == {"step": [], "mean": []}
+
+
+def test_a_wide_zoom_has_the_extremes_of_its_own_steps_and_reads_little(tmp_path, monkeypatch):
+    values = np.random.default_rng(0).normal(size=100_000)
+    # Each end has a larger spike just outside it, in the same bucket.
+    values[[20_009, 20_010, 70_010, 70_011]] = 90, 9, -9, -90
+    append(tmp_path, many_scalars(np.arange(len(values)), {"loss": values}))
+    loss, read, within = trainings_in(tmp_path)["."].curves["loss"], [], Piece.within
+    monkeypatch.setattr(Piece, "within", lambda p, steps: read.append(steps) or within(p, steps))
+    for start, stop in ((20_010, 70_010), (20_011, 70_009), (-5, 50_000), (70_012, 10**9)):
+        band, inside = band_of(loss, Steps(start, stop), 500), values[max(0, start) : stop + 1]
+        extremes = min(band["low"]), max(band["high"])
+        assert extremes == (np.float32(inside.min()), np.float32(inside.max()))
+        assert start <= band["step"][0] and band["step"][-1] <= stop and len(band["step"]) >= 200
+    assert sum(min(stop, len(values)) - start for start, stop in read) < 2000
 
 
 def test_subfolders_belong_to_their_training(tmp_path):

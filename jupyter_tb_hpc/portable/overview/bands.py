@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..events.runs import Curve
+from ..events.runs import Curve, Piece
 from ..events.series import Buckets, Series, edges_of
 from ..wire import Steps
 
-MOST_COLUMNS = 500  # so that each has two or more of a summary's buckets
+MOST_COLUMNS = 500
+ENOUGH_BUCKETS = 400  # in a range, to draw it from the summary
 
 # "step" and "mean"; "low" and "high" if a column has several points; "broken" steps, if any.
 Band = dict[str, list[Any]]
@@ -27,11 +28,35 @@ def weights_of(series: Series) -> NDArray[np.float64]:
     return weights
 
 
+def parts_of(piece: Piece, steps: Steps) -> list[Series | None]:
+    """Of a wide range, only the buckets that its ends cut are read again."""
+    whole, steps = piece.outline, piece.steps.intersection(steps)
+    if whole.is_exact or not whole.rises or steps.covers(whole.lowest_step, whole.highest_step):
+        return [piece.within(steps)]
+    step = whole.points.step.astype(np.int64)
+    bucket = whole.points.position.astype(np.int64) // whole.width
+    reached = bucket[(step >= steps.start) & (step <= steps.stop)]
+    if not len(reached) or reached[-1] - reached[0] < ENOUGH_BUCKETS:
+        return [piece.within(steps)]
+    first, last = step[(bucket > reached[0]) & (bucket < reached[-1])][[0, -1]].tolist()
+    between = (step > first) & (step < last)
+    if not between.any():  # a step that was logged many times
+        return [piece.within(steps)]
+    total = int(reached[-1] - reached[0]) * whole.width
+    return [
+        piece.within(Steps(steps.start, first)),
+        whole._replace(total=total, points=whole.points.take(between)),
+        piece.within(Steps(last, steps.stop)),
+    ]
+
+
 def band_of(curve: Curve, steps: Steps, columns: int) -> Band:
     """With room for all steps, each is a column. One with no finite value has None."""
-    parts = [series for piece in curve.pieces if (series := piece.within(steps))]
+    parts = [series for piece in curve.pieces for series in parts_of(piece, steps) if series]
     if not parts:
         return {"step": [], "mean": []}
+    if buckets := sum(part.total // part.width for part in parts if not part.is_exact):
+        columns = min(columns, buckets // 2)  # so that each has a sample
     step = np.concatenate([part.points.step for part in parts]).astype(np.float64)
     order = step.argsort(kind="stable")
     with np.errstate(invalid="ignore"):  # a signalling NaN is a value like any other
