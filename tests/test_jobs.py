@@ -120,7 +120,7 @@ def test_from_the_launcher_to_a_live_chart_of_logs_on_the_second_node(cluster, l
             expect(lab.tab).to_contain_text(label)
         expect(lab.board.get_by_text("are not being kept")).to_be_visible()
         lab.picture("job-paused")
-        lab.tab.get_by_role("button", name="Restart").click()
+        lab.action("Start").click()
         expect(lab.tab).to_contain_text("Keeping a copy")
         lab.wait_until(lambda: list(jupyter.home.glob("tensorboard-logs/*/events*")))
         expect_chart(lab.board)

@@ -173,7 +173,7 @@ def test_three_runs_among_100_000_checkpoints(jupyter, tmp_path):
             os.link(first, tmp_path / run / f"{number}.ckpt")
     board = jupyter.open(tmp_path)
     wait_until(lambda: board.runs() == ["a", "b", "c"])
-    assert board.model()["runs"] == 3
+    wait_until(lambda: board.model()["runs"] == 3)
     counted = []
     tree.LogTree(LogSources([str(tmp_path)], [], []), counted.append).scan()
     assert sum(counted) >= 99_000

@@ -24,6 +24,7 @@ class Page:
     logdirs: tuple[str, ...] = ()
     output: str = ""
     button: str = ""
+    mirror_state: str = ""  # if the message rests on it
 
 
 @functools.cache
@@ -66,7 +67,8 @@ def for_board(board: Board) -> Page:
     message = "Your logs are untouched."
     if board.is_mirroring and board.mirror_state != "copying":
         message = "The job's logs are not being kept. Start the board before the job ends."
-    return Page("This board is stopped", message, state, logdirs, button="Start")
+    copy = board.mirror_state or ""
+    return Page("This board is stopped", message, state, logdirs, button="Start", mirror_state=copy)
 
 
 def for_stock_port(port: int, logdirs: list[str]) -> Page:

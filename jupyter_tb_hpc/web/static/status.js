@@ -1,7 +1,7 @@
 // Runs in our status pages: follows the board's state, and works the button.
 (() => {
   const root = document.documentElement;
-  const { state, board } = root.dataset;
+  const { state, copy, board } = root.dataset;
   const isLight = window.frameElement?.ownerDocument.body.dataset.jpThemeLight;
   const asked = new URLSearchParams(location.search).get('darkMode');
   const prefersDark = matchMedia('(prefers-color-scheme: dark)').matches;
@@ -25,7 +25,9 @@
         const query = state === 'refused' ? '?retry' : '';
         const response = await fetch(`${board}_hpc/status${query}`);
         const now = await response.json();
-        const hasChanged = response.ok ? now.state !== state : response.status === 404 && !query;
+        // A stopped board's last copy, or another server's, ends a while after the board does.
+        const isOutdated = now.state !== state || (copy && now.mirror_state !== copy);
+        const hasChanged = response.ok ? isOutdated : response.status === 404 && !query;
         if (hasChanged) {
           location.reload();
           return;
