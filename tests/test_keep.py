@@ -15,6 +15,7 @@ from jupyter_tb_hpc import read_scalars
 
 from .support import envs
 from .support.events import append, curve, write_run
+from .support.jupyter import WITHOUT_OVERRIDE
 from .support.system import family, run, wait_until
 
 KEEP = [envs.BIN / "jupyter", "tb-hpc", "keep"]
@@ -149,6 +150,15 @@ def test_a_fault_in_copying_is_reported_and_stops_nothing(tmp_path, paths, words
     assert (result.returncode, result.stdout) == (3, b"trained\n")
     assert words in result.stderr.decode() and b"Traceback" not in result.stderr
     assert os.listdir(tmp_path / "logs") == ["events.out.tfevents.1"]
+
+
+def test_a_closed_folder_on_path_does_not_pass_for_the_cause(tmp_path):
+    (tmp_path / "closed").mkdir(mode=0)
+    (tmp_path / "plain-file").touch()
+    env = {**os.environ, "PATH": f"{tmp_path}/closed:{tmp_path}:{os.environ['PATH']}"}
+    for name, status, cause in (("typo", 127, b"No such program"), ("plain-file", 126, b"denied")):
+        result = kept(tmp_path, name, keep=[*WITHOUT_OVERRIDE, *KEEP], env=env)
+        assert result.returncode == status and cause in result.stderr
 
 
 def test_a_wrong_command_line_says_what_is_right(tmp_path):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shutil
 
 from ..logtree.sources import LogSources, is_url, is_within
 from ..wire import CopyState
@@ -48,8 +49,11 @@ def keep(source: str, copy: str, command: list[str]) -> int:
     try:
         child = Child(command)
     except OSError as error:
-        say(f"Cannot run {command[0]}: {error.strerror}. Check the command after `--`.")
-        return 127 if isinstance(error, FileNotFoundError) else 126
+        # A closed folder on PATH makes the search for any missing program end in EACCES.
+        is_unknown = "/" not in command[0] and not shutil.which(command[0], os.F_OK)
+        cause = "No such program on PATH" if is_unknown else error.strerror
+        say(f"Cannot run {command[0]}: {cause}. Check the command after `--`.")
+        return 127 if is_unknown or isinstance(error, FileNotFoundError) else 126
     try:
         keeper = keeper_for(source, copy)
     except (OSError, ValueError) as error:
