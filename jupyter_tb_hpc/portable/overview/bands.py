@@ -18,6 +18,10 @@ ENOUGH_BUCKETS = 400  # in a range, to draw it from the summary
 Band = dict[str, list[Any]]
 
 
+def columns_each(curves: int, in_all: int, fewest: int) -> int:
+    return max(fewest, min(MOST_COLUMNS, in_all // max(1, curves)))
+
+
 def weights_of(series: Series) -> NDArray[np.float64]:
     """How many points each kept one stands for. Extremes would pull a mean off, so hardly any."""
     weights = np.ones(len(series.points.step))

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..wire import Steps
-from .bands import MOST_COLUMNS, Band, band_of
+from .bands import Band, band_of, columns_each
 from .scrubbing import Scrubber
 from .table import table_of
 from .trainings import Training
@@ -37,7 +37,7 @@ def snapshot_of(
     """
     table = table_of(trainings, None, now, names)
     curves = [curve for row in table["runs"] for curve in trainings[row["name"]].curves.values()]
-    columns = max(FEWEST_COLUMNS, min(MOST_COLUMNS, ALL_COLUMNS // max(1, len(curves))))
+    columns = columns_each(len(curves), ALL_COLUMNS, FEWEST_COLUMNS)
     scrubber = Scrubber(path for training in trainings.values() for path in training.files)
     clean, ticked, bands = scrubber.text, set(choices.get("ticked", names)), {}
     kept = {

@@ -129,7 +129,7 @@ class Training:
 
 
 class TrainingSet:
-    """Follows a board's runs. A new revision costs only what has changed in it."""
+    """Follows a board's runs. A new revision is grouped anew, but unchanged parts are kept."""
 
     def __init__(self) -> None:
         self._known: tuple[Mapping[str, Run], dict[str, Part], dict[str, Training]] = {}, {}, {}

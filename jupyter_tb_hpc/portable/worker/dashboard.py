@@ -12,7 +12,7 @@ from werkzeug.wrappers import Request, Response
 
 from ..events.export import fits
 from ..events.summary import FileChangedError
-from ..overview.bands import MOST_COLUMNS, band_of
+from ..overview.bands import band_of, columns_each
 from ..overview.snapshot import snapshot_of
 from ..overview.status import non_finite_reason, verdicts_on
 from ..overview.table import row_of, table_of
@@ -87,7 +87,7 @@ class RunsPlugin(base_plugin.TBPlugin):
         ends = {end: asked[end] for end in ("start", "stop") if asked.get(end) is not None}
         steps, tag = Steps(**ends).intersection(Steps()), asked["tag"]
         found = {n: trainings[n].curves.get(tag) for n in asked["runs"] if n in trainings}
-        columns = max(FEWEST_COLUMNS, min(MOST_COLUMNS, COLUMNS_IN_A_CHART // max(1, len(found))))
+        columns = columns_each(len(found), COLUMNS_IN_A_CHART, FEWEST_COLUMNS)
         return {name: band_of(curve, steps, columns) for name, curve in found.items() if curve}
 
     def non_finite(self, request: Request) -> object:
