@@ -114,6 +114,13 @@ def test_a_wide_zoom_has_the_extremes_of_its_own_steps_and_reads_little(tmp_path
     assert sum(min(stop, len(values)) - start for start, stop in read) < 2000
 
 
+def test_a_zoom_to_4000_points_of_a_longer_curve_has_the_means_of_all_of_them(tmp_path):
+    values = np.random.default_rng(0).integers(0, 100, 5000)
+    append(tmp_path, many_scalars(np.arange(len(values)), {"loss": values}))
+    band = band_of(trainings_in(tmp_path)["."].curves["loss"], Steps(500, 4499), 500)
+    assert band["mean"] == pytest.approx(values[500:4500].reshape(500, 8).mean(axis=1).tolist())
+
+
 def test_subfolders_belong_to_their_training(tmp_path):
     layouts.keras(tmp_path)
     layouts.pytorch_hparams(tmp_path)

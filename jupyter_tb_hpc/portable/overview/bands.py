@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..events.runs import Curve, Piece
-from ..events.series import Buckets, Series, edges_of
+from ..events.series import EXACT_POINTS, Buckets, Series, edges_of
 from ..wire import Steps
 
 MOST_COLUMNS = 500
@@ -40,16 +40,16 @@ def parts_of(piece: Piece, steps: Steps) -> list[Series | None]:
     step = whole.points.step.astype(np.int64)
     bucket = whole.points.position.astype(np.int64) // whole.width
     reached = bucket[(step >= steps.start) & (step <= steps.stop)]
-    if not len(reached) or reached[-1] - reached[0] < ENOUGH_BUCKETS:
+    buckets = int(reached[-1] - reached[0]) if len(reached) else 0
+    if buckets < ENOUGH_BUCKETS or buckets * whole.width <= EXACT_POINTS:
         return [piece.within(steps)]
     first, last = step[(bucket > reached[0]) & (bucket < reached[-1])][[0, -1]].tolist()
     between = (step > first) & (step < last)
     if not between.any():  # a step that was logged many times
         return [piece.within(steps)]
-    total = int(reached[-1] - reached[0]) * whole.width
     return [
         piece.within(Steps(steps.start, first)),
-        whole._replace(total=total, points=whole.points.take(between)),
+        whole._replace(total=buckets * whole.width, points=whole.points.take(between)),
         piece.within(Steps(last, steps.stop)),
     ]
 
