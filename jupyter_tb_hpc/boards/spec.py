@@ -8,7 +8,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..logdirs.tree import is_container
-from ..portable.logtree.sources import printable, short_names
+from ..portable.logtree.names import short_names
+from ..portable.logtree.sources import printable
 from ..schedulers.base import JOB_PLACEHOLDER
 
 # The magic puts ids where ports go, so no id may look like a port.

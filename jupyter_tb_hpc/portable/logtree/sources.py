@@ -7,10 +7,13 @@ import errno
 import fnmatch
 import os
 import re
+import shutil
 import stat
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Callable, NamedTuple
+
+from .names import compared_names
+from .names import short_names as short_names
 
 URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 WILDCARD = re.compile(r"[*?]|\[.+\]")
@@ -28,17 +31,6 @@ def is_within(path: str, roots: list[str]) -> bool:
 def printable(name: str) -> str:
     """A file name may hold bytes that are not UTF-8, but a run name travels in URLs."""
     return os.fsencode(name).decode("utf-8", "backslashreplace")
-
-
-def short_names(paths: list[str]) -> list[str]:
-    """The fewest trailing parts of each path that tell it from the other paths."""
-    parts = {path: path.strip("/").split("/") for path in paths}
-    names: dict[str, str] = {}
-    for depth in range(1, max(map(len, parts.values()), default=0) + 1):
-        tails = {path: "/".join(pieces[-depth:]) for path, pieces in parts.items()}
-        counts = Counter(tails.values())
-        names = {**{path: tail for path, tail in tails.items() if counts[tail] == 1}, **names}
-    return [names.get(path) or path for path in paths]
 
 
 def split_pattern(pattern: str) -> tuple[str, list[str]]:
@@ -119,31 +111,49 @@ class LogSources:
         allowed_roots: list[str],
         scratch: Callable[[], str] | None = None,
     ) -> None:
-        self.patterns, self.allowed_roots = patterns, allowed_roots
+        self.patterns = patterns
+        self.allowed_roots = allowed_roots
         self._splits = [split_pattern(pattern) for pattern in patterns]
-        bases = self.bases = [base for base, _ in self._splits]
-        chosen = short_names(bases) if len(set(bases)) > 1 else [""] * len(bases)
-        self._names = [given or short for given, short in zip(names or chosen, chosen)]
+        self.bases = [base for base, _ in self._splits]  # each pattern's fixed directory
+        self._given_names = names or [""] * len(patterns)
+        self._is_comparison = len(set(self.bases)) > 1
         # Plugins that read files themselves take one directory and join run names to it.
-        self._links = None
-        self.plugin_logdir = bases[0]
-        if scratch and (any(self._names) or any(parts for _, parts in self._splits)):
-            self.plugin_logdir = self._links = os.path.join(scratch(), "logs")
-            os.mkdir(self._links)
-        self._linked: set[str] = set()
+        self._links_folder = None
+        self._links: dict[str, str] = {}
+        self.plugin_logdir = self.bases[0]
+        has_glob = any(parts for _, parts in self._splits)
+        if scratch and (any(names) or self._is_comparison or has_glob):
+            self.plugin_logdir = self._links_folder = os.path.join(scratch(), "logs")
+            os.mkdir(self._links_folder)
 
     def leads(self) -> list[Lead]:
         return [Lead(base, tuple(parts)) for base, parts in self._splits]
 
-    def name_of(self, index: int, path: str) -> str:
-        """The prefix for the names of the runs in a match of one of the patterns."""
-        below = path[len(self.bases[index]) :].strip("/")
-        return printable("/".join(filter(None, [self._names[index], below])))
+    def below_base(self, index: int, path: str) -> str:
+        """The part of a pattern's match that its wildcards stand for."""
+        return path[len(self.bases[index]) :].strip("/")
+
+    def names_for(self, runs: Iterable[tuple[int, str]]) -> list[str]:
+        """For each pattern, how the names of its runs begin.
+
+        Each of `runs` is the number of a pattern, and a run's path below that pattern's base.
+        """
+        if not self._is_comparison:
+            return self._given_names
+        runs_by_base: dict[str, list[str]] = {base: [] for base in self.bases}
+        for index, below in runs:
+            runs_by_base[self.bases[index]].append(below)
+        chosen = compared_names(runs_by_base)
+        return [given or chosen[base] for given, base in zip(self._given_names, self.bases)]
 
     def expand(self) -> list[tuple[str, str]]:
-        """Each directory to read now, with its prefix, for a reader that cannot follow globs."""
+        """The name and path of each directory to read now, for a reader that walks by itself.
+
+        These names do not depend on which runs there are, so a copy's folders can have them.
+        """
+        names = self.names_for((index, "") for index in range(len(self.patterns)))
         return [
-            (self.name_of(index, path), path)
+            (run_name(names[index], self.below_base(index, path)), path)
             for index, lead in enumerate(self.leads())
             for path in matches(lead)
             if not lead.parts or is_folder(path)
@@ -152,15 +162,27 @@ class LogSources:
     def allows(self, real_path: str) -> bool:
         return not self.allowed_roots or is_within(real_path, self.allowed_roots)
 
-    def link(self, name: str, path: str) -> None:
-        """Show an allowed directory to the plugins."""
-        if self._links is None or name in self._linked:
+    def show_to_plugins(self, directories: dict[str, str]) -> None:
+        """Link these allowed directories, and no others, under their names."""
+        if self._links_folder is None:
             return
-        self._linked.add(name)
-        parts = name.split("/")
-        # Below another of our links, we would be writing into a log directory.
-        above = [os.path.join(self._links, *parts[:end]) for end in range(len(parts))]
-        if ".." not in parts and not any(map(os.path.islink, above)):
-            with contextlib.suppress(OSError):
-                os.makedirs(above[-1], exist_ok=True)
-                os.symlink(path, os.path.join(self._links, *parts))
+        if not self._links.items() <= directories.items():
+            shutil.rmtree(self._links_folder, ignore_errors=True)  # it follows no link
+            self._links = {}
+        for name in sorted(directories.keys() - self._links.keys()):
+            link_below(self._links_folder, name, directories[name])
+        self._links = directories
+
+
+def run_name(start: str, below: str) -> str:
+    return printable("/".join(filter(None, [start, below])))
+
+
+def link_below(folder: str, name: str, target: str) -> None:
+    parts = name.split("/")
+    # Below another of our links, we would be writing into a log directory.
+    above = [os.path.join(folder, *parts[:end]) for end in range(len(parts))]
+    if ".." not in parts and not any(map(os.path.islink, above)):
+        with contextlib.suppress(OSError):
+            os.makedirs(above[-1], exist_ok=True)
+            os.symlink(target, os.path.join(folder, *parts))

@@ -6,7 +6,6 @@ import functools
 import heapq
 import os
 import time
-from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from typing import Callable, NamedTuple
@@ -15,7 +14,7 @@ from .failures import Failures, missing_warning
 from .files import Feature
 from .folders import Folder, checked, with_stats
 from .pool import Kind, Pool, Task
-from .sources import Lead, LogSources, follow, is_absence, is_within, printable
+from .sources import Lead, LogSources, follow, is_absence, is_within, run_name
 
 # In a large tree only the newest run folders are checked at each refresh, the rest this often.
 # Their event files are always checked, so this delays only a new file in an old run.
@@ -29,9 +28,10 @@ LARGE_FOLDER = 2000
 
 
 class Place(NamedTuple):
-    name: str  # of its run; empty for a lone root
+    index_of_root: int
+    below: str  # its path below the fixed part of its root; may be empty
     path: str
-    root: str
+    root: str  # one of the board's patterns
     real_path: str | None = None  # None for a root or a link, whose target is yet to be found
 
 
@@ -48,6 +48,7 @@ class Memory:
 
     roots: dict[int, set[str]] = field(default_factory=dict)  # by pattern
     folders: dict[str, Folder] = field(default_factory=dict)
+    root_names: list[str] = field(default_factory=list)  # by pattern
     names: dict[str, str] = field(default_factory=dict)  # by path, so that two never swap theirs
     featured: dict[str, str] = field(default_factory=dict)  # folders with features: path, name
     had_logs: set[str] = field(default_factory=set)  # patterns, at any time
@@ -105,31 +106,47 @@ class Scan:
         self.runs: dict[str, RunFolder] = {}
         self.warnings: list[str] = []
         self._resting, self._overdue = plan(self._before.folders)
-        self._taken = set(self._before.names.values())
+        self._earlier_names: dict[str, str] = {}
+        self._taken: set[str] = set()
         self._seen: set[tuple[int, int]] = set()
         self._links: dict[Place, float] = {}
         self._real_roots: list[str] = []
-        self._unnamed: list[tuple[Place, Folder, bool]] | None = None  # None: name each at once
+        self._unnamed: list[tuple[Place, Folder, bool]] = []
 
     def walk(self) -> None:
         roots = self._look_at_all(self._find_roots())
         self._real_roots = [f.real_path for f in roots.values() if isinstance(f, Folder)]
         self._warn_of_absent(roots)
-        # Where two roots can give one name, it must not go to whichever happens to answer first.
-        names = Counter(place.name for place in roots)
-        if any(
-            count > 1 or any(map(names.__contains__, prefixes(n))) for n, count in names.items()
-        ):
-            self._unnamed = []
+        # With one pattern, each run is named and read as soon as it is found. With several, a
+        # run's name depends on all others, and so must wait for the end of the walk.
+        is_single = len(self._sources.patterns) == 1
+        if is_single:
+            self._name_roots(roots)
         for place, found in roots.items():
-            if isinstance(found, Folder) and self._sources.allows(found.real_path):
-                self._sources.link(place.name, place.path)
             self._enter(place, found)
         self._pool.drain(Kind.LISTING, tick=self._tick)
         while self._links:
             self._follow_links()
-        for entry in sorted(self._unnamed or [], key=lambda entry: entry[0].path):
+        if not is_single:
+            self._name_roots(roots)
+        for entry in sorted(self._unnamed, key=lambda entry: entry[0].path):
             self._name(*entry)
+
+    def _name_roots(self, roots: dict[Place, Folder | OSError]) -> None:
+        runs = [(place.index_of_root, place.below) for place, _, _ in self._unnamed]
+        self.memory.root_names = self._sources.names_for(runs)
+        if self.memory.root_names == self._before.root_names:
+            self._earlier_names = self._before.names
+            self._taken = set(self._earlier_names.values())
+        allowed: dict[str, str] = {}
+        for place, found in roots.items():
+            folder = found if isinstance(found, Folder) else self._before.folders.get(place.path)
+            if folder and self._sources.allows(folder.real_path):
+                allowed.setdefault(self._name_of(place), place.path)
+        self._sources.show_to_plugins(allowed)
+
+    def _name_of(self, place: Place) -> str:
+        return run_name(self.memory.root_names[place.index_of_root], place.below) or "."
 
     def _warn_of_absent(self, roots: dict[Place, Folder | OSError]) -> None:
         present = {p.root for p, f in roots.items() if isinstance(f, Folder) or not is_absence(f)}
@@ -186,7 +203,7 @@ class Scan:
         self._pool.drain(Kind.LISTING, tick=self._tick)
         self.memory.roots = found
         return [
-            Place(self._sources.name_of(index, path), path, pattern)
+            Place(index, self._sources.below_base(index, path), path, pattern)
             for index, pattern in enumerate(self._sources.patterns)
             for path in sorted(found[index])
         ]
@@ -236,14 +253,16 @@ class Scan:
             return
         self._seen.add(folder.identity)
         self.memory.folders[place.path] = folder
-        self._tree.features |= folder.features
-        if folder.features:
-            self.memory.featured[place.path] = place.name or "."
         if folder.stats or folder.features:
             self.memory.had_logs.add(place.root)
         for index, child in enumerate([*folder.folders, *folder.links]):
-            name = f"{place.name}/{printable(child)}" if place.name else printable(child)
-            below = Place(name, f"{place.path}/{child}", place.root, f"{folder.real_path}/{child}")
+            below = Place(
+                place.index_of_root,
+                f"{place.below}/{child}" if place.below else child,
+                f"{place.path}/{child}",
+                place.root,
+                f"{folder.real_path}/{child}",
+            )
             if not is_current:
                 self._enter(below, None)
             elif index >= len(folder.folders):
@@ -255,22 +274,25 @@ class Scan:
         for path, target in folder.files.items():
             if target and not self._sources.allows(target):
                 self._warn_of_outside(path)
-        if folder.stats and self._unnamed is not None:
-            self._unnamed.append((place, folder, is_current))
-        elif folder.stats:
+        if not (folder.stats or folder.features):
+            return
+        if self.memory.root_names:
             self._name(place, folder, is_current)
+        else:
+            self._unnamed.append((place, folder, is_current))
 
     def _name(self, place: Place, folder: Folder, is_current: bool) -> None:
-        name = self._before.names.get(place.path) or unused(place.name or ".", self._taken)
+        """Make a folder's logs known, to plugins and as a run."""
+        if folder.features:
+            self._tree.features |= folder.features
+            self.memory.featured[place.path] = self._name_of(place)
+        if not folder.stats:
+            return
+        name = self._earlier_names.get(place.path) or unused(self._name_of(place), self._taken)
         self._taken.add(name)
         self.memory.names[place.path] = name
         self.runs[name] = RunFolder(name, place.root, folder.stats, is_current)
         self._on_run(self.runs[name])
-
-
-def prefixes(name: str) -> list[str]:
-    parts = name.split("/") if name else []
-    return ["/".join(parts[:end]) for end in range(len(parts))]
 
 
 def plan(known: dict[str, Folder]) -> tuple[set[str], set[str]]:
