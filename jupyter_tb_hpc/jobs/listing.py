@@ -6,6 +6,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..blocking import in_background, in_thread
@@ -14,7 +15,7 @@ from ..logdirs.resolve import RootPolicy
 from ..logdirs.search import LogdirSearch
 from ..schedulers.base import JOB_PLACEHOLDER, Job
 from ..schedulers.queue import USUAL_AGE, JobQueue
-from .ownership import Ownership, experiments
+from .ownership import Ownership, experiments, keepers_of
 from .scratch import ScratchLooks
 
 SEARCHED_JOBS = 8  # the others are searched on request
@@ -22,6 +23,17 @@ MAX_JOBS = 1000
 MAX_TASKS = 200  # of one array
 REFRESHED_AGE = 1.0  # Refresh waits until the list is this old
 PATIENCE = 2.0
+
+
+@dataclass
+class WorkdirSearch:
+    """What was last seen in a working directory, which several jobs may share."""
+
+    real_path: str
+    began: float = -math.inf
+    ended: float | None = None
+    files: dict[str, float] = field(default_factory=dict)  # event files, with their last writes
+    keepers: dict[str, set[str]] = field(default_factory=dict)
 
 
 class JobList:
@@ -36,9 +48,7 @@ class JobList:
     ) -> None:
         self._queue, self._pattern, self._policy = queue, scratch_pattern, policy
         self._variables = variables  # for the steps that look into a job
-        self._workdirs: dict[
-            str, tuple[float, str, dict[str, float]]
-        ] = {}  # when, real path, files
+        self._workdirs: dict[str, WorkdirSearch] = {}
         self._looks: dict[tuple[str, str], ScratchLooks] = {}  # by job and start
         self._searched: set[str] = set()  # jobs
         self._searches: set[asyncio.Future[None]] = set()
@@ -89,10 +99,10 @@ class JobList:
 
     def _search(self, job: Job, max_age: float, no_steps: str | None, look: str) -> None:
         self._searched.add(job.id)
-        searched_at, root, files = self._workdirs.get(job.workdir, (-math.inf, job.workdir, {}))
-        if time.monotonic() - searched_at > max_age:
-            self._workdirs[job.workdir] = time.monotonic(), root, files
-            self._begin(self._search_workdir(job.workdir))
+        workdir = self._workdirs.setdefault(job.workdir, WorkdirSearch(job.workdir))
+        if time.monotonic() - max(workdir.began, workdir.ended or -math.inf) > max_age:
+            workdir.began = time.monotonic()
+            self._begin(self._search_workdir(job.workdir, workdir))
         if (scratch := self._scratch_of(job)) and not no_steps:
             looks = self._looks.setdefault((job.id, job.started), ScratchLooks())
             if looks.claim(is_asked=job.id == look):
@@ -102,29 +112,40 @@ class JobList:
         self._searches.add(task := in_background(search))
         task.add_done_callback(self._searches.discard)
 
-    async def _search_workdir(self, workdir: str) -> None:
+    async def _search_workdir(self, path: str, workdir: WorkdirSearch) -> None:
+        starts = (job.start_time for job in self._queue.jobs.values() if job.workdir == path)
+        first_start = min(filter(None, starts), default=math.inf)
         try:
-            search = LogdirSearch([workdir], await in_thread(self._policy.roots, "allowed_roots"))
+            search = LogdirSearch([path], await in_thread(self._policy.roots, "allowed_roots"))
+            findings, _ = await search.results(patience=3)
+            files = search.event_files()
+            recent = [file for file, modified in files.items() if modified >= first_start]
+            workdir.keepers = await in_thread(lambda: keepers_of(recent), path, None)
         except RefusedError:
             return
-        findings, _ = await search.results(patience=3)
-        root = next(iter(findings.roots), workdir)
-        self._workdirs[workdir] = time.monotonic(), root, search.event_files()
+        workdir.real_path = next(iter(findings.roots), path)
+        workdir.files = files
+        workdir.ended = time.monotonic()
 
     def _describe(self, job: Job, ownership: Ownership, no_steps: str | None) -> dict[str, Any]:
         scratch = None if no_steps else self._scratch_of(job)
         looks = self._looks.get((job.id, job.started), ScratchLooks())
+        seen_at = looks.seen_at
         logdirs = []
         for node in job.nodes if scratch and job.is_running else []:
             files = own = looks.files.get(node, {})
             if scratch == self._scratch_of(Job("", "0", "")):  # one folder for all jobs
-                own = {path: at for path, at in files.items() if ownership.owns(job, path, at)}
+                own = ownership.own_files(job, files, {})
             found = experiments(own, files, str(scratch))
             logdirs += [{**entry, "in_job": True, "node": node} for entry in found]
         if job.id in self._searched and job.workdir in self._workdirs:
-            _, root, files = self._workdirs[job.workdir]
-            own = {path: at for path, at in files.items() if ownership.owns(job, path, at)}
-            logdirs += [{**entry, "in_job": False} for entry in experiments(own, files, root)]
+            workdir = self._workdirs[job.workdir]
+            own = ownership.own_files(job, workdir.files, workdir.keepers)
+            found = experiments(own, workdir.files, workdir.real_path)
+            logdirs += [{**entry, "in_job": False} for entry in found]
+            if not scratch:
+                seen_at = workdir.ended
+        is_fruitless = job.is_running and seen_at is not None and not logdirs
         keys = "id", "name", "state", "time_left", "workdir", "array"
         return {
             **{key: getattr(job, key) for key in keys},
@@ -132,10 +153,19 @@ class JobList:
             "nodes": list(job.nodes),
             "scratch": scratch,
             "logdirs": logdirs,
-            "looked": None if looks.seen_at is None else time.monotonic() - looks.seen_at,
+            "looked": None if seen_at is None else time.monotonic() - seen_at,
             "look_error": looks.error,
+            "look_hint": (no_steps or how_to_point_at_logs(job, scratch)) if is_fruitless else None,
             "can_look": job.is_running and looks.may_look,
         }
+
+
+def how_to_point_at_logs(job: Job, scratch: str | None) -> str:
+    searched = f"{job.workdir} and {scratch} were" if scratch else f"{job.workdir} was"
+    return (
+        f"Only {searched} searched. For logs elsewhere on the job's node, run "
+        f"`jupyter tb-hpc open PATH --job {job.id}` in a terminal."
+    )
 
 
 def listed(jobs: list[Job]) -> list[Job]:

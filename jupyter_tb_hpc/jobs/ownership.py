@@ -1,11 +1,13 @@
 """Which of the logs in a place that jobs share are one job's own."""
 
+import contextlib
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from ..logdirs.listing import Found
-from ..logdirs.tree import Findings, FolderTree, Row, newest_first
+from ..logdirs.tree import Findings, FolderTree, Row, ancestors, newest_first
+from ..portable.keeping.marks import read_marks
 from ..portable.logtree.sources import is_within
 from ..portable.logtree.trainings import Holds
 from ..schedulers.base import Job
@@ -13,31 +15,79 @@ from ..schedulers.base import Job
 # Writers name a file after the time that it was made, and their host.
 EVENT_FILE = re.compile(r"tfevents\.([0-9]{9,})\.([^.]*)")
 NUMBER = re.compile(r"(?<![0-9A-Za-z.])[0-9]{4,}(?![0-9A-Za-z.])")  # shorter ones count trials
+TASK = re.compile(r"(?<![0-9A-Za-z.])([0-9]+)[_/-]([0-9]+)(?![0-9A-Za-z.])")  # as %A_%a gives
 SHOWN = 4
+
+
+def keepers_of(paths: Iterable[str]) -> dict[str, set[str]]:
+    """For each event file in a copy, the numbers of the jobs that may have put it there.
+
+    It reads the copies' marks, so use a thread.
+    """
+    folders_above = {path: ancestors(path) for path in paths}
+    marks_in = {}
+    for folder in set().union(*folders_above.values()):
+        with contextlib.suppress(OSError):
+            marks_in[folder] = list(read_marks(folder).values())
+    keepers = {}
+    for path, folders in folders_above.items():
+        copy = next((folder for folder in folders if marks_in.get(folder)), None)
+        if copy is None:
+            continue
+        marks = [mark for mark in marks_in[copy] if mark.host]
+        # Several jobs may keep into one place, and a mark lists only its newest files.
+        marks = [mark for mark in marks if os.path.relpath(path, copy) in mark.files] or marks
+        if marks and all(mark.job for mark in marks):
+            keepers[path] = {str(mark.job) for mark in marks}
+    return keepers
 
 
 class Ownership:
     """A file is a job's if it was begun since the job started, and nothing points to another."""
 
     def __init__(self, jobs: Collection[Job]) -> None:
+        self._ids = {job.id for job in jobs}
         self._numbers = {number for job in jobs for number in numbers_of(job)}
         self._nodes = {node.partition(".")[0] for job in jobs for node in job.nodes}
 
-    def owns(self, job: Job, path: str, modified: float) -> bool:
+    def own_files(
+        self, job: Job, files: Mapping[str, float], keepers: Mapping[str, set[str]]
+    ) -> dict[str, float]:
+        """Those of `files`, with their last writes, that are the job's. See `keepers_of`."""
+        fitting = [path for path in files if self._fits_time_and_node(job, path, files[path])]
+        numbers = numbers_of(job)
+        if job.number and any(job.number in numbers_in(path) for path in fitting):
+            # Folders are named by job, so the array's number means the task that has that number.
+            numbers = {job.number}
+
+        def is_own(path: str) -> bool:
+            if path in keepers:
+                return job.number in keepers[path]
+            tasks = {f"{array}_{task}" for array, task in TASK.findall(os.path.dirname(path))}
+            if tasks & self._ids:
+                return job.id in tasks
+            named = numbers_in(path) & self._numbers
+            return not named or not named.isdisjoint(numbers)
+
+        return {path: files[path] for path in fitting if is_own(path)}
+
+    def _fits_time_and_node(self, job: Job, path: str, modified: float) -> bool:
         started = job.start_time
         if started is None or modified < started:
             return False
         made = EVENT_FILE.search(os.path.basename(path))
-        if made and int(made[1]) < started:
-            return False
-        if made and made[2] in self._nodes - {node.partition(".")[0] for node in job.nodes}:
-            return False
-        named = self._numbers.intersection(NUMBER.findall(os.path.dirname(path)))
-        return not named or not named.isdisjoint(numbers_of(job))
+        if not made:
+            return True
+        others_nodes = self._nodes - {node.partition(".")[0] for node in job.nodes}
+        return int(made[1]) >= started and made[2] not in others_nodes
 
 
 def numbers_of(job: Job) -> set[str]:
     return set(filter(None, [job.number, re.split("[_+]", job.id)[0]]))
+
+
+def numbers_in(path: str) -> set[str]:
+    return set(NUMBER.findall(os.path.dirname(path)))
 
 
 def experiments(own: Mapping[str, float], every: Collection[str], root: str) -> list[Row]:

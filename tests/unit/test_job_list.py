@@ -10,6 +10,8 @@ import pytest
 from jupyter_tb_hpc.jobs import listing, scratch
 from jupyter_tb_hpc.jobs.listing import JobList
 from jupyter_tb_hpc.logdirs.resolve import RootPolicy
+from jupyter_tb_hpc.portable.keeping.keeper import Keeper
+from jupyter_tb_hpc.portable.logtree.sources import LogSources
 
 from ..support.events import append, curve, write_run
 
@@ -136,3 +138,42 @@ async def test_where_steps_would_block_a_job_none_is_made_or_offered(server, tmp
     answer = await server.list(str(tmp_path)).describe(look="7")
     assert (answer["notice"], answer["jobs"][0]["scratch"]) == ("Too old.", None)
     assert server.scheduler.steps == []
+
+
+def run_array(server):
+    """As in Slurm, the last task has the array's own number."""
+    server.run("1002_1", number="1003")
+    server.run("1002_2", number="1002")
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [("1003", "1002"), ("1002_1", "1002_2"), ("version_1003", "version_1002")]
+)
+async def test_tasks_of_an_array_get_the_folders_that_are_named_after_them(
+    server, tmp_path, first, second
+):
+    run_array(server)
+    for name in (first, second):
+        write_run(tmp_path / "home/logs" / name)
+    assert logs_by_job(await server.list().describe()) == {"1002_1": [first], "1002_2": [second]}
+
+
+@pytest.mark.parametrize("copies", [("a", "b"), ("", "")], ids=["one each", "one for both"])
+async def test_a_copy_belongs_to_the_job_that_keeps_it(server, tmp_path, monkeypatch, copies):
+    run_array(server)
+    for number, copy, run in zip(("1003", "1002"), copies, "ab", strict=True):
+        monkeypatch.setenv("SLURM_JOB_ID", number)
+        source = tmp_path / "node" / number
+        write_run(source if copy else source / run)
+        keeper = Keeper(LogSources([str(source)], [], []), f"{tmp_path}/home/logs/{copy}", print)
+        assert keeper.finish(True, 10)
+    assert logs_by_job(await server.list().describe()) == {"1002_1": ["a"], "1002_2": ["b"]}
+
+
+async def test_a_search_that_finds_nothing_says_so_and_how_to_point_at_the_logs(server, tmp_path):
+    server.run("7")
+    (tmp_path / "home").mkdir()
+    (job,) = (await server.list().describe(look="7"))["jobs"]
+    assert (job["logdirs"], job["scratch"]) == ([], None) and job["looked"] < 60
+    assert f"Only {tmp_path}/home was searched" in job["look_hint"]
+    assert "`jupyter tb-hpc open PATH --job 7`" in job["look_hint"]

@@ -42,7 +42,14 @@ class Keeper:
         self._copy, self._report, self._attempt = copy, report, attempt
         self._files = HeldFiles(sources, os.path.realpath(copy))
         self._name = secrets.token_hex(8)
-        self._mark = Mark("copying", 0, host=socket.gethostname(), pid=os.getpid(), attempt=attempt)
+        self._mark = Mark(
+            "copying",
+            written=0,
+            host=socket.gethostname(),
+            pid=os.getpid(),
+            attempt=attempt,
+            job=os.environ.get("SLURM_JOB_ID"),
+        )
         self._others: dict[str, Mark] | None = None  # as they were when last read
         self._copied: dict[tuple[str, int], int] = {}  # for each name and inode, its last write
         self._reported: CopyState | None = None

@@ -20,6 +20,7 @@ HEARTBEAT = 10.0
 SILENT_AFTER = 60.0  # allows for clocks that differ, and for cached listings
 CUT_OFF = "Copying stopped early: it was ended or killed, or its node was lost or does not answer."
 END_UNSEEN = "Jupyter has not seen the job end for good, so it may have started again."
+ENDED_UNWATCHED = "Jupyter was stopped when the job ended, or the board that kept its logs was."
 NOT_BEGUN = "The job went on or started again, and copying has not."
 
 
@@ -34,6 +35,7 @@ class Mark:
     pid: int = 0
     attempt: str | None = None  # which start of a job, if a board keeps it
     files: dict[str, int] = field(default_factory=dict)  # the newest: name in the copy, and inode
+    job: str | None = None  # the number of the job that the keeper ran in; older marks lack it
 
     @property
     def is_live(self) -> bool:
@@ -112,6 +114,7 @@ def read_marks(copy: str) -> dict[str, Mark]:
 def parse_mark(data: bytes) -> Mark:
     try:
         saved = json.loads(data)
+        saved = {"job": None, **saved}
         mark = Mark(**{name: saved[name] for name in asdict(UNREADABLE)})
         for seconds in (mark.written, mark.up_to or 0):
             clock_time(float(seconds + 0))
@@ -132,13 +135,27 @@ def note_end(copy: str, attempt: str, has_run: bool) -> None:
     """Record that the job will not start again. `attempt` is its last start, if that is known."""
     marks = read_marks(copy)
     attempts = {mark.attempt for mark in marks.values() if mark.host}
-    if attempts and attempt and attempt not in attempts:
-        if has_run:
-            await_keeper(copy, attempt)
-        else:
+    if attempt and attempt not in attempts:
+        if not has_run:
             remove_mark(copy, awaited(attempt))
+        elif attempts:
+            await_keeper(copy, attempt)
     if attempts:
         write_mark(copy, "ended", Mark("finished", time.time()))
+
+
+def note_unwatched_end(copy: str, is_certain: bool) -> None:
+    """Record why a board's keeper stopped early, for a job whose end no board saw.
+
+    Unless the end `is_certain`, the job may run on another cluster, and a live keeper be right.
+    """
+    marks = read_marks(copy)
+    if "ended" in marks:
+        return  # another server saw it
+    for name, mark in marks.items():
+        is_unexplained = mark.host and mark.state != "finished" and not mark.problem
+        if is_unexplained and (is_certain or not mark.is_live):
+            write_mark(copy, name, replace(mark, state="paused", problem=ENDED_UNWATCHED))
 
 
 def close_marks(copy: str) -> dict[str, Mark]:
