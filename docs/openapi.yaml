@@ -35,6 +35,21 @@ paths:
         "200": {$ref: "#/components/responses/Board", description: Known; started again if need be.}
         "201": {$ref: "#/components/responses/Board", description: New.}
         4XX: {$ref: "#/components/responses/Refusal"}
+  /api/tensorboard/preview:
+    post:
+      summary: Check a request for a board, and open nothing
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Request"}
+      responses:
+        "200":
+          description: What the request would open.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Preview"}
+        4XX: {$ref: "#/components/responses/Refusal"}
   /api/tensorboard/boards/{id}:
     get:
       summary: Describe a board, without waking it
@@ -69,6 +84,11 @@ paths:
   /api/tensorboard/boards/{id}/restore:
     post:
       summary: Bring back a board that this server has forgotten, without starting it
+      parameters: *id
+      responses: *board
+  /api/tensorboard/boards/{id}/touch:
+    post:
+      summary: Make a board the most recently opened, without starting it
       parameters: *id
       responses: *board
   /api/tensorboard/boards/{id}/stop:
@@ -171,6 +191,18 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Completions"}
         4XX: {$ref: "#/components/responses/Refusal"}
+  /api/tensorboard/matches:
+    get:
+      summary: The directories that a glob matches now
+      parameters:
+        - {name: path, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: Their real paths. A path with no wildcard gives itself.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Matches"}
+        4XX: {$ref: "#/components/responses/Refusal"}
   /api/tensorboard/environments:
     get:
       summary: Where boards can run
@@ -243,7 +275,19 @@ components:
         job: {type: [string, integer, "null"], description: Run inside this Slurm job.}
         node: {type: [string, "null"], description: Which of the job's nodes.}
         mirror: {type: [string, "null"], description: Keep a copy of the job's logs in here.}
-        like: {type: [integer, "null"], description: "Take over this board's name and view, unless it exists under another name."}
+        like:
+          type: [integer, "null"]
+          description: >-
+            Take over this board's name and view, unless the requested board exists under another
+            name. The board that gives up its name keeps its link, and sleeps once nobody views it.
+    Preview:
+      type: object
+      required: [logdirs, board]
+      properties:
+        logdirs: {$ref: "#/components/schemas/Texts", description: As the board would have them.}
+        board:
+          oneOf: [{$ref: "#/components/schemas/Board"}, {type: "null"}]
+          description: Null if it would be new.
     Board:
       type: object
       required: [id, url, title, name, logdirs, names, args, environment, job, node, mirror, job_ending,
@@ -328,6 +372,7 @@ components:
       required: [path, name, runs, trainings, partial, modified, live, members]
       properties:
         path: {type: string}
+        real_path: {type: string, description: Only if `path` goes through a link.}
         name: {type: string, description: What tells it from its neighbours.}
         runs: {type: integer, description: "Folders with event files, at any depth."}
         trainings: {type: integer, description: "The same, with the parts of a training as one."}
@@ -400,6 +445,11 @@ components:
       required: [completions]
       properties:
         completions: {$ref: "#/components/schemas/Texts"}
+    Matches:
+      type: object
+      required: [matches]
+      properties:
+        matches: {$ref: "#/components/schemas/Texts"}
     EnvironmentListing:
       type: object
       required: [environments]

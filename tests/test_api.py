@@ -110,12 +110,18 @@ def test_every_route_succeeds_with_its_documented_shape(launch, tmp_path):
     board = Board(jupyter, call("POST", "boards", 201, json={"logdirs": ["runs"]}))
     assert board.runs() == ["a", "b"]
     assert call("POST", "boards", json={"logdirs": ["runs"]})["id"] == board.id
+    assert call("POST", "preview", json={"logdirs": ["runs/"]})["board"]["id"] == board.id
+    preview = call("POST", "preview", json={"logdirs": ["runs/*"]})
+    assert preview == {"logdirs": [f"{jupyter.root}/runs/*"], "board": None}
+    assert len(call("GET", "matches", params={"path": "runs/*"})["matches"]) == 2
     model = call("GET", "boards/{id}", id=board.id)
     assert set(model) == set(OPENAPI["components"]["schemas"]["Board"]["properties"])
     call("GET", "boards/{id}/log", id=board.id)
     assert len(call("GET", "boards/{id}/scalars", id=board.id).splitlines()) == 41
     assert call("GET", "boards/{id}/runs", id=board.id)["runs"][0]["scalars"]
     assert call("POST", "boards/{id}/stop", id=board.id)["state"] == "stopped"
+    touched = call("POST", "boards/{id}/touch", id=board.id)
+    assert touched["state"] == "stopped" and touched["opened"] > model["opened"]
     assert call("POST", "boards/{id}/restart", id=board.id)["state"] == "starting"
 
     in_job = jupyter.open(tmp_path / "node", job=7)

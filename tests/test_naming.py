@@ -3,6 +3,8 @@
 import pytest
 
 from .support.events import write_run
+from .support.jupyter import PAGE_LOAD
+from .support.system import wait_until
 
 VIEW = "experiment/steps=1..9/?tagFilter=loss#scalars"
 
@@ -36,6 +38,25 @@ def test_a_board_like_another_takes_its_name_and_view_and_both_work(jupyter):
     new = jupyter.open("a", write_run(jupyter.root / "b"), like=old.id)
     assert (new.model()["title"], new.runs(), old.runs()) == ("Paper", ["a", "b"], ["."])
     assert VIEW in start_view(new)
+    assert old.model()["name"] is None
+
+
+@pytest.mark.parametrize("flag", ["--oops", "--samples_per_plugin=images=-1"])
+def test_a_board_with_a_refused_flag_leads_to_options_and_then_goes(jupyter, flag):
+    refused = jupyter.open("a", args=[flag])
+    refused.until("failed")
+    assert f"?tb-hpc-options={refused.id}" in refused.get(headers=PAGE_LOAD).text
+    right = jupyter.open("a")
+    assert [board["id"] for board in jupyter.boards()] == [right.id]
+
+
+def test_a_board_with_a_refused_flag_goes_also_after_jupyter_restarts(launch):
+    jupyter = launch()
+    jupyter.open("a", args=["--oops"]).until("failed")
+    wait_until(lambda: any("refusal" in p.read_text() for p in jupyter.records.glob("*.json")))
+    jupyter.restart()
+    right = jupyter.open("a")
+    assert [board["id"] for board in jupyter.boards()] == [right.id]
 
 
 def test_a_board_with_a_name_of_its_own_keeps_its_view(jupyter):

@@ -15,11 +15,13 @@ from . import mirror as copies
 from .board import Board, State
 from .news import JobEnded, JobNamed, News, Silence, Starting, WorkerStarted
 from .record import Record
+from .refusals import is_corrected_by, needs_other_flags
 from .requests import Request
 from .store import RecordStore
 from .supervisor import Supervisor
 
 RECENTLY = 60.0
+LAST_REQUESTS = 3.0  # seconds in which the page of a replaced board may still ask for data
 
 
 @dataclass
@@ -30,6 +32,7 @@ class Slot:
     known: Record | None = None  # the record but for our unsaved changes; None if it is new
     is_saved: bool = False
     is_forgotten: bool = False
+    is_untried: bool = False  # made by this server, and no worker has served it yet
     task: asyncio.Future[None] | None = None  # the latest run, until it is halted
     ending: list[asyncio.Future[None]] = field(default_factory=list)  # halted runs
     turn: int = 0  # rises at each start and halt; news from an earlier turn is dropped
@@ -71,7 +74,8 @@ class BoardManager:
         records = self._store.records()
         for board_id in self._slots.keys() - records.keys():
             slot = self._slots[board_id]
-            is_idle = slot.board.state in ("asleep", "stopped")
+            is_refused = slot.board.state == "failed" and bool(slot.board.record.refusal)
+            is_idle = slot.board.state in ("asleep", "stopped") or is_refused
             if slot.is_saved and is_idle and not slot.is_forgotten:
                 del self._slots[board_id]  # forgotten on another server
         for board_id in records.keys() - self._slots.keys():
@@ -108,24 +112,36 @@ class BoardManager:
 
     async def open(self, request: Request, mirror: str | None = None) -> tuple[Board, bool]:
         """The board for a request, started if need be, and whether it is new."""
-        model = None
-        with contextlib.suppress(UnknownError, UnavailableError):
-            model = (await self.get(request.like)).record if request.like else None
-        with contextlib.suppress(UnknownError, UnavailableError):
+        replaced = None
+        if request.like and request.like != request.spec.id:
+            with contextlib.suppress(UnknownError, UnavailableError):
+                replaced = await self._find(request.like)
+        has_no_record = False
+        try:
             await self._find_afresh(request.spec.id)
+        except UnknownError:
+            has_no_record = True
+        except UnavailableError:
+            pass  # the board opens all the same, and saving it gives a warning
         known = self._slots.get(request.spec.id)
         if request.refusal_if_new and not (known and known.board.record.mirror):
             raise RefusedError(request.refusal_if_new)
-        slot = known or Slot(Board(Record(request.spec, name=request.window_title), "asleep"))
+        fresh = Board(Record(request.spec, name=request.window_title), "asleep")
+        slot = known or Slot(fresh, is_untried=has_no_record)
         before = slot.board
+        # A board that has a name of its own is one that somebody keeps, with its view.
+        if replaced and known and before.record.name not in (None, replaced.board.record.name):
+            replaced = None
+        if replaced:
+            replaced.viewed_at = -math.inf  # so that it can make room for its successor
         if not before.is_active:
             self._make_room()
             slot.board = replace(slot.board, log_warnings=tuple(request.first_look))
         record = replace(before.record, opened=time.time(), mirror=mirror or before.record.mirror)
         record = replace(record, job_name=request.job_name or record.job_name)
-        # A board that has a name of its own is one that somebody keeps, with its view.
-        if model and not (known and record.name and record.name != model.name):
-            record = replace(record, name=model.name or record.name, view=model.view)
+        if replaced:
+            model = replaced.board.record
+            record = replace(record, name=model.name or record.name, view=model.view or record.view)
         if not request.refusal_if_new:
             record = replace(record, job_ending=None)  # Slurm reuses numbers, and can revive a job
         slot.board = replace(slot.board, record=record, request_warnings=tuple(request.warnings))
@@ -137,7 +153,17 @@ class BoardManager:
         if not before.is_active or not is_same:
             self._start(slot)
         await self._save(slot)
+        if replaced:
+            await self._retire(replaced)
+        await self._forget_corrected(record, request.like)
         return slot.board, known is None
+
+    async def touch(self, board_id: int) -> Board:
+        """Make the board the most recently opened one. It is not started."""
+        slot = await self._find(board_id)
+        slot.board = replace(slot.board, record=replace(slot.board.record, opened=time.time()))
+        await self._save(slot)
+        return slot.board
 
     async def view(self, board_id: int) -> None:
         """Note a request to the board's URL, which wakes a sleeping board."""
@@ -214,6 +240,45 @@ class BoardManager:
     async def close(self) -> None:
         await asyncio.gather(*(self._halt(slot, "asleep") for slot in self._active()))
 
+    async def _retire(self, slot: Slot) -> None:
+        """Take the name from a board that has handed it on, and let it sleep. Its link stays."""
+        self._sleep_once_left(slot, slot.started_at)
+        slot.board = replace(slot.board, record=replace(slot.board.record, name=None))
+        await self._save(slot)
+
+    def _sleep_once_left(self, slot: Slot, started_at: float) -> None:
+        """Not at once: its tab is still open, and one more request would wake it for an hour."""
+
+        def sleep_unless_viewed() -> None:
+            is_opened_again = slot.started_at != started_at
+            if is_opened_again or not slot.board.is_active or slot.board.is_mirroring:
+                return
+            if time.monotonic() - slot.viewed_at < LAST_REQUESTS:
+                self._sleep_once_left(slot, started_at)
+            else:
+                self._halt(slot, "asleep")
+
+        asyncio.get_running_loop().call_later(LAST_REQUESTS, sleep_unless_viewed)
+
+    async def _forget_corrected(self, successor: Record, like: int | None) -> None:
+        """Forget the earlier tries at a board, whose flags TensorBoard refused."""
+        with contextlib.suppress(UnavailableError):
+            await self._store.catch_up()  # they may be from before Jupyter restarted
+        records = self._store.records()
+        records.update({board_id: slot.board.record for board_id, slot in self._slots.items()})
+        for board_id, record in records.items():
+            if not is_corrected_by(record, successor, like):
+                continue
+            with contextlib.suppress(UnknownError, UnavailableError):
+                # Another server may have named it, or got it to work. Our own news may be unsaved.
+                saved = await self._store.load(board_id)
+                slot = await self._find(board_id)
+                latest = slot.board.record
+                if saved and slot.known:
+                    latest = latest.rebased(slot.known, saved)
+                if is_corrected_by(latest, successor, like) and not slot.board.is_active:
+                    await self.forget(board_id)
+
     async def _find(self, board_id: int) -> Slot:
         if board_id not in self._slots and (record := await self._store.load(board_id)):
             self._adopt(record)
@@ -261,6 +326,8 @@ class BoardManager:
     def _adopt(self, record: Record) -> None:
         if record.spec.id not in self._slots:
             board = Board(record, "stopped" if record.stopped else "asleep")
+            if not record.stopped and needs_other_flags(record, record.refusal):
+                board = Board(record, "failed", record.refusal)
             self._slots[board.id] = Slot(board, record, is_saved=True)
 
     def _active(self) -> list[Slot]:
@@ -336,13 +403,22 @@ class BoardManager:
                 slot.board = replace(slot.board, is_silent=is_silent)
             case Ready(script_id):
                 slot.board = replace(slot.board, script_id=script_id)
+                slot.is_untried = False
+                self._note_refusal(slot, None)
                 self._become(slot, "running")
             case Status():
                 slot.board = replace(slot.board, status=news, log_warnings=tuple(news.warnings))
             case CopyState():
                 slot.board = replace(slot.board, copy=news)
             case Failed(cause):
+                if slot.is_untried and needs_other_flags(slot.board.record, cause):
+                    self._note_refusal(slot, cause)
                 self._become(slot, "failed", cause)
+
+    def _note_refusal(self, slot: Slot, refusal: str | None) -> None:
+        if refusal != slot.board.record.refusal:
+            slot.board = replace(slot.board, record=replace(slot.board.record, refusal=refusal))
+            in_background(self._save(slot))
 
     async def _sleep_when_idle(self, slot: Slot) -> None:
         while timeout := self._options.cull_inactive_timeout:

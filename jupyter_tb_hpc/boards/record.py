@@ -21,7 +21,7 @@ FIELDS: dict[str, Schema] = {
     "mirror": TEXT_OR_NULL,
     "job_ending": TEXT_OR_NULL,
 }
-OPTIONAL = "job_name", "name", "view"  # records that were saved without them still open
+OPTIONAL = "job_name", "name", "view", "refusal"  # records that were saved without them still open
 SAVED: Schema = {
     "type": "object",
     "title": "a whole record",
@@ -42,6 +42,7 @@ class Record:
     job_name: str | None = None
     name: str | None = None  # the title that the user chose
     view: str | None = None  # the end of the page's address when it was last used
+    refusal: str | None = None  # what TensorBoard said of its flags, if it has never worked
 
     @property
     def title(self) -> str:

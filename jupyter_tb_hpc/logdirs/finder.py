@@ -8,7 +8,7 @@ from typing import Any
 
 from ..blocking import in_thread
 from ..errors import RefusedError, UnavailableError, UnknownError
-from ..portable.logtree.sources import is_url, is_within
+from ..portable.logtree.sources import LogSources, is_url, is_within
 from .memory import SearchMemory
 from .resolve import (
     PADDING,
@@ -17,6 +17,7 @@ from .resolve import (
     check_text,
     expanded,
     leads_to_allowed,
+    resolve,
     unset_in,
 )
 from .search import LogdirSearch
@@ -24,6 +25,7 @@ from .tree import Findings, FolderTree
 
 PATIENCE = 1.5
 MEMORY_PATIENCE = 1.0
+GLOB_PATIENCE = 15.0
 MAX_COMPLETIONS = 50
 MAX_ENTRIES = 20_000
 
@@ -90,6 +92,20 @@ class LogdirFinder:
 
         search = LogdirSearch(*await in_thread(surroundings, path))
         return await described(*await search.results(PATIENCE))
+
+    async def matches(self, text: str) -> list[str]:
+        """The real paths of the directories that a board on this glob or path would read now."""
+
+        def expand() -> list[str]:
+            check_text(text)
+            pattern = resolve(text, self._policy.root, os.environ, self._policy)
+            if is_url(pattern):
+                return [pattern]
+            sources = LogSources([pattern], [], self._policy.roots())
+            real_paths = {os.path.realpath(path) for _, path in sources.expand()}
+            return sorted(filter(sources.allows, real_paths))
+
+        return await in_thread(expand, text, GLOB_PATIENCE)
 
     async def completions(self, text: str) -> list[str]:
         """Directories that continue `text`, spelled the way it began."""

@@ -135,7 +135,7 @@ class FolderTree:
         found = [self._findings.folders[real] for real in self._below[path]]
         modified, members = max(each.modified for each in found), self._members(path)
         named = zip(members, telling_names(members, path), strict=True)
-        return {
+        row = {
             "path": path,
             "name": name,
             "runs": sum(each.holds is not None for each in found),
@@ -145,6 +145,19 @@ class FolderTree:
             "live": time.time() - modified < LIVE_SECONDS,
             "members": newest_first([self._row(*member) for member in named]),
         }
+        real_path = self._without_links(path)
+        return row if real_path == path else {**row, "real_path": real_path}
+
+    def _without_links(self, path: str) -> str:
+        """The real path, by the links that the search has followed. This touches no file."""
+        links = self._findings.links
+        if not links:
+            return path
+        real_path = ""
+        for name in path.split("/")[1:]:
+            step = f"{real_path}/{name}"
+            real_path = links.get(step, step)
+        return real_path
 
 
 def telling_names(paths: list[str], parent: str) -> list[str]:

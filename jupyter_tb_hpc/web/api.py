@@ -171,6 +171,15 @@ async def open_board(call: Call) -> Any:
     return service.describe(board)
 
 
+@route("POST", "preview", "execute")
+async def preview_board(call: Call) -> Any:
+    spec = (await call.service.requests.read(call.body())).spec
+    board = None
+    with contextlib.suppress(errors.UnknownError):
+        board = call.service.describe(await call.service.boards.get(spec.id))
+    return {"logdirs": spec.logdirs, "board": board}
+
+
 @route("GET", "boards/{id}", "read")
 async def get_board(call: Call) -> Any:
     await call.service.upkeep.review([await call.board()])
@@ -192,6 +201,11 @@ async def forget_board(call: Call) -> None:
 @route("POST", "boards/{id}/restore", "execute")
 async def restore_board(call: Call) -> Any:
     return call.service.describe(await call.service.boards.restore(call.id))
+
+
+@route("POST", "boards/{id}/touch", "execute")
+async def touch_board(call: Call) -> Any:
+    return call.service.describe(await call.service.boards.touch(call.id))
 
 
 @route("POST", "boards/{id}/stop", "execute")
@@ -259,6 +273,11 @@ async def list_logdirs(call: Call) -> Any:
 @route("GET", "completions", "read")
 async def list_completions(call: Call) -> Any:
     return {"completions": await call.service.finder.completions(call.query("path"))}
+
+
+@route("GET", "matches", "read")
+async def list_matches(call: Call) -> Any:
+    return {"matches": await call.service.finder.matches(call.query("path"))}
 
 
 @route("GET", "environments", "read")

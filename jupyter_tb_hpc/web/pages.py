@@ -9,6 +9,7 @@ from tornado.template import Template
 
 from .. import dashboard
 from ..boards.board import NOT_KEEPING, Board
+from ..boards.refusals import needs_other_flags
 
 STATIC = Path(__file__).with_name("static")
 MODULES = "alarm attention bar facts links memory page status tensorboard theme view"
@@ -25,6 +26,7 @@ class Page:
     output: str = ""
     button: str = ""
     mirror_state: str = ""  # if the message rests on it
+    options_of: int | None = None  # the board whose Options the page leads to
 
 
 @functools.cache
@@ -54,7 +56,8 @@ def for_board(board: Board) -> Page:
     if state == "failed":
         title = "The job has ended" if board.record.job_ending else "TensorBoard failed"
         message = f"{board.error} {NOT_KEEPING}" if board.is_mirroring else str(board.error)
-        return Page(title, message, state, logdirs, board.output, "Restart")
+        options_of = board.id if needs_other_flags(board.record, board.error) else None
+        return Page(title, message, state, logdirs, board.output, "Restart", options_of=options_of)
     if state == "running":
         return Page(
             "TensorBoard does not answer",

@@ -67,6 +67,47 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/tensorboard/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Check a request for a board, and open nothing */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody: {
+                content: {
+                    "application/json": components["schemas"]["Request"];
+                };
+            };
+            responses: {
+                /** @description What the request would open. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Preview"];
+                    };
+                };
+                "4XX": components["responses"]["Refusal"];
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/tensorboard/boards/{id}": {
         parameters: {
             query?: never;
@@ -151,6 +192,37 @@ export interface paths {
         get?: never;
         put?: never;
         /** Bring back a board that this server has forgotten, without starting it */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    id: number;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                200: components["responses"]["Board"];
+                "4XX": components["responses"]["Refusal"];
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/tensorboard/boards/{id}/touch": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Make a board the most recently opened, without starting it */
         post: {
             parameters: {
                 query?: never;
@@ -493,6 +565,45 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/tensorboard/matches": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The directories that a glob matches now */
+        get: {
+            parameters: {
+                query: {
+                    path: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description Their real paths. A path with no wildcard gives itself. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Matches"];
+                    };
+                };
+                "4XX": components["responses"]["Refusal"];
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/tensorboard/environments": {
         parameters: {
             query?: never;
@@ -705,8 +816,14 @@ export interface components {
             node?: string | null;
             /** @description Keep a copy of the job's logs in here. */
             mirror?: string | null;
-            /** @description Take over this board's name and view, unless it exists under another name. */
+            /** @description Take over this board's name and view, unless the requested board exists under another name. The board that gives up its name keeps its link, and sleeps once nobody views it. */
             like?: number | null;
+        };
+        Preview: {
+            /** @description As the board would have them. */
+            logdirs: components["schemas"]["Texts"];
+            /** @description Null if it would be new. */
+            board: components["schemas"]["Board"] | null;
         };
         Board: {
             id: number;
@@ -798,6 +915,8 @@ export interface components {
         };
         Logdir: {
             path: string;
+            /** @description Only if `path` goes through a link. */
+            real_path?: string;
             /** @description What tells it from its neighbours. */
             name: string;
             /** @description Folders with event files, at any depth. */
@@ -870,6 +989,9 @@ export interface components {
         };
         Completions: {
             completions: components["schemas"]["Texts"];
+        };
+        Matches: {
+            matches: components["schemas"]["Texts"];
         };
         EnvironmentListing: {
             environments: components["schemas"]["Environment"][];

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from jupyter_tb_hpc.logdirs.finder import LogdirFinder
 from jupyter_tb_hpc.logdirs.listing import Found
 from jupyter_tb_hpc.logdirs.memory import SearchMemory
 from jupyter_tb_hpc.logdirs.resolve import RootPolicy, as_on_disk, resolve
@@ -87,6 +88,29 @@ def test_a_lone_lightning_version_goes_by_its_parent():
 
 def test_names_are_as_short_as_tells_them_apart():
     assert short_names(["/x/a/logs", "/x/b/logs", "/x/c"]) == ["a/logs", "b/logs", "c"]
+
+
+def test_only_rows_behind_links_have_a_real_path(tmp_path):
+    write_run(tmp_path / "home/runs/own")
+    write_run(tmp_path / "far/a")
+    (tmp_path / "far/b").symlink_to(write_run(tmp_path / "farther"))
+    (tmp_path / "home/runs/link").symlink_to(tmp_path / "far")
+    rows = every(FolderTree(search(tmp_path / "home")).rows())
+    assert {row["name"]: row["real_path"] for row in rows if "real_path" in row} == {
+        "link": f"{tmp_path}/far",
+        "a": f"{tmp_path}/far/a",
+        "b": f"{tmp_path}/farther",
+    }
+
+
+def test_a_glob_matches_real_folders_inside_the_allowed_roots(tmp_path):
+    home = tmp_path / "home"
+    write_run(home / "exp_1")
+    (home / "exp_2").symlink_to(write_run(home / "moved"))
+    (home / "exp_3").symlink_to(write_run(tmp_path / "outside"))
+    (home / "exp_4.txt").touch()
+    finder = LogdirFinder([], RootPolicy(str(home), [str(home)]), [])
+    assert asyncio.run(finder.matches("exp_*")) == [f"{home}/exp_1", f"{home}/moved"]
 
 
 def test_a_linked_run_is_counted_where_a_board_shows_it(tmp_path):

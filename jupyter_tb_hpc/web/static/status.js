@@ -1,4 +1,4 @@
-// Runs in our status pages: follows the board's state, and works the button.
+// Runs in our status pages: follows the board's state, and works the buttons.
 (() => {
   const root = document.documentElement;
   const { state, copy, board } = root.dataset;
@@ -57,6 +57,17 @@
       }
     } catch {
       problem.textContent = 'Jupyter refused, or is not running. Log in again.';
+    }
+  });
+
+  // A Jupyter around this frame shows the options itself, and cancels the event to say so.
+  // Otherwise the link loads a Jupyter that does.
+  document.getElementById('options')?.addEventListener('click', click => {
+    const detail = Number(click.currentTarget.dataset.id);
+    const request = new CustomEvent('tb-hpc:options', { detail, cancelable: true });
+    window.frameElement?.ownerDocument.defaultView.dispatchEvent(request);
+    if (request.defaultPrevented) {
+      click.preventDefault();
     }
   });
 
