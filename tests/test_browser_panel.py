@@ -1,11 +1,15 @@
 """The panel and the file browser, in Chromium."""
 
+import json
 import os
 import re
 import signal
 
 import pytest
 from playwright.sync_api import expect
+
+from jupyter_tb_hpc.boards.record import Record
+from jupyter_tb_hpc.boards.spec import Spec
 
 from .support.browser import expect_chart
 from .support.events import write_run
@@ -65,6 +69,8 @@ def test_the_path_field_completes_and_works_by_keyboard(jupyter, lab):
     lab.open_path("$NOT_SET/x")
     expect(lab.panel.get_by_role("alert")).to_contain_text("$NOT_SET is not set")
     offers = lab.panel.get_by_role("listbox").get_by_role("option")
+    lab.button("Search again").click()
+    expect(lab.panel.get_by_role("alert")).to_have_count(0)
     lab.field.fill("~/outs")
     expect(offers).to_have_text(["outside/"])
     lab.field.press("Tab")
@@ -105,31 +111,63 @@ def test_options_reach_the_file_browser_and_logs_nearby(jupyter, lab):
     assert [b["args"] for b in jupyter.boards()] == [["--samples_per_plugin=images=7"]] * 3
 
 
-def test_a_double_click_hits_one_board_and_its_row_can_undo_it(jupyter, lab):
-    boards = [jupyter.open(write_run(jupyter.root / name)) for name in "abcde"]
+def slow_double_click(lab, button, result):
+    button.click()
+    expect(result).to_be_visible()
+    lab.page.mouse.down(click_count=2)
+    lab.page.mouse.up(click_count=2)
+
+
+def test_rows_stay_under_the_pointer_and_the_focus_stays_in_its_row(jupyter, lab):
+    boards = [jupyter.open(write_run(jupyter.root / name)) for name in "abcd"]
     for board in boards:
         board.until("running")
     lab.enter(jupyter).open_panel()
     expect(lab.button("Stop")).to_have_count(3)
-
-    def slow_double_click(button, result):
-        button.click()
-        expect(result).to_be_visible()
-        lab.page.mouse.down(click_count=2)
-        lab.page.mouse.up(click_count=2)
-
-    slow_double_click(lab.button("Stop: e"), lab.button("Stop: b"))
-    slow_double_click(lab.button("Forget: d"), lab.button("Undo"))
-    lab.button("Show all").click()
+    place = lab.button("Forget: b").bounding_box()
+    slow_double_click(lab, lab.button("Stop: b"), lab.button("Start: b"))
+    slow_double_click(lab, lab.button("Forget: d"), lab.button("Undo: d"))
+    lab.button("Stop: c").press("Enter")
+    expect(lab.button("Start: c")).to_be_focused()
+    lab.button("Forget: c").press("Enter")
+    expect(lab.button("Undo: c")).to_be_focused()
+    assert lab.button("Forget: b").bounding_box() == place
     states = {board["title"]: board["state"] for board in jupyter.boards()}
-    assert states == {"e": "stopped", **dict.fromkeys("abc", "running")}
+    assert states == {"a": "running", "b": "stopped"}
     lab.picture("forgotten")
-    lab.button("Undo").click()
-    expect(lab.button("Forget: d")).to_be_visible()
-    lab.button("Start: e").click()
-    os.kill(boards[4].until("running")["pid"], signal.SIGKILL)
-    lab.button("Restart: e").click()
-    expect(lab.button("Stop: e")).to_be_visible()
+    for name in "dc":
+        lab.button(f"Undo: {name}").click()
+        expect(lab.button(f"Forget: {name}")).to_be_visible()
+    lab.button("Start: b").click()
+    os.kill(boards[1].until("running")["pid"], signal.SIGKILL)
+    lab.button("Restart: b").click()
+    expect(lab.button("Stop: b")).to_be_visible()
+
+    lab.page.get_by_role("tab", name="Running Terminals and Kernels").click()
+    running = lab.page.locator("#jp-running-TensorBoards")
+    items = running.locator(".jp-RunningSessions-item")
+    expect(items).to_have_text(["b", "a"])
+    items.first.hover()
+    slow_double_click(lab, items.first.get_by_title("Stop"), lab.button("Start: b"))
+    lab.button("Start: b").click()
+    expect(lab.button("Stop: b")).to_be_visible()
+    assert boards[0].model()["state"] == "running"
+
+
+def test_the_filter_finds_a_board_and_opening_it_puts_it_first(jupyter, lab):
+    jupyter.records.mkdir(parents=True, exist_ok=True)
+    for number in range(12):
+        spec = Spec((str(jupyter.root / f"sweep4/{number}"),))
+        record = Record(spec, opened=number, name=f"Figure {number}")
+        (jupyter.records / f"{spec.id}.json").write_text(json.dumps(record.as_json()))
+    lab.enter(jupyter).open_panel()
+    names = lab.panel.locator("section", has_text="Recent boards").locator(".tbhpc-name")
+    lab.panel.get_by_label("Filter your logs").fill("figure 4")
+    expect(names).to_have_text(["Figure 4"])
+    names.click()
+    lab.show_panel()
+    lab.panel.get_by_label("Filter your logs").clear()
+    expect(names).to_have_text(["Figure 4", "Figure 11", "Figure 10"])
 
 
 def test_a_request_that_fails_says_why_and_what_to_do(jupyter, lab):

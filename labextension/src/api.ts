@@ -49,6 +49,9 @@ export class ApiClient {
 
   boards = () => this._json<BoardListing>(LISTING);
   open = (request: BoardRequest) => this._json<Board>('boards', 'POST', request);
+  preview = (request: BoardRequest) => this._json<Schemas['Preview']>('preview', 'POST', request);
+  board = (id: number) => this._json<Board>(`boards/${id}`);
+  touch = (id: number) => this._json<Board>(`boards/${id}/touch`, 'POST');
   stop = (id: number) => this._json<Board>(`boards/${id}/stop`, 'POST');
   restart = (id: number) => this._json<Board>(`boards/${id}/restart`, 'POST');
   mirror = (id: number, directory: string) =>
@@ -63,6 +66,7 @@ export class ApiClient {
   near = (path: string) => this._json<LogdirSearch>(`logdirs?${query('near', path)}`);
   completions = (path: string) =>
     this._json<Schemas['Completions']>(`completions?${query('path', path)}`);
+  matches = (path: string) => this._json<Schemas['Matches']>(`matches?${query('path', path)}`);
   environments = () => this._json<Schemas['EnvironmentListing']>('environments');
   jobs = () => this._json<JobListing>('jobs');
   refreshJobs = () => this._json<JobListing>('jobs?refresh=1');

@@ -12,6 +12,7 @@ import { Board, BoardRequest, hasEveryPoint, isActive, messageOf } from './api';
 import { CommandIDs, IContext } from './context';
 import { boardIcon } from './icon';
 import { askWhereToKeep, mayStop } from './keeping';
+import { askForOtherRuns } from './panel/change';
 import { exportCaption, exportLabel } from './points/facts';
 import { withView } from './points/view';
 import { ViewManager } from './views';
@@ -105,10 +106,13 @@ export function addBoardCommands(context: IContext, views: ViewManager): void {
   }
 
   async function rename(id: number): Promise<void> {
+    const board = boards.get(id) ?? (await api.board(id));
     const { value } = await InputDialog.getText({
       title: trans.__('Rename the board'),
       label: trans.__('Its link stays. With no name, it is called after its folders.'),
-      text: boards.get(id)?.title,
+      // A title that comes from the folders must not become a name, or it could not follow them.
+      text: board.name ?? '',
+      placeholder: board.name ? undefined : board.title,
       okLabel: trans.__('Rename')
     });
     if (value !== null) {
@@ -117,9 +121,9 @@ export function addBoardCommands(context: IContext, views: ViewManager): void {
   }
 
   async function changeRuns(id: number): Promise<void> {
-    const board = boards.get(id);
-    if (board) {
-      (await views.showPanel('')).content.changeRuns(board);
+    const request = await askForOtherRuns(context, await api.board(id));
+    if (request) {
+      await views.open(request);
     }
   }
 
@@ -163,7 +167,7 @@ export function addBoardCommands(context: IContext, views: ViewManager): void {
     CommandIDs.changeRuns,
     trans.__('Change runs…'),
     trans.__('Choose other runs for this name and view'),
-    changeRuns,
+    id => void reporting(() => changeRuns(id)), // the command ends without waiting for the user
     board => !board.job
   );
   add(CommandIDs.restart, startLabel, trans.__('Start a new worker'), api.restart);

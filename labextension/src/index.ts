@@ -16,6 +16,7 @@ import { notifyOfNonFiniteRuns } from './alarm';
 import { ApiClient } from './api';
 import { addBoardCommands, addOpeningCommands } from './commands';
 import { CommandIDs, IContext } from './context';
+import { answerFailedPages } from './failed';
 import { addToFileBrowser, openEventFilesAsBoards } from './files';
 import { repairSavedFrames } from './frames';
 import { BoardListModel } from './model';
@@ -51,6 +52,7 @@ function activate(
   addBoardCommands(context, views);
   repairSavedFrames(api);
   notifyOfNonFiniteRuns(context);
+  answerFailedPages(app);
 
   launcher?.add({ command: CommandIDs.panel, category: context.trans.__('Other'), rank: 1 });
   menu?.viewMenu.addGroup([{ command: CommandIDs.panel }], 2);
@@ -74,6 +76,10 @@ function activate(
   void app.restored.then(() => context.boards.refresh());
   app.serviceManager.events.stream.connect((_, event) => {
     if (event.schema_id === BOARD_EVENT) {
+      const { id, action } = event as unknown as { id: number; action: string };
+      if (action === 'forgotten') {
+        views.closeBoard(id);
+      }
       void context.boards.refresh();
     } else if (event.schema_id === SHOW_EVENT) {
       const { id, terminal } = event as unknown as { id: number; terminal: string };

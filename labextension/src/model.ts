@@ -46,6 +46,12 @@ export class BoardListModel {
     }
   }
 
+  /** Put a board first, because the user has opened it. It opens also if this is refused. */
+  async touch(id: number): Promise<void> {
+    await this.api.touch(id).catch(() => undefined);
+    await this.refresh();
+  }
+
   private async _fetch(): Promise<void> {
     const turn = ++this._turns;
     try {

@@ -5,6 +5,7 @@ import * as React from 'react';
 
 import { Board, Logdir } from './api';
 import { IContext } from './context';
+import { useFocusHandover } from './focus';
 import { copyText, countCaption, countText, stateText } from './text';
 
 export function StateBadge({ board, trans }: { board: Board; trans: TranslationBundle }) {
@@ -26,8 +27,10 @@ export function CopyBadge({ board, trans }: { board: Board; trans: TranslationBu
 }
 
 /** The first click may move another row under the pointer, so the second of a pair does nothing. */
-const onSingleClick = (act: () => void) => (event: React.MouseEvent) => {
-  if (event.detail <= 1) {
+export const onSingleClick = (act: () => void) => () => {
+  // JupyterLab's Running sidebar does not pass its event on.
+  const { event } = window;
+  if (!(event instanceof MouseEvent && event.detail > 1)) {
     act();
   }
 };
@@ -35,6 +38,7 @@ const onSingleClick = (act: () => void) => (event: React.MouseEvent) => {
 export function ActionButton(
   props: React.PropsWithChildren<{ onClick: () => void; label?: string; title?: string }>
 ) {
+  const onFocus = useFocusHandover();
   return (
     <Button
       minimal
@@ -42,6 +46,7 @@ export function ActionButton(
       className="tbhpc-action"
       aria-label={props.label}
       title={props.title}
+      onFocus={onFocus}
       onClick={onSingleClick(props.onClick)}
     >
       {props.children}

@@ -35,5 +35,6 @@ export function optionsOf({ args, environment }: Board): IBoardOptions {
 /** The request for a board like this one on other directories. Those that stay keep their names. */
 export function changedRuns(board: Board, logdirs: string[]): BoardRequest {
   const names = logdirs.map(path => board.names[board.logdirs.indexOf(path)] ?? '');
-  return { logdirs, names: names.some(Boolean) ? names : undefined, like: board.id };
+  const place = board.job ? { job: board.job, node: board.node } : {};
+  return { logdirs, names: names.some(Boolean) ? names : undefined, like: board.id, ...place };
 }

@@ -3,6 +3,7 @@ import { IRunningSessionManagers } from '@jupyterlab/running';
 import { isActive } from './api';
 import { CommandIDs, IContext } from './context';
 import { boardIcon } from './icon';
+import { onSingleClick } from './parts';
 import { copyText } from './text';
 
 export function addToRunningSidebar(
@@ -11,6 +12,12 @@ export function addToRunningSidebar(
 ): void {
   const active = () => boards.all.filter(isActive);
   const stop = (id: number) => void commands.execute(CommandIDs.stop, { id });
+
+  function show(id: number): void {
+    void commands.execute(CommandIDs.show, { id });
+    void boards.touch(id);
+  }
+
   managers.add({
     name: trans.__('TensorBoards'),
     running: () =>
@@ -18,8 +25,8 @@ export function addToRunningSidebar(
         icon: () => boardIcon,
         label: () => [board.title, copyText(board, trans)?.[0]].filter(Boolean).join(' · '),
         labelTitle: () => board.logdirs.join('\n'),
-        open: () => void commands.execute(CommandIDs.show, { id: board.id }),
-        shutdown: () => stop(board.id)
+        open: onSingleClick(() => show(board.id)),
+        shutdown: onSingleClick(() => stop(board.id))
       })),
     shutdownAll: () => active().forEach(board => stop(board.id)),
     refreshRunning: () => void boards.refresh(),

@@ -1,48 +1,14 @@
 import { expect, test } from 'vitest';
 
-import { Logdir } from '../src/api';
-import {
-  filtered,
-  hasOwnLogs,
-  matchesIn,
-  startsExpanded,
-  tickOf,
-  withoutTick,
-  withTick
-} from '../src/panel/folders';
+import { filtered, hasOwnLogs, matchesIn, startsExpanded } from '../src/panel/folders';
 import { changedRuns, optionsOf, requestWith } from '../src/request';
 import { shortNames } from '../src/text';
+import { row } from './rows';
 import { boardWith, trans } from './support';
-
-function row(path: string, ...members: Logdir[]): Logdir {
-  const runs = members.reduce((sum, member) => sum + member.runs, 0) || 1;
-  const facts = { runs, trainings: runs, partial: false, modified: 0, live: false };
-  return { path, name: path, members, ...facts };
-}
 
 const sweep = row('/r/sweep', row('/r/sweep/t1'), row('/r/sweep/t10'), row('/r/sweep/Caf\u00e9'));
 const project = row('/r', row('/r/base'), sweep);
 const ROWS = [project, row('/other')];
-
-test('a ticked folder ticks its rows, and a ticked row marks its folders', () => {
-  expect(tickOf('/r/sweep/t1', ['/r'])).toBe(true);
-  expect(tickOf('/r', ['/r/sweep/t1'])).toBe('mixed');
-  expect(tickOf('/r/sweep/t10', ['/r/sweep/t1'])).toBe(false);
-});
-
-test('ticking a folder takes the place of the ticks within it', () => {
-  expect(withTick(['/r/sweep/t1', '/other'], '/r/sweep')).toEqual(['/other', '/r/sweep']);
-});
-
-test('unticking within a ticked folder leaves exactly its other rows', () => {
-  expect(withoutTick(['/r', '/gone'], '/r/sweep/t1', ROWS)).toEqual([
-    '/r/base',
-    '/r/sweep/t10',
-    '/r/sweep/Caf\u00e9',
-    '/gone'
-  ]);
-  expect(withoutTick(['/r/sweep', '/other'], '/r/sweep', ROWS)).toEqual(['/other']);
-});
 
 test.each([
   ['', ['/r', '/other']],
@@ -51,6 +17,18 @@ test.each([
   ['(', []]
 ])('the filter %j matches %j', (filter, paths) => {
   expect(matchesIn(filtered(ROWS, filter))).toEqual(paths);
+});
+
+test.each(['/u4/sweep40', '/u/sweep_4'])('a number in the path %s matches no run in it', folder => {
+  const seeds = [3, 4, 5].map(seed => row(`${folder}/seed_${seed}`));
+  for (const filter of ['seed 4', 'sweep seed 4']) {
+    expect(matchesIn(filtered([row(folder, ...seeds)], filter))).toEqual([`${folder}/seed_4`]);
+  }
+});
+
+test('the filter ignores the inner folders that a row leaves out of its name', () => {
+  const trial = { ...row('/r/trial/tensorboard'), name: 'trial' };
+  expect(filtered([row('/r', trial)], 'board')).toEqual([]);
 });
 
 test('a filtered folder still counts all that it opens', () => {
@@ -88,4 +66,9 @@ test("changing a board's runs keeps its flags, environment and names", () => {
     args,
     environment: 'tf'
   });
+});
+
+test("a job's board stays in its job, and on its node", () => {
+  const board = boardWith({ job: '7', node: 'cn2' });
+  expect(changedRuns(board, board.logdirs)).toMatchObject({ job: '7', node: 'cn2' });
 });

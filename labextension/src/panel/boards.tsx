@@ -1,46 +1,44 @@
 import * as React from 'react';
 
-import { Board, isActive } from '../api';
+import { Board } from '../api';
 import { CommandIDs, IContext } from '../context';
 import { ActionButton, BoardButton, CopyBadge, Notice, RowButton, StateBadge } from '../parts';
 import { costText } from '../text';
+import { matchesFilter } from './matching';
 import { ShortList } from './section';
 
 // Few, since the logs come below them.
 const SHOWN_BOARDS = 3;
 
-export function BoardList({ context }: { context: IContext }) {
+const pathsOf = (board: Board) => board.logdirs.join(', ');
+const optionsText = (board: Board) => [...board.args, board.environment].filter(Boolean).join(' ');
+
+/** The boards, most recently opened first. Stop and Forget move no row. */
+export function BoardList({ context, filter }: { context: IContext; filter: string }) {
   const { boards, commands, trans } = context;
-  const [last, setLast] = React.useState<{ board: Board; place: number }>();
-  const forgotten = last && !boards.get(last.board.id) ? last : undefined;
-  if (!boards.all.length && !boards.warnings.length && !forgotten) {
+  const [askedToForget, setAskedToForget] = React.useState<Board[]>([]);
+  const forgotten = askedToForget.filter(board => !boards.get(board.id));
+  const listed = [...boards.all, ...forgotten]
+    .filter(board => matchesFilter(filter, board.title, `${pathsOf(board)} ${optionsText(board)}`))
+    .sort((one, other) => other.opened - one.opened);
+  if (!listed.length && !boards.warnings.length && !boards.older) {
     return null;
   }
 
-  function forget(board: Board, place: number): void {
-    setLast({ board, place });
+  function forget(board: Board): void {
+    setAskedToForget([...askedToForget.filter(other => other.id !== board.id), board]);
     void commands.execute(CommandIDs.forget, { id: board.id });
   }
 
-  const ordered = [...boards.all.filter(isActive), ...boards.all.filter(b => !isActive(b))];
-  const rows = ordered.map((board, place) => (
-    <BoardRow key={board.id} context={context} board={board} forget={() => forget(board, place)} />
+  const rows = listed.map(board => (
+    <SteadyRow key={board.id} keepsHeight={forgotten.includes(board)}>
+      {forgotten.includes(board) ? (
+        <ForgottenRow context={context} board={board} />
+      ) : (
+        <BoardRow context={context} board={board} forget={() => forget(board)} />
+      )}
+    </SteadyRow>
   ));
-  if (forgotten) {
-    const { id, title } = forgotten.board;
-    rows.splice(
-      forgotten.place,
-      0,
-      <li key={id} className="tbhpc-row">
-        <span className="tbhpc-main tbhpc-quiet" role="status">
-          {trans.__('Forgot %1. Its logs stay.', title)}
-        </span>
-        <ActionButton onClick={() => void commands.execute(CommandIDs.restore, { id })}>
-          {trans.__('Undo')}
-        </ActionButton>
-      </li>
-    );
-  }
   return (
     <section>
       <h2>{trans.__('Recent boards')}</h2>
@@ -49,7 +47,7 @@ export function BoardList({ context }: { context: IContext }) {
           {warning}
         </Notice>
       ))}
-      <ShortList rows={rows} limit={SHOWN_BOARDS} trans={trans} />
+      <ShortList rows={rows} limit={SHOWN_BOARDS + forgotten.length} trans={trans} />
       {boards.older > 0 && (
         <p className="tbhpc-quiet">
           {trans._n(
@@ -63,21 +61,50 @@ export function BoardList({ context }: { context: IContext }) {
   );
 }
 
+/** A row that can keep the height that it had, so that the rows below it stay where they are. */
+function SteadyRow(props: React.PropsWithChildren<{ keepsHeight: boolean }>) {
+  const row = React.useRef<HTMLLIElement>(null);
+  const minHeight = props.keepsHeight ? row.current?.getBoundingClientRect().height : undefined;
+  return (
+    <li ref={row} className="tbhpc-row" style={{ boxSizing: 'border-box', minHeight }}>
+      {props.children}
+    </li>
+  );
+}
+
+function ForgottenRow({ context, board }: { context: IContext; board: Board }) {
+  const { commands, trans } = context;
+  return (
+    <>
+      <span className="tbhpc-main tbhpc-quiet" role="status">
+        {trans.__('Forgot %1. Its logs stay.', board.title)}
+      </span>
+      <ActionButton
+        label={`${trans.__('Undo')}: ${board.title}`}
+        onClick={() => void commands.execute(CommandIDs.restore, { id: board.id })}
+      >
+        {trans.__('Undo')}
+      </ActionButton>
+    </>
+  );
+}
+
 function BoardRow(props: { context: IContext; board: Board; forget: () => void }) {
   const { context, board } = props;
   const { commands, trans } = context;
-  const options = [...board.args, board.environment].filter(Boolean).join(' ');
+  const options = optionsText(board);
 
   async function show(): Promise<void> {
     await commands.execute(CommandIDs.show, { id: board.id });
+    void context.boards.touch(board.id);
     if (board.state === 'stopped') {
       await commands.execute(CommandIDs.restart, { id: board.id });
     }
   }
 
   return (
-    <li className="tbhpc-row">
-      <RowButton name={board.title} path={board.logdirs.join(', ')} onClick={() => void show()} />
+    <>
+      <RowButton name={board.title} path={pathsOf(board)} onClick={() => void show()} />
       <span className="tbhpc-facts">
         <span>{costText(board, trans)}</span>
         <CopyBadge board={board} trans={trans} />
@@ -108,6 +135,6 @@ function BoardRow(props: { context: IContext; board: Board; forget: () => void }
             </p>
           ))}
       {board.error && <p className="tbhpc-detail tbhpc-error">{board.error}</p>}
-    </li>
+    </>
   );
 }

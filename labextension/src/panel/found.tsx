@@ -1,21 +1,33 @@
 import { TranslationBundle } from '@jupyterlab/translation';
 import * as React from 'react';
 
-import { LogdirSearch, messageOf } from '../api';
+import { Logdir, LogdirSearch } from '../api';
+import { IContext } from '../context';
 import { usePolled, useSteady } from '../hooks';
 import { ActionButton, Notice } from '../parts';
-import { filtered, matchesIn, tickOf, withoutTick, withTick } from './folders';
-import { ISectionProps, ShortList } from './section';
+import { filtered, matchesIn } from './folders';
+import { ShortList } from './section';
+import { GlobMatches, tickedFolders, tickOf, withoutTick, withTicks } from './ticks';
 import { FolderTree } from './tree';
 
 const SEARCH_INTERVAL = 120000;
 const WHILE_SEARCHING = 300;
 
+/** The search for logs, and its tree. The children go into its header. */
 export function FoundLogs(
-  props: ISectionProps & { ticked: string[]; onTicked: (ticked: string[]) => void }
+  props: React.PropsWithChildren<{
+    context: IContext;
+    isShown: boolean;
+    filter: string;
+    ticked: string[];
+    globs: GlobMatches;
+    onTicked: (ticked: string[]) => void;
+    onOpen?: (path: string) => void;
+    onRefusal: (error: unknown) => void;
+  }>
 ) {
   const { api, trans } = props.context;
-  const { ticked, onTicked } = props;
+  const { filter, ticked, globs, onTicked } = props;
   const [latest, searchAgain, failure] = usePolled(
     api.logdirs,
     answer => (answer.searching ? WHILE_SEARCHING : SEARCH_INTERVAL),
@@ -23,20 +35,25 @@ export function FoundLogs(
   );
   // A row must not move away from under a pointer that is about to click it.
   const [search, holdSteady] = useSteady(latest);
-  const [filter, setFilter] = React.useState('');
-  const [refusal, setRefusal] = React.useState('');
   const all = search?.logdirs;
   const rows = React.useMemo(() => filtered(all ?? [], filter), [all, filter]);
+  const folders = React.useMemo(
+    () => tickedFolders(ticked, globs, all ?? []),
+    [ticked, globs, all]
+  );
   const isSearching = !failure && (!search || search.searching);
 
   function searchSkipped(path: string): void {
-    setRefusal('');
-    api.searchSkipped(path).then(searchAgain, (error: unknown) => setRefusal(messageOf(error)));
+    api.searchSkipped(path).then(searchAgain, props.onRefusal);
   }
 
   function tickMatches(): void {
-    const unticked = matchesIn(rows).filter(path => tickOf(path, ticked) !== true);
-    onTicked(unticked.reduce(withTick, ticked));
+    const unticked = matchesIn(rows).filter(path => tickOf(path, folders) !== true);
+    onTicked(withTicks(ticked, unticked));
+  }
+
+  function tick(row: Logdir, isTicked: boolean): void {
+    onTicked(isTicked ? withTicks(ticked, [row.path]) : withoutTick(ticked, row, globs, all ?? []));
   }
 
   return (
@@ -49,14 +66,7 @@ export function FoundLogs(
         {filter.trim() && rows.length > 0 && (
           <ActionButton onClick={tickMatches}>{trans.__('Tick all matches')}</ActionButton>
         )}
-        <input
-          type="search"
-          className="jp-mod-styled tbhpc-filter"
-          aria-label={trans.__('Filter your logs')}
-          placeholder={trans.__('Filter')}
-          value={filter}
-          onChange={event => setFilter(event.target.value)}
-        />
+        {props.children}
         <ActionButton onClick={searchAgain}>{trans.__('Search again')}</ActionButton>
       </header>
       {failure && <Notice kind="error">{trans.__('The search failed. %1', failure)}</Notice>}
@@ -68,7 +78,7 @@ export function FoundLogs(
       {!rows.length && !isSearching && !failure && (
         <p className="tbhpc-nothing">
           {all?.length
-            ? trans.__('No path has all of these words.')
+            ? trans.__('No folder has all of these words.')
             : trans.__(
                 'No TensorBoard logs were found. Type a path above; it need not exist yet, and may lie outside the file browser.'
               )}
@@ -78,15 +88,12 @@ export function FoundLogs(
         <FolderTree
           rows={rows}
           trans={trans}
-          ticked={ticked}
-          onTick={(path, isTicked) =>
-            onTicked(isTicked ? withTick(ticked, path) : withoutTick(ticked, path, all ?? []))
-          }
-          onOpen={path => props.open({ logdirs: [path] })}
+          tickedFolders={folders}
+          onTick={tick}
+          onOpen={props.onOpen}
         />
       </div>
       {search && <SkippedFolders search={search} onSearch={searchSkipped} trans={trans} />}
-      {refusal && <Notice kind="error">{refusal}</Notice>}
     </section>
   );
 }

@@ -9,14 +9,24 @@ export function OptionsForm(props: {
   context: IContext;
   value: IBoardOptions;
   onChange: (value: IBoardOptions) => void;
+  startsOpen?: boolean;
 }) {
   const { api, trans } = props.context;
   const { value, onChange } = props;
-  const [isOpen, setIsOpen] = React.useState(false);
+  const [isOpen, setIsOpen] = React.useState(Boolean(props.startsOpen));
+  const selectId = React.useId();
   const [listed] = usePolled(api.environments, () => Infinity, isOpen);
   const summary = [value.flags.trim(), value.environment].filter(Boolean).join(' · ');
+  // A board from the magic or a terminal has the path of a Python, which is no listed name.
+  const isUnlisted =
+    value.environment !== '' &&
+    !listed?.environments.some(({ name }) => name === value.environment);
   return (
-    <details className="tbhpc-options" onToggle={event => setIsOpen(event.currentTarget.open)}>
+    <details
+      className="tbhpc-options"
+      open={props.startsOpen}
+      onToggle={event => setIsOpen(event.currentTarget.open)}
+    >
       <summary>
         {trans.__('Options')} {!isOpen && <span className="tbhpc-quiet">{summary}</span>}
       </summary>
@@ -33,9 +43,9 @@ export function OptionsForm(props: {
           />
         </label>
         <div>
-          <label htmlFor="tbhpc-environment">{trans.__('Environment')}</label>
+          <label htmlFor={selectId}>{trans.__('Environment')}</label>
           <HTMLSelect
-            id="tbhpc-environment"
+            id={selectId}
             value={value.environment}
             onChange={event => onChange({ ...value, environment: event.target.value })}
           >
@@ -44,6 +54,7 @@ export function OptionsForm(props: {
                 {environment.label}
               </option>
             ))}
+            {isUnlisted && <option value={value.environment}>{value.environment}</option>}
           </HTMLSelect>
         </div>
       </div>

@@ -1,26 +1,27 @@
-import { Button } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
-import { Board, BoardRequest, messageOf, ServerMissingError } from '../api';
+import { BoardRequest, messageOf, ServerMissingError } from '../api';
 import { IContext } from '../context';
 import { useBoards, usePolled, VisibilityAwareWidget } from '../hooks';
 import { boardIcon } from '../icon';
-import { ActionButton, Notice } from '../parts';
-import { changedRuns, IBoardOptions, NO_OPTIONS, optionsOf, requestWith } from '../request';
+import { Notice } from '../parts';
+import { IBoardOptions, NO_OPTIONS, requestWith } from '../request';
 import { BoardList } from './boards';
+import { FilterField } from './filter';
 import { FoundLogs } from './found';
-import { tickOf, withTick } from './folders';
 import { JobList } from './jobs';
 import { OptionsForm } from './options';
 import { PathField } from './path';
+import { useRefusal } from './refusal';
 import { Selection } from './selection';
 import { StockNotices } from './stock';
+import { NO_GLOBS } from './ticks';
 
 const PREWARM_INTERVAL = 60000;
 
+/** An object, so that the same path can be suggested again. */
 interface ISuggestion {
   path: string;
-  board?: Board;
 }
 
 /**
@@ -42,12 +43,6 @@ export class PanelWidget extends VisibilityAwareWidget {
   /** Fill the path field with a folder of the file browser. */
   suggest(folder: string): void {
     this._suggestion = { path: folder || '.' };
-    this.update();
-  }
-
-  /** Tick a board's directories and fill in its options, to make a board like it. */
-  changeRuns(board: Board): void {
-    this._suggestion = { path: '', board };
     this.update();
   }
 
@@ -80,55 +75,27 @@ function Panel(props: {
   const [path, setPath] = React.useState(suggestion.path);
   const [options, setOptions] = React.useState(NO_OPTIONS);
   const [ticked, setTicked] = React.useState<string[]>([]);
-  const [changing, setChanging] = React.useState<Board>();
-  const [refusal, setRefusal] = React.useState('');
-  const form = React.useRef<HTMLFormElement>(null);
+  const [filter, setFilter] = React.useState('');
+  const refusal = useRefusal();
   const isMissing = boards.error instanceof ServerMissingError;
   const isShown = props.isShown && !isMissing;
   useBoards(boards, props.isShown);
   usePolled(api.prewarm, () => PREWARM_INTERVAL, !isMissing);
-  React.useEffect(() => {
-    setPath(suggestion.path);
-    if (suggestion.board ?? changing) {
-      startFrom(suggestion.board);
-    }
-  }, [suggestion]);
+  React.useEffect(() => setPath(suggestion.path), [suggestion]);
   React.useEffect(() => void props.onOptions(options), [options]);
 
-  function startFrom(board?: Board): void {
-    setChanging(board);
-    setTicked(board?.logdirs ?? []);
-    setOptions(board ? optionsOf(board) : NO_OPTIONS);
-  }
-
   async function tryOpen(request: BoardRequest): Promise<void> {
-    setRefusal('');
-    try {
-      await context.open(requestWith(request, options, trans));
-      if (changing) {
-        startFrom();
-      }
-    } catch (error) {
-      setRefusal(messageOf(error));
-      form.current?.scrollIntoView({ block: 'nearest' });
-    }
+    await context.open(requestWith(request, options, trans));
   }
-  const open = (request: BoardRequest) => void tryOpen(request);
-  const openRuns = ({ logdirs }: BoardRequest) =>
-    open(changing ? changedRuns(changing, logdirs) : { logdirs });
+  const open = (request: BoardRequest) => void tryOpen(request).catch(refusal.show);
 
   function submit(event: React.FormEvent): void {
     event.preventDefault();
-    if (!changing) {
-      open({ logdirs: [path] });
-    } else if (path.trim()) {
-      setTicked(tickOf(path, ticked) === true ? ticked : withTick(ticked, path));
-      setPath('');
-    }
+    open({ logdirs: [path] });
   }
 
   return (
-    <div className="tbhpc-page">
+    <div className="tbhpc-page" {...refusal.clearing}>
       <h1>
         <boardIcon.react tag="span" width="28px" height="28px" />
         TensorBoard
@@ -138,47 +105,38 @@ function Panel(props: {
         <ServerMissing context={context} />
       ) : (
         <>
-          {changing && (
-            <Notice kind="warning">
-              <p>
-                {trans.__(
-                  'Choose the runs for %1. You get a new board with its name and view, and its old link goes on working.',
-                  changing.title
-                )}
-              </p>
-              <ActionButton onClick={() => startFrom()}>{trans.__('Cancel')}</ActionButton>
-            </Notice>
-          )}
-          <form ref={form} onSubmit={submit}>
-            <PathField context={context} value={path} onChange={setPath}>
-              <Button type="submit" className="jp-mod-styled jp-mod-accept">
-                {changing ? trans.__('Add') : trans.__('Open')}
-              </Button>
-            </PathField>
-            {refusal && <Notice kind="error">{refusal}</Notice>}
+          <form onSubmit={submit}>
+            <PathField context={context} value={path} onChange={setPath} />
+            {refusal.notice}
             <OptionsForm context={context} value={options} onChange={setOptions} />
           </form>
           {Boolean(boards.error) && <Notice kind="error">{messageOf(boards.error)}</Notice>}
-          {!changing && (
-            <>
-              <StockNotices context={context} isShown={isShown} open={open} />
-              <BoardList context={context} />
-              <JobList context={context} isShown={isShown} open={open} />
-            </>
-          )}
+          <StockNotices context={context} isShown={isShown} open={open} onRefusal={refusal.show} />
+          <FilterField
+            label={trans.__('Filter your logs and boards')}
+            value={filter}
+            onChange={setFilter}
+          />
+          <BoardList context={context} filter={filter} />
+          <div hidden={filter.trim() !== ''}>
+            <JobList context={context} isShown={isShown} open={open} />
+          </div>
           <FoundLogs
             context={context}
             isShown={isShown}
-            open={openRuns}
+            filter={filter}
             ticked={ticked}
+            globs={NO_GLOBS}
             onTicked={setTicked}
+            onOpen={folder => open({ logdirs: [folder] })}
+            onRefusal={refusal.show}
           />
           {ticked.length > 0 && (
             <Selection
               trans={trans}
               ticked={ticked}
               onTicked={setTicked}
-              onOpen={() => openRuns({ logdirs: ticked })}
+              onOpen={() => open({ logdirs: ticked })}
             />
           )}
         </>

@@ -1,22 +1,27 @@
+import { Button } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
 import { IContext } from '../context';
 
 const TYPING_PAUSE = 120;
 
-/** A path field that offers the directories which continue what has been typed. */
-export function PathField(
-  props: React.PropsWithChildren<{
-    context: IContext;
-    value: string;
-    onChange: (value: string) => void;
-  }>
-) {
+/**
+ * A path field that offers the directories which continue what has been typed.
+ *
+ * Its button and Enter submit the form around it, or with `onAdd`, add the path to a choice.
+ */
+export function PathField(props: {
+  context: IContext;
+  value: string;
+  onChange: (value: string) => void;
+  onAdd?: () => void;
+}) {
   const { api, trans } = props.context;
   const [isTyping, setIsTyping] = React.useState(false);
   const [offers, setOffers] = React.useState<string[]>([]);
   const [chosen, setChosen] = React.useState(-1);
   const [isPasted, setIsPasted] = React.useState(false);
+  const id = React.useId();
   const shown = isTyping ? offers : [];
 
   React.useEffect(() => {
@@ -39,7 +44,7 @@ export function PathField(
   }, [props.value, isTyping]);
 
   React.useEffect(() => {
-    document.getElementById(`tbhpc-offer-${chosen}`)?.scrollIntoView({ block: 'nearest' });
+    document.getElementById(`${id}-offer-${chosen}`)?.scrollIntoView({ block: 'nearest' });
   }, [chosen]);
 
   function type(value: string): void {
@@ -63,6 +68,9 @@ export function PathField(
       setChosen(Math.max(chosen - 1, -1));
     } else if (offer && (isTab || event.key === 'Enter')) {
       type(offer);
+    } else if (event.key === 'Enter' && props.onAdd && value.trim()) {
+      setIsTyping(false);
+      props.onAdd();
     } else {
       if (event.key === 'Escape' || event.key === 'Enter') {
         setIsTyping(false);
@@ -74,18 +82,18 @@ export function PathField(
 
   return (
     <>
-      <label htmlFor="tbhpc-path">{trans.__('Log directory')}</label>
+      <label htmlFor={id}>{trans.__('Log directory')}</label>
       <div className="tbhpc-field">
         <input
-          id="tbhpc-path"
+          id={id}
           type="text"
           className="jp-mod-styled"
           placeholder={trans.__('logs, $SCRATCH/runs or runs/exp_*')}
           autoComplete="off"
           spellCheck={false}
           aria-autocomplete="list"
-          aria-controls="tbhpc-offers"
-          aria-activedescendant={shown[chosen] ? `tbhpc-offer-${chosen}` : undefined}
+          aria-controls={`${id}-offers`}
+          aria-activedescendant={shown[chosen] ? `${id}-offer-${chosen}` : undefined}
           value={props.value}
           onChange={({ target, nativeEvent }) => {
             setIsPasted((nativeEvent as InputEvent).inputType === 'insertFromPaste');
@@ -94,9 +102,16 @@ export function PathField(
           onKeyDown={onKeyDown}
           onBlur={() => setIsTyping(false)}
         />
-        {props.children}
+        <Button
+          type={props.onAdd ? 'button' : 'submit'}
+          className="jp-mod-styled jp-mod-accept"
+          onClick={props.onAdd}
+        >
+          {props.onAdd ? trans.__('Add') : trans.__('Open')}
+        </Button>
         <ul
-          id="tbhpc-offers"
+          id={`${id}-offers`}
+          className="tbhpc-offers"
           role="listbox"
           aria-label={trans.__('Folders')}
           hidden={!shown.length}
@@ -104,7 +119,7 @@ export function PathField(
           {shown.map((offer, index) => (
             <li
               key={offer}
-              id={`tbhpc-offer-${index}`}
+              id={`${id}-offer-${index}`}
               role="option"
               aria-selected={index === chosen}
               onMouseDown={event => {

@@ -5,20 +5,29 @@ import * as React from 'react';
 import { ActionButton } from '../parts';
 import { shortNames } from '../text';
 
-/** All that is ticked, also what is folded, filtered out or gone from the tree. */
-export function Selection(props: {
+interface ITicksProps {
   trans: TranslationBundle;
   ticked: string[];
   onTicked: (ticked: string[]) => void;
-  onOpen: () => void;
-}) {
-  const { trans, ticked, onTicked } = props;
-  const names = React.useMemo(() => shortNames(ticked), [ticked]);
+}
+
+/** The bar that opens what is ticked. */
+export function Selection({ onOpen, ...ticks }: ITicksProps & { onOpen: () => void }) {
   return (
     <div className="tbhpc-compare">
-      <Button className="jp-mod-styled jp-mod-accept" onClick={props.onOpen}>
-        {trans._n('Open %1 selected', 'Compare %1 selected', ticked.length)}
+      <Button className="jp-mod-styled jp-mod-accept" onClick={onOpen}>
+        {ticks.trans._n('Open %1 selected', 'Compare %1 selected', ticks.ticked.length)}
       </Button>
+      <Chips {...ticks} />
+    </div>
+  );
+}
+
+/** All that is ticked, also what is folded, filtered out or gone from the tree. */
+export function Chips({ trans, ticked, onTicked }: ITicksProps) {
+  const names = React.useMemo(() => shortNames(ticked), [ticked]);
+  return (
+    <>
       <ActionButton onClick={() => onTicked([])}>{trans.__('Clear')}</ActionButton>
       <ul className="tbhpc-chips">
         {ticked.map((path, index) => (
@@ -33,6 +42,6 @@ export function Selection(props: {
           </li>
         ))}
       </ul>
-    </div>
+    </>
   );
 }

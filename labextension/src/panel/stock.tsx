@@ -1,27 +1,27 @@
 import * as React from 'react';
 
-import { messageOf, StockTensorBoard } from '../api';
+import { StockTensorBoard } from '../api';
 import { usePolled } from '../hooks';
 import { ActionButton, Notice } from '../parts';
 import { ISectionProps } from './section';
 
-export function StockNotices({ context: { api, trans }, isShown, open }: ISectionProps) {
+export function StockNotices(props: ISectionProps & { onRefusal: (error: unknown) => void }) {
+  const { context, isShown, open } = props;
+  const { api, trans } = context;
   const [found, lookAgain] = usePolled(api.stock, () => 60000, isShown);
   const [ended, setEnded] = React.useState<number[]>([]);
-  const [problem, setProblem] = React.useState('');
 
   const end = ({ pid }: StockTensorBoard) =>
     api.endStock(pid).then(
       () => setEnded([...ended, pid]),
       error => {
-        setProblem(messageOf(error));
+        props.onRefusal(error);
         lookAgain();
       }
     );
 
   return (
     <>
-      {problem && <Notice kind="error">{problem}</Notice>}
       {found?.stock
         .filter(stock => !ended.includes(stock.pid))
         .map(stock => {

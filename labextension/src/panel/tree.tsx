@@ -2,17 +2,20 @@ import { TranslationBundle } from '@jupyterlab/translation';
 import { caretDownIcon, caretRightIcon } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
+import { Logdir } from '../api';
 import { ActionButton, LogdirFacts, RowButton } from '../parts';
-import { hasOwnLogs, IFilteredRow, startsExpanded, tickOf } from './folders';
+import { hasOwnLogs, IFilteredRow, startsExpanded } from './folders';
+import { tickOf } from './ticks';
 
 const FIRST_ROWS = 15;
 const MORE_ROWS = 200;
 
 interface ITreeProps {
   trans: TranslationBundle;
-  ticked: string[];
-  onTick: (path: string, isTicked: boolean) => void;
-  onOpen: (path: string) => void;
+  tickedFolders: string[];
+  onTick: (row: Logdir, isTicked: boolean) => void;
+  /** Without it, a click on a row ticks the row. */
+  onOpen?: (path: string) => void;
 }
 
 /** The user's folders. Any row can be opened or ticked, and arrow keys move among them. */
@@ -40,7 +43,8 @@ function Rows(props: { tree: ITreeProps; rows: IFilteredRow[]; isTop?: true; isN
         />
       ))}
       {rest > 0 && (
-        <li className="tbhpc-more">
+        // The key makes a new button for each page, so that the focus goes to the first new row.
+        <li key={limit} className="tbhpc-more">
           <ActionButton onClick={() => setLimit(limit + MORE_ROWS)}>
             {rest > MORE_ROWS
               ? tree.trans.__('Show %1 more of %2', MORE_ROWS, rest)
@@ -62,7 +66,8 @@ function Row(props: {
   const { trans } = tree;
   const [choice, setChoice] = React.useState<boolean>();
   const isExpanded = choice ?? row.matchesBelow ?? startsExpanded(row, isNewest);
-  const tick = tickOf(row.path, tree.ticked);
+  const tick = tickOf(row.path, tree.tickedFolders);
+  const toggle = () => tree.onTick(row, tick !== true);
   const Caret = (isExpanded ? caretDownIcon : caretRightIcon).react;
 
   function onKeyDown({ key }: React.KeyboardEvent): void {
@@ -89,12 +94,12 @@ function Row(props: {
           aria-label={trans.__('Select %1', row.name)}
           checked={tick === true}
           ref={box => box && (box.indeterminate = tick === 'mixed')}
-          onChange={() => tree.onTick(row.path, tick !== true)}
+          onChange={toggle}
         />
         <RowButton
           name={row.name}
           path={props.showsPath ? row.path : undefined}
-          onClick={() => tree.onOpen(row.path)}
+          onClick={() => (tree.onOpen ? tree.onOpen(row.path) : toggle())}
         />
         {tick === 'mixed' && (row.ownLogs ?? hasOwnLogs(row)) && (
           <span className="tbhpc-quiet" title={trans.__('They open only with the whole folder.')}>
