@@ -17,7 +17,9 @@ if ! type module >/dev/null 2>&1 && [ -n "$LMOD_CMD" ]; then
   module() { eval "$("$LMOD_CMD" bash "$@")"; }
 fi
 """
+# `type` words its answer differently for a program that has been run, until `hash -r`.
 CHOOSE_PYTHON = """
+hash -r 2>/dev/null || true
 if [ "$(type python3 2>&1)" != "$tb_python3" ]; then tb_python=python3
 elif [ "$(type python 2>&1)" != "$tb_plain" ]; then tb_python=python
 else tb_python={unchanged}; fi
@@ -38,7 +40,7 @@ def script(modules: list[str], setup: str, python: str | None) -> str:
         "exec 8<&0 9>&1 </dev/null >&2; unset TB_HPC_SETUP",
         'tb_arguments=("$@"); set --',
         "shopt -s expand_aliases",
-        "set +h; tb_python3=$(type python3 2>&1); tb_plain=$(type python 2>&1)",
+        "tb_python3=$(type python3 2>&1); tb_plain=$(type python 2>&1)",
         FIND_MODULE_COMMAND,
     ]
     for name in map(shlex.quote, modules):
