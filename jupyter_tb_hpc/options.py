@@ -52,7 +52,9 @@ class Options(Configurable):
     )
     route_magic = Bool(True, config=True, help="Send %tensorboard through the extension.")
     route_terminal = Bool(
-        True, config=True, help="Have `tensorboard`, typed in a Jupyter terminal, open a board."
+        True,
+        config=True,
+        help="In Jupyter's terminals, have `tensorboard` open a board, and keep `jupyter` on PATH.",
     )
     prewarm = Bool(True, config=True, help="Keep one spare worker while the panel is open.")
     count_as_activity = Bool(

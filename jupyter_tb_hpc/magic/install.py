@@ -1,4 +1,4 @@
-"""Writes the stand-ins out, and gives the variables that lead kernels and terminals to them."""
+"""Writes the stand-ins out, and gives the variables that lead kernels to them."""
 
 import hashlib
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from jupyter_core.paths import jupyter_data_dir
 
+from . import shells
 from .connection import SOCKET_VARIABLE
 from .standin import BINARY_VARIABLE
 
@@ -38,17 +39,6 @@ PROGRAM = (
     "import sys; sys.path.insert(0, sys.argv.pop(1)); "
     "from tb_hpc_client import standin, terminal; {entry}()"
 )
-# On one line, since it travels in a variable to scripts and jobs, which get the real program.
-FUNCTION = (
-    '{{ case $- in *i*) if [ -O {typed} ]; then {typed} "$@"; return; fi; '
-    "echo 'Jupyter is not on this node, so this is the real TensorBoard. "
-    "Other users can read its port.' >&2;; esac; "
-    'command tensorboard "$@"; }}'
-)
-ZSHENV = """{restore}
-[ -r "${{ZDOTDIR:-$HOME}}/.zshenv" ] && . "${{ZDOTDIR:-$HOME}}/.zshenv"
-[[ -o interactive ]] && function tensorboard {function}
-"""
 
 
 def client_files() -> dict[str, str]:
@@ -69,10 +59,7 @@ def write_files(folder: str, files: Mapping[str, str]) -> None:
 
 def write_client(runtime: str) -> None:
     """Into the runtime directory, which containers usually see."""
-    before = os.environ.get("ZDOTDIR")
-    restore = f"ZDOTDIR={shlex.quote(before)}" if before else "unset ZDOTDIR"
-    zshenv = ZSHENV.format(restore=restore, function=function_for(runtime))
-    write_files(runtime, {**client_files(), "terminal/.zshenv": zshenv})
+    write_files(runtime, {**client_files(), **shells.startup_files(runtime)})
 
 
 def lasting_client() -> str | None:
@@ -104,20 +91,3 @@ def magic_variables(
     displaced = os.environ.get("TENSORBOARD_BINARY")
     # A Jupyter started from another one's terminal inherits that one's stand-in.
     return variables | ({BINARY_VARIABLE: displaced} if displaced and OURS not in displaced else {})
-
-
-def function_for(runtime: str) -> str:
-    return FUNCTION.format(typed=shlex.quote(os.path.join(runtime, "terminal/typed")))
-
-
-def terminal_variables(runtime: str, shell_command: list[str]) -> dict[str, str]:
-    """A function wins over whatever is later put on PATH. tcsh can be given none."""
-    function = f"() {function_for(runtime)}"
-    # The second name is what the bash of older Red Hat systems looks for.
-    variables = dict.fromkeys(["BASH_FUNC_tensorboard%%", "BASH_FUNC_tensorboard()"], function)
-    shell = os.path.basename(shell_command[0]) if shell_command else ""
-    if shell == "zsh":
-        variables["ZDOTDIR"] = os.path.join(runtime, "terminal")
-    elif shell != "bash":
-        variables["PATH"] = os.pathsep.join([os.path.join(runtime, "bin"), *os.get_exec_path()])
-    return variables

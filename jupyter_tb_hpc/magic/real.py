@@ -12,6 +12,10 @@ CONTAINER_VARIABLES = (
     "SHIFTER_IMAGE",
     "CH_RUNNING",
 )
+# Unlike `-m tensorboard.main`, this has the program call itself by its usual name.
+RUN_TENSORBOARD = (
+    "import sys; sys.argv[0] = 'tensorboard'; from tensorboard import main; main.run_main()"
+)
 PRINTS_AND_EXITS = re.compile(r"-h|--?(help\w*|inspect|version\w*|event_file)(=.*)?")
 
 

@@ -21,7 +21,7 @@ from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from .connection import SOCKET_VARIABLE, ClientError, Connection, UnreachableError
-from .real import call_with, prints_and_exits
+from .real import RUN_TENSORBOARD, call_with, prints_and_exits
 
 BINARY_VARIABLE = "JUPYTER_TB_HPC_BINARY"  # the TENSORBOARD_BINARY that we displaced
 HEALING = 3.0  # a server whose socket was deleted has a new one by then
@@ -46,10 +46,7 @@ def run_real_tensorboard(arguments: list[str], fallback_python: str) -> NoReturn
     if subprocess.run([python, "-c", "import tensorboard"], capture_output=True).returncode:
         python = fallback_python
     binary = os.environ.get(BINARY_VARIABLE)
-    module = (
-        "import sys; sys.argv[0] = 'tensorboard'; from tensorboard import main; main.run_main()"
-    )
-    command = [binary] if binary else [python, "-c", module]
+    command = [binary] if binary else [python, "-c", RUN_TENSORBOARD]
     os.execvp(command[0], [*command, *arguments])
 
 

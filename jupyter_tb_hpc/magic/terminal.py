@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import shlex
 import shutil
 import signal
 import sys
 from typing import NoReturn
 
 from .connection import BOARDS, SOCKET_VARIABLE, ClientError, Connection, directory_prefix
-from .real import call_with, prints_and_exits
+from .real import RUN_TENSORBOARD, call_with, prints_and_exits
 from .standin import stop_board
 
 # What a module sets so that its Python finds its packages.
@@ -29,12 +30,16 @@ def real_program() -> str | None:
     return shutil.which("tensorboard", path=anchored(os.pathsep.join(folders)))
 
 
-def run_real_program() -> NoReturn:
+def real_command() -> list[str]:
+    """The `tensorboard` on PATH, or else that of our own Python, which is Jupyter's."""
     program = real_program()
-    if program is None:
-        print("tensorboard: command not found", file=sys.stderr)
-        sys.exit(127)
-    os.execv(program, [program, *sys.argv[1:]])
+    return [program] if program else [sys.executable, "-m", "tensorboard.main"]
+
+
+def run_real_program() -> NoReturn:
+    if program := real_program():
+        os.execv(program, [program, *sys.argv[1:]])
+    os.execv(sys.executable, [sys.executable, "-c", RUN_TENSORBOARD, *sys.argv[1:]])
 
 
 def program_behind(binary: str | None) -> dict[str, str | None]:
@@ -89,11 +94,17 @@ def show_board(by_hand: str) -> None:
     print("The board was stopped.")
 
 
-def main(by_hand: str = "command tensorboard") -> None:
+def main(has_command_builtin: bool = True) -> None:
+    by_hand = shlex.join(real_command())
+    if has_command_builtin and real_program():
+        by_hand = "command tensorboard"
     try:
         show_board(by_hand)
     except (ClientError, OSError) as error:
-        sys.exit(f"tensorboard: {error} (`{by_hand}` runs the real one.)")
+        sys.exit(
+            f"tensorboard: {error} (`{by_hand}` runs the real one, but its port is open to other "
+            "users, who can then read your logs.)"
+        )
     except KeyboardInterrupt:
         sys.exit(130)
 
@@ -105,4 +116,4 @@ def main_on_path() -> None:
         is_typed = os.getpgrp() == os.getpid() and os.getsid(0) == os.getppid()
     if not is_typed:
         run_real_program()
-    main(real_program() or "its full path")
+    main(has_command_builtin=False)
