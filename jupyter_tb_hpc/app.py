@@ -9,6 +9,7 @@ from jupyter_server.extension.config import ExtensionConfigManager
 from traitlets.config import Config
 
 from .boards.board import Board
+from .magic import programs
 from .options import Options, complaint_about, sound_environments
 from .service import Service
 from .web import handlers, ports
@@ -75,6 +76,8 @@ class TensorBoardHPC(ExtensionApp, Options):
             self.log.error("c.%s.%s is ignored%s: %s", SECTION, name, extent, complaint)
         for schema in ("board-event.yaml", "show-event.yaml"):
             server.event_logger.register_event_schema(Path(__file__).with_name(schema))
+        page_config = server.web_app.settings.setdefault("page_config_data", {})
+        page_config["tbHpcProgram"] = programs.full_path(programs.OUR_PROGRAM)
         ports.route_ports(service, server)
         try:
             self._entrance = Entrance(service, server)

@@ -135,8 +135,8 @@ class Slurm(Scheduler):
             return None
         return (
             f"With Slurm {found[0]}, a board inside a job would hold the job's CPUs and block its "
-            "training; that needs 22.05 or newer. Put `jupyter tb-hpc keep SOURCE DEST -- COMMAND` "
-            "in the job's script instead, and open DEST."
+            "training; that needs 22.05 or newer. Have the job's script keep a copy of its logs "
+            "instead, and open that. `jupyter tb-hpc keep --help` gives the line to add."
         )
 
     def step(

@@ -1,4 +1,5 @@
 import { Dialog, ReactWidget, showDialog } from '@jupyterlab/apputils';
+import { PageConfig } from '@jupyterlab/coreutils';
 import { TranslationBundle } from '@jupyterlab/translation';
 import * as React from 'react';
 
@@ -20,11 +21,13 @@ class KeepForm extends ReactWidget implements Dialog.IBodyWidget<string> {
 
   protected render(): JSX.Element {
     const trans = this._trans;
+    const program = PageConfig.getOption('tbHpcProgram');
+    const place = USUAL_PLACE;
     return (
       <>
         <label>
           {trans.__('Copy the logs, as they grow, into a new folder in:')}
-          <input className="jp-mod-styled" defaultValue={USUAL_PLACE} autoFocus />
+          <input className="jp-mod-styled" defaultValue={place} autoFocus />
         </label>
         <p>
           {trans.__(
@@ -36,7 +39,7 @@ class KeepForm extends ReactWidget implements Dialog.IBodyWidget<string> {
             "To keep logs without Jupyter, start the training like this in the job's script:"
           )}
         </p>
-        <pre>{keepLine(this._board)}</pre>
+        <pre>{keepLine(this._board, program, place)}</pre>
       </>
     );
   }
