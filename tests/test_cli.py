@@ -1,7 +1,9 @@
 """`jupyter tb-hpc`."""
 
 import json
+import re
 import subprocess
+from pathlib import Path
 
 from .support import envs
 from .support.events import write_run
@@ -58,30 +60,28 @@ def without_slurm(tmp_path):
     return Jupyter(tmp_path, env={"PATH": envs.BIN})
 
 
-def test_the_doctor_passes_a_fresh_install(tmp_path):
-    result = cli(without_slurm(tmp_path), "doctor")
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert "ok      a board in the environment jupyter" in result.stdout
-
-
-def test_the_doctor_gives_a_remedy_for_each_problem(tmp_path):
+def test_the_doctor_gives_a_remedy_for_each_problem_and_following_them_is_enough(tmp_path):
     jupyter = without_slurm(tmp_path)
     extensions = {"jupyter_tb_hpc": False, "jupyterlab_tensorboard_pro": True}
     site = {"bare": {"python": str(envs.without_tensorboard() / "bin/python")}}
-    config = {"ServerApp": {"jpserver_extensions": extensions}}
-    config["TensorBoardHPC"] = {"max_boards": 0, "environments": site}
     folder = jupyter.home / ".jupyter"
     (folder / "labconfig").mkdir(parents=True)
+    config = {"ServerApp": {"jpserver_extensions": extensions}}
     (folder / "jupyter_server_config.json").write_text(json.dumps(config))
+    options = folder / "jupyter_tb_hpc_config.json"
+    options.write_text(json.dumps({"TensorBoardHPC": {"max_boards": 0, "environments": site}}))
     disabled = {"disabledExtensions": {"jupyter-tb-hpc": True}}
     (folder / "labconfig/page_config.json").write_text(json.dumps(disabled))
     result = cli(jupyter, "doctor")
     assert result.returncode == 1
-    for remedy in (
-        "jupyter server extension enable jupyter_tb_hpc",
-        "jupyter labextension enable jupyter-tb-hpc",
-        "disable jupyterlab_tensorboard_pro",
-        "Correct max_boards",
-        "pip install tensorboard",
-    ):
-        assert remedy in result.stdout
+    assert "Correct max_boards" in result.stdout and "pip install tensorboard" in result.stdout
+
+    options.unlink()
+    switches = re.findall(r'Set ("\S+") to (\w+) in (\S+), or', result.stdout)
+    assert len(switches) == 3
+    for name, value, path in switches:
+        changed = re.sub(rf"{name}: \w+", f"{name}: {value}", Path(path).read_text())
+        Path(path).write_text(changed)
+    result = cli(jupyter, "doctor")
+    assert result.returncode == 0, result.stdout
+    assert "ok      a board in the environment jupyter" in result.stdout

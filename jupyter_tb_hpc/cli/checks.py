@@ -20,9 +20,11 @@ from ..logdirs.resolve import unset_in
 from ..service import Service
 from ..web.upstream import fetch
 from .containers import container_kernels, why_not_private
+from .switches import LAB_FILES, SERVER_FILES, how_to_switch
 
 Finding = tuple[str, str, str]  # verdict, subject, detail
 OK, NOTE, PROBLEM = "ok", "note", "PROBLEM"
+INSTALL = "Install the package into Jupyter's environment."
 
 # These claim the same /tensorboard/ routes, or serve TensorBoard on an open port.
 CLASHING = (
@@ -55,8 +57,11 @@ def verdict(subject: str, problem: str | None) -> Finding:
 
 def check_extensions(server: ServerApp) -> Iterator[Finding]:
     enabled = {name for name, on in server.jpserver_extensions.items() if on}
-    remedy = "It is not enabled. Run `jupyter server extension enable jupyter_tb_hpc`."
-    yield verdict("server extension", None if "jupyter_tb_hpc" in enabled else remedy)
+    problem = None
+    if "jupyter_tb_hpc" not in enabled:
+        remedy = how_to_switch("jupyter_tb_hpc", True, SERVER_FILES)
+        problem = f"It is not enabled. {remedy or INSTALL}"
+    yield verdict("server extension", problem)
 
     labconfig = [os.path.join(folder, "labconfig") for folder in jupyter_config_path()]
     page_config = ConfigManager(read_config_path=labconfig).get("page_config")
@@ -64,18 +69,16 @@ def check_extensions(server: ServerApp) -> Iterator[Finding]:
     if not any(
         map(os.path.exists, jupyter_path("labextensions", "jupyter-tb-hpc", "package.json"))
     ):
-        problem = (
-            "It is not where JupyterLab looks. Install the package into Jupyter's environment."
-        )
+        problem = f"It is not where JupyterLab looks. {INSTALL}"
     elif dict.get(page_config.get("disabledExtensions") or {}, "jupyter-tb-hpc"):
-        problem = "It is disabled. Run `jupyter labextension enable jupyter-tb-hpc`."
+        remedy = how_to_switch("jupyter-tb-hpc", False, LAB_FILES)
+        problem = f"It is among `disabledExtensions`. {remedy or 'Take it out of those.'}"
     yield verdict("JupyterLab extension", problem)
 
-    clashes = [
-        f"{name} also serves TensorBoard. Run `jupyter server extension disable {name}`."
-        for name in CLASHING
-        if name in enabled
-    ]
+    clashes = []
+    for name in sorted(enabled.intersection(CLASHING)):
+        remedy = how_to_switch(name, False, SERVER_FILES)
+        clashes.append(f"{name} also serves TensorBoard. {remedy or 'Uninstall it.'}")
     proxied = server.config.get("ServerProxy", {}).get("servers")
     entry_points = metadata.entry_points(group="jupyter_serverproxy_servers").names
     if "tensorboard" in entry_points or (isinstance(proxied, dict) and "tensorboard" in proxied):
