@@ -11,7 +11,7 @@ from jupyter_client.kernelspec import KernelSpecManager
 
 from jupyter_tb_hpc.cli.containers import container_kernels
 
-from .support import envs
+from .support import docs, envs
 from .support.events import write_run
 from .support.jupyter import Jupyter, Kernel
 from .support.system import family, script
@@ -54,7 +54,8 @@ def shared_server(tmp_path_factory, image):
         write_run(server.root / "logs")
         add_kernel(server, image, "clean", "--cleanenv")
         add_kernel(server, image, "contained", "--containall")
-        add_kernel(server, image, "mended", "--containall --bind /tmp")
+        bind = docs.inline("docs/admin.md", "--bind")
+        add_kernel(server, image, "mended", f"--containall {bind}")
         add_kernel(server, image, "bare", "--cleanenv", before='env -i PATH="$PATH"')
         scratch = write_run(tmp_path_factory.mktemp("bound") / "my scratch/logs/first").parents[1]
         add_kernel(server, image, "renamed", f"-e -B '{scratch}:/workspace' --pwd /workspace")

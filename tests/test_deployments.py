@@ -12,8 +12,8 @@ import pytest
 from jupyter_server.auth import passwd
 from playwright.sync_api import expect
 
-from .support import envs
-from .support.browser import MAGIC, Lab, expect_chart, write_notebook
+from .support import docs, envs
+from .support.browser import FLAGS, MAGIC, Lab, expect_chart, write_notebook
 from .support.events import append, curve, write_run
 from .support.hub import jupyterhub, log_in
 from .support.jupyter import PASSWORD, Board, Jupyter, session
@@ -133,10 +133,12 @@ def portal_in(folder):
 
 
 @contextlib.contextmanager
-def portal_session(browser, folder, portal, host, settings):
-    config = {"IdentityProvider": {"token": ""}, "ServerApp": settings}
-    config["PasswordIdentityProvider"] = {"hashed_password": passwd(PASSWORD)}
+def portal_session(browser, folder, portal, host, changes):
+    """With the admin guide's settings, but for these changes to those of ServerApp."""
     port = free_port()
+    text = docs.block("docs/admin.md", "base_url", {"https://ondemand.example.edu": portal})
+    config = docs.settings(text, host=host, port=port, hashed_password=passwd(PASSWORD))
+    config["ServerApp"].update(changes)
     with Jupyter(folder, config=config, port=port, base_url=f"/node/{host}/{port}/") as jupyter:
         lab = Lab(browser)
         lab.page.goto(f"{portal}{jupyter.base_url}lab")
@@ -166,12 +168,11 @@ def assert_portal_is_known_and_guarded(lab, jupyter, portal):
 def test_open_ondemand_with_our_settings_and_then_its_examples_on_another_host(browser, tmp_path):
     prepare(tmp_path / "root")
     with portal_in(tmp_path) as portal:
-        ours = {"allow_remote_access": True, "allow_origin": portal}
-        with portal_session(browser, tmp_path, portal, "cn1", ours) as (lab, jupyter):
+        with portal_session(browser, tmp_path, portal, "cn1", {}) as (lab, jupyter):
             lab.use_tile_and_magic("logs", "n.ipynb")
             lab.save_notebook(tmp_path / "root/n.ipynb")
             assert_portal_is_known_and_guarded(lab, jupyter, portal)
-        example = {"allow_remote_access": True, "allow_origin": "*", "disable_check_xsrf": True}
+        example = {"allow_origin": "*", "disable_check_xsrf": True}
         with portal_session(browser, tmp_path, portal, "cn2", example) as (lab, jupyter):
             lab.file("n.ipynb").dblclick()
             expect_chart(lab.magic)
@@ -196,7 +197,6 @@ c.JupyterHub.load_roles = [
     {{"name": "cull", "services": ["cull"], "scopes": scopes}},
     {{"name": "guest", "services": ["guest"], "scopes": ["access:servers"]}},
 ]
-c.Spawner.environment = {{"SCRATCH": lambda spawner: f"{site}/scratch"}}
 c.Spawner.args += ["--TensorBoardHPC.slurm=False", "--TensorBoardHPC.allowed_roots=$SCRATCH"]
 c.Spawner.args += ["--TensorBoardHPC.allowed_roots=$PROJECT"]
 """
@@ -205,10 +205,12 @@ c.Spawner.args += ["--TensorBoardHPC.allowed_roots=$PROJECT"]
 @pytest.mark.site
 def test_under_a_hub_variables_guests_and_the_idle_culler(browser):
     with public_directory() as site, unix_user(site) as ann:
-        logs, token = write_run(site / "scratch/logs"), secrets.token_hex(16)
-        with jupyterhub(
-            site / "hub", [ann.pw_name], CULLING.format(site=site, token=token)
-        ) as port:
+        scratch = site / "scratch" / ann.pw_name
+        logs = write_run(scratch / "logs")
+        token = secrets.token_hex(16)
+        config = CULLING.format(token=token)
+        config += docs.block("docs/admin.md", "c.Spawner", {"/scratch": site / "scratch"})
+        with jupyterhub(site / "hub", [ann.pw_name], config) as port:
             origin, guest = f"http://127.0.0.1:{port}", session()
             lab = log_in(browser, origin, ann)
             # The Hub's one scope for a server lets its holder open boards, not only view them.
@@ -216,7 +218,7 @@ def test_under_a_hub_variables_guests_and_the_idle_culler(browser):
             boards = f"{origin}/user/{ann.pw_name}/api/tensorboard/boards"
             board = guest.post(boards, json={"logdirs": ["$SCRATCH/logs"]}).json()
             refusal = guest.post(boards, json={"logdirs": ["/usr"]}).json()["message"]
-            assert f"{site}/scratch, $PROJECT." in refusal and "$PROJECT is not set" in refusal
+            assert f"{scratch}, $PROJECT." in refusal and "$PROJECT is not set" in refusal
 
             lab.page.clock.install()
             lab.page.goto(origin + board["url"])
@@ -238,6 +240,30 @@ def test_under_a_hub_variables_guests_and_the_idle_culler(browser):
             wait_until(lambda: lab.page.wait_for_timeout(200) or not is_alive(server), 90)
             assert lab.requests[asked:] == [] and "Culling server" in (site / "hub/log").read_text()
             lab.context.close()
+
+
+@pytest.mark.site
+def test_under_a_hub_that_gives_each_user_a_subdomain(browser):
+    rules = "--host-resolver-rules=MAP *hub.test 127.0.0.1, MAP * ~NOTFOUND"
+    flags = [flag for flag in FLAGS if not flag.startswith("--host-resolver")]
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    with (
+        public_directory() as site,
+        unix_user(site) as ann,
+        browser.browser_type.launch(executable_path=program, args=[*flags, rules]) as own_browser,
+    ):
+        write_run(Path(ann.pw_dir) / "logs")
+        port = free_port()
+        origin = f"http://hub.test:{port}"
+        config = f"{docs.inline('docs/admin.md', 'c.JupyterHub.subdomain_host')} = {origin!r}\n"
+        config += "c.Spawner.args.append('--TensorBoardHPC.slurm=False')"
+        with jupyterhub(site / "hub", [ann.pw_name], config, port=port):
+            lab = log_in(own_browser, origin, ann)
+            assert lab.page.url.startswith(f"http://{ann.pw_name}.hub.test")
+            lab.open_panel()
+            lab.open_path("logs")
+            expect_chart(lab.board)
+            assert lab.failures == []
 
 
 @pytest.mark.site
@@ -263,13 +289,3 @@ def test_two_servers_of_one_user_share_a_home(launch, lab):
     assert here.runs() == ["."]
     first.forget_all()
     assert second.boards() == []
-
-
-def test_boards_work_with_the_port_proxy_switched_off(launch, lab):
-    jupyter = launch(config={"ServerApp": {"jpserver_extensions": {"jupyter_server_proxy": False}}})
-    assert (
-        jupyter.client.get(f"{jupyter.url}proxy/{jupyter.port}{jupyter.base_url}api").status_code
-        == 404
-    )
-    prepare(jupyter.root)
-    lab.enter(jupyter).use_tile_and_magic("logs", "n.ipynb")

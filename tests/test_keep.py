@@ -1,7 +1,9 @@
 """`jupyter tb-hpc keep`, with no scheduler and no server."""
 
 import contextlib
+import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,10 +15,10 @@ import pytest
 import jupyter_tb_hpc
 from jupyter_tb_hpc import read_scalars
 
-from .support import envs
+from .support import docs, envs
 from .support.events import append, curve, write_run
-from .support.jupyter import WITHOUT_OVERRIDE
-from .support.system import family, run, wait_until
+from .support.jupyter import PLAIN_PATH, WITHOUT_OVERRIDE
+from .support.system import family, run, started, wait_until
 
 KEEP = [envs.BIN / "jupyter", "tb-hpc", "keep"]
 COUNTING = """
@@ -186,9 +188,35 @@ def test_it_needs_only_the_standard_library(tmp_path):
 
 
 def test_as_one_file_it_runs_on_the_oldest_python_without_this_package(tmp_path):
-    write_run(tmp_path / "logs")
-    run(*KEEP, "--standalone", tmp_path / "keep.pyz")
-    python = [envs.oldest() / "bin/python", "-I", "-S", "keep.pyz"]
-    result = kept(tmp_path, "sh", "-c", "exit 4", keep=python)
-    assert (result.returncode, result.stderr) == (4, b"")
-    assert len(read_scalars(tmp_path / "copy")) == 20
+    (tmp_path / "train.py").write_text("raise SystemExit(4)")
+    write_run(tmp_path / "SOURCE")
+    once, in_job = docs.block("docs/jobs.md", "--standalone").splitlines()
+    env = {"HOME": str(tmp_path), "PATH": f"{envs.BIN}:/usr/bin:/bin"}
+    offered = run("bash", "-c", once, env=env).partition("write: ")[2]
+    env["PATH"] = f"{envs.oldest()}/bin:/usr/bin:/bin"
+    for line in (in_job, offered.replace("COMMAND...", "python train.py")):
+        result = subprocess.run(["bash", "-c", line], cwd=tmp_path, env=env, capture_output=True)
+        assert (result.returncode, result.stderr) == (4, b"")
+        assert len(read_scalars(tmp_path / "DEST")) == 20
+        shutil.rmtree(tmp_path / "DEST")
+
+
+def test_the_line_in_its_help_needs_no_path_and_the_docs_line_finishes_a_killed_copy(tmp_path):
+    logs = write_run(tmp_path / "SOURCE")
+    env = {"HOME": str(tmp_path), "PATH": f"{envs.BIN}:/usr/bin:/bin"}
+    usage = run("bash", "-c", docs.inline("docs/jobs.md", "jupyter tb-hpc keep --help"), env=env)
+    line = usage.splitlines()[-1].replace("COMMAND...", "sleep 99")
+    with started("bash", "-c", line, cwd=tmp_path, env={"PATH": PLAIN_PATH}) as keeper:
+        wait_until(lambda: list(tmp_path.glob("DEST/events*")))
+        wait_until(lambda: "events" in "".join(marks_in(tmp_path / "DEST")))
+        for process in family(keeper.pid):
+            process.kill()
+    append(logs, curve([20]))
+    finish = docs.inline("docs/jobs.md", "jupyter tb-hpc keep SOURCE DEST -- true")
+    run("bash", "-c", finish, cwd=tmp_path, env=env)
+    assert [json.loads(mark)["state"] for mark in marks_in(tmp_path / "DEST")] == ["finished"]
+    assert len(read_scalars(tmp_path / "DEST")) == 21
+
+
+def marks_in(copy):
+    return [path.read_text() for path in copy.glob(".tb-hpc/*.json")]

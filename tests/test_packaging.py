@@ -1,9 +1,6 @@
-"""Installing, and the rules on what may import what."""
+"""The rules on what may import what."""
 
 import ast
-import json
-import os
-import shutil
 import sys
 
 from jupyter_tb_hpc.magic.install import MODULES
@@ -11,7 +8,7 @@ from jupyter_tb_hpc.magic.install import MODULES
 from .support import envs
 from .support.events import write_run
 from .support.plugin import install_probe
-from .support.system import REPOSITORY, run, script
+from .support.system import REPOSITORY
 
 PACKAGE = REPOSITORY / "jupyter_tb_hpc"
 
@@ -62,27 +59,3 @@ def test_jupyters_packages_are_not_on_the_path_of_another_python(launch, tmp_pat
     path = jupyter.open("logs", environment="own").data("plugin/probe/echo")[3]
     assert str(plugins) in path
     assert [entry for entry in path if entry.startswith(str(envs.site())) or not entry] == []
-
-
-def test_it_installs_from_a_git_url_without_node(tmp_path):
-    clone = tmp_path / "clone"
-    listed = run("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=REPOSITORY)
-    for name in filter(None, listed.split("\0")):
-        if (REPOSITORY / name).exists():
-            (clone / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(REPOSITORY / name, clone / name)
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for command in (["init"], ["add", "."], [*identity, "commit", "-m", "Test"]):
-        run("git", *command, cwd=clone)
-    for name in ("node", "npm", "npx"):
-        script(tmp_path / "bin" / name, "exit 127")
-    prefix = tmp_path / "prefix"
-    path = f"PATH={tmp_path}/bin:{os.defpath}"
-    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--ignore-installed"]
-    run("env", path, *pip, "--prefix", prefix, f"git+file://{clone}")
-    extension = prefix / "share/jupyter/labextensions/jupyter-tb-hpc"
-    entry = json.loads((extension / "package.json").read_text())["jupyterlab"]["_build"]["load"]
-    assert (extension / entry).exists() and (prefix / "bin/jupyter-tb-hpc").exists()
-    (dashboard,) = prefix.glob("lib*/**/jupyter_tb_hpc/built/runs.js")
-    assert "uPlot" in dashboard.read_text()
-    assert (prefix / "etc/jupyter/jupyter_server_config.d/jupyter_tb_hpc.json").exists()

@@ -1,22 +1,28 @@
 """`tensorboard`, typed in the terminals that Jupyter starts."""
 
+import os
+import re
+import tempfile
+
 import pytest
 from playwright.sync_api import expect
 
-from .support import envs
+from .support import docs, envs
 from .support.browser import Lab, expect_chart
 from .support.events import write_run
-from .support.jupyter import Board, Jupyter
+from .support.jupyter import PLAIN_PATH, Board, Jupyter
 from .support.plugin import install_probe
 from .support.system import family, need_program, run, script, wait_until
-from .support.terminal import Terminal
+from .support.terminal import Terminal, reset_path_at_login
 
 LMOD = "/usr/share/lmod/lmod/init/bash"
 
 
 @pytest.fixture(scope="module")
 def shared_server(tmp_path_factory):
-    with Jupyter(tmp_path_factory.mktemp("jupyter"), env={"SHELL": "/bin/bash"}) as server:
+    env = {"SHELL": "/bin/bash", "PATH": PLAIN_PATH}
+    with Jupyter(tmp_path_factory.mktemp("jupyter"), env=env) as server:
+        reset_path_at_login(server.home, "bash", PLAIN_PATH)
         write_run(server.root / "logs")
         yield server
 
@@ -38,7 +44,8 @@ def real_program(folder):
 def test_a_site_guides_command_opens_a_private_board_until_ctrl_c(jupyter):
     dotfiles = set(jupyter.home.glob(".*"))
     with Terminal(jupyter) as terminal:
-        shown, board_id = terminal.board("--logdir logs --host 0.0.0.0 --port 6123")
+        arguments = docs.block("docs/use.md", "$ tensorboard").removeprefix("$ tensorboard ")
+        shown, board_id = terminal.board(f"{arguments} --port 6123")
         board = board_of(jupyter, board_id)
         assert board.url in shown and "`command tensorboard`" in shown
         assert board.id == jupyter.open("logs").id and board.runs() == ["."]
@@ -47,7 +54,7 @@ def test_a_site_guides_command_opens_a_private_board_until_ctrl_c(jupyter):
         terminal.interrupt()
         assert board.model()["state"] == "stopped"
 
-        terminal.board("--logdir logs")
+        terminal.board(docs.inline("docs/site-page.md", "tensorboard").removeprefix("tensorboard"))
         board.act("stop")
         terminal.until("The board was stopped.")
         board.act("restart")
@@ -73,15 +80,40 @@ def test_ctrl_c_during_a_slow_start_and_kill_in_the_background_stop_the_board(la
 def test_scripts_jobs_and_one_off_flags_get_the_real_program(jupyter, tmp_path):
     with Terminal(jupyter) as terminal:
         terminal.run(f"PATH={real_program(tmp_path)}:$PATH")
-        for line in (
-            "bash -c 'tensorboard {}'",
-            "sh -c 'tensorboard {}'",
-            "command tensorboard {}",
-        ):
+        by_hand = docs.inline("docs/use.md", "command tensorboard")
+        for line in ("bash -c 'tensorboard {}'", "sh -c 'tensorboard {}'", by_hand + " {}"):
             assert "real one got --logdir logs" in terminal.run(line.format("--logdir logs"))
         for flags in ("--help", "--inspect --logdir logs", "--insp --logdir logs"):
             assert f"real one got {flags}" in terminal.run(f"tensorboard {flags}")
     assert jupyter.boards() == []
+
+
+def assert_our_commands_work(terminal):
+    """In a terminal whose login files have taken Jupyter's folder off PATH."""
+    assert "usage: tensorboard" in terminal.succeed("tensorboard --help")
+    refusal = terminal.run("tensorboard logs")
+    assert "is not a flag" in refusal and "its port is open to other users" in refusal
+    assert "usage: tensorboard" in terminal.succeed(f"{docs.offered(refusal)} --help")
+    assert '"boards"' in terminal.succeed("jupyter tb-hpc list --json")
+    assert '"boards"' in terminal.succeed("sh -c 'exec jupyter tb-hpc list --json'")
+
+
+def test_our_commands_work_though_login_resets_path_and_they_displace_nothing(jupyter):
+    with Terminal(jupyter) as terminal:
+        assert f"is {PLAIN_PATH}:{envs.BIN}\n" in terminal.run("echo is $PATH")
+        assert "is file" in terminal.run("echo is $(type -t jupyter)")
+        assert_our_commands_work(terminal)
+        terminal.run("""PROMPT_COMMAND+='; echo "status was $?"'""")
+        terminal.type("(exit 7)\n")
+        terminal.until("status was 7")
+
+
+def test_they_work_though_a_dotfile_replaces_prompt_command(jupyter):
+    with open(jupyter.home / ".bash_profile", "a") as profile:
+        profile.write("PROMPT_COMMAND='history -a'\n")
+    with Terminal(jupyter) as terminal:
+        reset_path_at_login(jupyter.home, "bash", PLAIN_PATH)  # for the next tests
+        assert_our_commands_work(terminal)
 
 
 def test_it_survives_an_activation_and_uses_that_environments_plugins(jupyter):
@@ -119,19 +151,40 @@ def test_it_survives_conda_activate_and_module_load(jupyter, tmp_path):
         assert board.data("environment")["version"].startswith("2.14")
 
 
+@pytest.fixture
+def sockets():
+    """A place for them that is short enough, and that a shell must be given in quotes."""
+    with tempfile.TemporaryDirectory(prefix="tb sockets ", dir="/tmp") as folder:
+        yield folder
+
+
 @pytest.mark.site
 @pytest.mark.parametrize("shell", ["zsh", "tcsh"])
-def test_other_shells(launch, tmp_path, shell):
-    jupyter = launch(env={"SHELL": need_program(shell)})
+def test_other_shells(sockets, launch, tmp_path, shell):
+    env = {"SHELL": need_program(shell), "PATH": PLAIN_PATH, "JUPYTER_TB_HPC_RUNTIME_DIR": sockets}
+    jupyter = launch(env=env)
+    assert os.listdir(sockets)
     (jupyter.home / ".zshenv").write_text("export MINE=kept")
-    (jupyter.home / ".zshrc").write_text(f"PATH={real_program(tmp_path)}:$PATH")
-    (jupyter.home / ".tcshrc").write_text(f"setenv MINE kept\nset path = ($path {tmp_path}/bin)")
+    (jupyter.home / ".tcshrc").write_text("setenv MINE kept\n")
+    reset_path_at_login(jupyter.home, shell, PLAIN_PATH)
     with Terminal(jupyter) as terminal:
         assert "mine=kept" in terminal.run("echo mine=$MINE")
-        in_script = terminal.run(f"{shell} -c 'tensorboard --nonsense; true'")
-        assert "unrecognized arguments" in in_script or "real one got" in in_script
+        assert_our_commands_work(terminal)
+    reset_path_at_login(jupyter.home, shell, f"{real_program(tmp_path)}:{PLAIN_PATH}")
+    with Terminal(jupyter) as terminal:
+        in_script = terminal.run(f"{shell} -c 'tensorboard --nonsense'")
+        assert "real one got --nonsense" in in_script
         assert board_of(jupyter, terminal.board("--logdir logs")[1]).runs() == []
         assert ports_of(jupyter) == {jupyter.port}
+
+
+@pytest.mark.site
+def test_a_bash_that_takes_over_from_tcsh_is_not_troubled_by_our_first_line(launch):
+    jupyter = launch(env={"SHELL": need_program("tcsh")})
+    (jupyter.home / ".login").write_text("exec bash\n")
+    with Terminal(jupyter) as terminal:
+        (source,) = re.findall(r"\d  (source .*tcshrc)", terminal.run("history"))
+        assert "error" not in terminal.succeed(source)
 
 
 def test_route_terminal_turns_it_off(launch, tmp_path):

@@ -52,6 +52,25 @@ def conda(name, version, packages):
     return built(name, [version, packages], build)
 
 
+def standard_venv(path, *packages):
+    """As `python -m venv` makes it, with pip and Python's own `activate`, which uv's are not."""
+    run(sys.executable, "-m", "venv", path)
+    if packages:
+        install(path, *packages)
+    return path
+
+
+def conda_with_jax():
+    """A real conda, whose environment `jax` has TensorBoard."""
+
+    def build(path):
+        conda_create(path, "conda")
+        conda_create(path / "envs/jax", "python=3.12")
+        install(path / "envs/jax", "tensorboard")
+
+    return built("conda-with-jax", ["conda", "python=3.12", "tensorboard"], build)
+
+
 def site_program(name):
     """One that Debian does not have."""
     return built(name, name, lambda path: conda_create(path, name)) / "bin" / name

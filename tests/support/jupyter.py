@@ -14,6 +14,8 @@ import websocket
 
 from .system import IS_ROOT, as_user, end, free_port, started, wait_until, write_private
 
+# Without Jupyter's own folder, as when it is started by its full path.
+PLAIN_PATH = "/usr/bin:/bin"
 PAGE_LOAD = {"Accept": "text/html"}
 # Random, because every user of the machine can reach a test's login page.
 PASSWORD = secrets.token_hex(16)
@@ -121,13 +123,13 @@ class Jupyter:
         }
         for section, values in (config or {}).items():
             settings.setdefault(section, {}).update(values)
-        config_path = folder / f"config-{self.port}.json"
-        write_private(config_path, json.dumps(settings), user)
+        self.config_path = folder / f"config-{self.port}.json"
+        write_private(self.config_path, json.dumps(settings), user)
         write_private(self.log_path, "")
         self.env = {"PATH": f"{Path(python).parent}:/usr/bin:/bin", "HOME": str(self.home)}
         self.env |= {"LANG": "C.UTF-8", **{name: str(value) for name, value in (env or {}).items()}}
         self.command = [*prefix, *(as_user(user) if user else WITHOUT_OVERRIDE), python, "-m", app]
-        self.command += [f"--config={config_path}", "--no-browser"]
+        self.command += [f"--config={self.config_path}", "--no-browser"]
         self.client = session()
         self.client.headers["Authorization"] = f"token {self.token}"
 

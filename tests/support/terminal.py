@@ -7,6 +7,14 @@ import websocket
 
 ESCAPES = re.compile(r"\x1b[\[\]][0-9;?]*[A-Za-z]|\r")
 
+DOTFILES = {"bash": ".bash_profile", "zsh": ".zshrc", "tcsh": ".login"}
+
+
+def reset_path_at_login(home, shell, path):
+    """Write the last file that this login shell reads."""
+    line = f"setenv PATH {path}" if shell == "tcsh" else f"export PATH={path}"
+    (home / DOTFILES[shell]).write_text(f"{line}\n")
+
 
 class Terminal:
     def __init__(self, jupyter):
@@ -44,6 +52,12 @@ class Terminal:
     def run(self, line):
         self.type(f"{line}; echo the' 'end\n")
         return self.until("the end")
+
+    def succeed(self, line):
+        """Run a line that must exit with 0, and return what it showed."""
+        shown = self.run(f"{line} && echo it' 'worked")
+        assert "it worked" in shown, shown
+        return shown
 
     def board(self, arguments):
         """Types the command, and leaves it running. Returns what it said, and the board's id."""
