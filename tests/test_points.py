@@ -15,7 +15,17 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.plugins.hparams import api_pb2, metadata, plugin_data_pb2, summary_v2
 
 from .support import envs
-from .support.events import START, append, curve, histogram, many_scalars, record, write_run
+from .support.events import (
+    START,
+    append,
+    curve,
+    histogram,
+    hyperparameters,
+    many_scalars,
+    pr_curve,
+    record,
+    write_run,
+)
 from .support.jupyter import TensorBoard
 from .support.system import wait_until
 
@@ -162,6 +172,45 @@ def test_a_range_of_steps_is_drawn_from_all_its_points_by_the_same_worker(long_b
     assert len(answer["runToSeries"]["run"]) == 4000
     assert "<tb-webapp>" in zoomed.get().text and zoomed.get("index.js").ok
     assert long_board.model()["pid"] == model["pid"]
+
+
+def time_series(board, **request):
+    asked = json.dumps([request])
+    (answer,) = board.data("plugin/timeseries/timeSeries", requests=asked)
+    return answer
+
+
+@pytest.mark.parametrize(
+    ("steps", "runs"),
+    [("5..5", {"short"}), ("9002..9002", {"long"}), ("9001..9001", set()), ("99999..", set())],
+)
+def test_a_range_lists_just_the_curves_that_it_draws(jupyter, tmp_path, steps, runs):
+    even = np.arange(0, 40_000, 2)
+    append(tmp_path / "long", many_scalars(even, {"loss": even}))
+    write_run(tmp_path / "short")
+    ranged = view(jupyter.open(tmp_path), f"steps={steps}")
+    wait_until(lambda: ranged.get("_hpc/status").json()["progress"] is None and ranged.runs())
+    assert set(ranged.data("plugin/timeseries/tags")["scalars"]["runTagInfo"]) == runs
+    assert set(time_series(ranged, plugin="scalars", tag="loss")["runToSeries"]) == runs
+    assert ranged.get("_hpc/status").json()["is_range_empty"] == (not runs)
+    assert ranged.get("_hpc/scalars").status_code == (200 if runs else 404)
+
+
+def test_pr_curves_follow_a_range_and_the_hparams_table_does_not(jupyter, tmp_path):
+    curves = b"".join(record(pr_curve("pr", step)) for step in range(5))
+    append(tmp_path / "run", hyperparameters({"lr": 0.1}) + curve([9]) + curves)
+    ranged = view(jupyter.open(tmp_path), "steps=1..2")
+    wait_until(ranged.runs)
+    drawn = ranged.data("plugin/pr_curves/pr_curves", run="run", tag="pr")["run"]
+    assert [entry["step"] for entry in drawn] == [1, 2]
+    experiment = ranged.data("plugin/hparams/experiment", request="{}")
+    assert [info["name"]["tag"] for info in experiment["metricInfos"]] == ["loss"]
+
+
+def test_a_card_whose_one_run_is_missing_gets_an_error_to_end_its_wait(jupyter, tmp_path):
+    board = jupyter.open(write_run(tmp_path))
+    assert "error" in time_series(board, plugin="histograms", tag="weights", run="gone")
+    assert "error" in time_series(board, plugin="images", tag="picture", run=".", sample=0)
 
 
 def test_tensorboards_own_links_give_every_point(long_board):

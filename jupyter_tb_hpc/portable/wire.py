@@ -131,6 +131,7 @@ class Status:
     unanswered: str | None = None  # a path that hangs
     thinned_above: int | None = None  # points that a chart draws of a curve, if any has more
     copy_state: str | None = None  # if the logs are kept copies, that of the least complete
+    is_range_empty: bool = False  # if a page asks: there are logs, but none in its range of steps
 
 
 @dataclass(frozen=True)

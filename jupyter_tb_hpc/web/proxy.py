@@ -167,8 +167,9 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
             await boards.view(self._id)
         board, status = await boards.settled(self._id, QUICK_START), None
         if board.state == "running" and board.worker:
+            view = self._path.removesuffix(self._route)
             with contextlib.suppress(OSError, ValueError):
-                status = wire.decode(await upstream.fetch(board.worker, "/_hpc/refresh"))
+                status = wire.decode(await upstream.fetch(board.worker, f"/{view}_hpc/refresh"))
         board = await boards.get(self._id)
         is_silent = bool(
             board.worker and board.worker.is_silent
@@ -177,6 +178,7 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         if isinstance(status, wire.Status) and status.revision is not None:
             described["revision"] = f"{described['pid']}:{status.revision}"
             described["unchanged_for"] = status.unchanged_for
+            described["is_range_empty"] = status.is_range_empty
         self._send_json(described)
 
     async def _start(self) -> None:

@@ -8,7 +8,9 @@ import numpy as np
 from tensorboard.compat.proto import types_pb2
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
+from tensorboard.plugins.pr_curve import metadata as pr_metadata
 from tensorboard.summary.writer.record_writer import RecordWriter
+from tensorboard.util.tensor_util import make_tensor_proto
 
 from jupyter_tb_hpc.portable.events.records import CRC_TABLE
 
@@ -95,6 +97,14 @@ def histogram(tag, step, buckets=30):
     entry.min, entry.max, entry.num = edges[0], edges[-1], 1000
     entry.bucket_limit.extend(edges[1:])
     entry.bucket.extend(counts)
+    return event
+
+
+def pr_curve(tag, step):
+    event = Event(wall_time=START + step, step=step)
+    metadata = pr_metadata.create_summary_metadata(tag, "", num_thresholds=3)
+    tensor = make_tensor_proto(np.ones((6, 3), np.float32))
+    event.summary.value.add(tag=tag, metadata=metadata, tensor=tensor)
     return event
 
 

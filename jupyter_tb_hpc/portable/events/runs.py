@@ -26,6 +26,16 @@ class Piece(NamedTuple):
     total: int
     outline: Series  # of these points; for superseded ones, of the whole series
 
+    def has_points(self, steps: Steps) -> bool:
+        """Whether any point lies at `steps`. The file is read only if no kept point does."""
+        wanted = self.steps.intersection(steps)
+        if wanted.covers(self.outline.lowest_step, self.outline.highest_step):
+            return True
+        kept = self.outline.points.step.astype(np.int64)
+        if ((kept >= wanted.start) & (kept <= wanted.stop)).any():
+            return True
+        return self.within(steps) is not None
+
     def within(self, steps: Steps) -> Series | None:
         steps, outline = self.steps.intersection(steps), self.outline
         if steps.covers(outline.lowest_step, outline.highest_step):
@@ -54,6 +64,9 @@ class Curve(NamedTuple):
     @property
     def total(self) -> int:
         return sum(piece.total for piece in self.pieces)
+
+    def has_points(self, steps: Steps) -> bool:
+        return any(piece.has_points(steps) for piece in self.pieces)
 
     def top(self) -> tuple[int, float, float]:
         """The step, wall time and value of the last point at the highest step."""

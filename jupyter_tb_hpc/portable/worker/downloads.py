@@ -83,7 +83,10 @@ def all_scalars(loader: RunLoader, request: Request, view: View) -> Response:
     is_asked = request.args.get("superseded", "") not in ("", "0", "false")
     runs = loader.logs.runs(view.with_superseded or is_asked)
     names, tags = request.args.getlist("runs"), request.args.getlist("tags")
-    response = streamed(export.Selection.of(runs, names, tags, steps), export.csv_of, "text/csv")
+    selection = export.Selection.of(runs, names, tags, steps)
+    if view.has_range and next(selection.batches(), None) is None:
+        raise RefusalError(404, "There are no scalar points in these steps. Choose other steps.")
+    response = streamed(selection, export.csv_of, "text/csv")
     response.headers["Content-Disposition"] = 'attachment; filename="scalars.csv"'
     return response
 

@@ -80,9 +80,27 @@ class GentleLoader(base_plugin.TBLoader):
             plugin.is_active = lambda: Feature.DEBUGGER in features and is_active()
         elif name == "pytorch_profiler":
             plugin.is_active = lambda: Feature.TORCH_TRACE in features
+        elif name == "timeseries":
+            fail_cards_without_their_run(plugin)
         elif name == "projector":
             return Projector(self._loader, context, self._logs).plugin()
         return plugin
+
+
+def fail_cards_without_their_run(time_series: Any) -> None:
+    """An image or histogram card would wait for ever for its run. After an error, it asks again."""
+    answer_to = getattr(time_series, "_get_time_series", None)
+    if answer_to is None:
+        return
+
+    def checked_answer_to(*request: Any) -> Any:
+        answer = answer_to(*request)
+        if "run" in answer and answer.get("runToSeries") == {}:
+            del answer["runToSeries"]
+            answer["error"] = "This run has no such values."
+        return answer
+
+    time_series._get_time_series = checked_answer_to
 
 
 class TorchProfilerLoader(base_plugin.TBLoader):

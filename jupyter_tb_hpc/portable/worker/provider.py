@@ -22,7 +22,6 @@ from ..events.runs import Curve, Drawn, Run
 from ..events.series import EXACT_POINTS
 from ..events.summary import FileChangedError
 from ..events.values import Key
-from ..wire import Steps
 from . import hparams
 from .loader import RunLoader
 from .views import View
@@ -40,8 +39,6 @@ UNREADABLE = (
 )
 CACHED_TENSORS = 4096
 LARGEST_CACHED = 4096
-# Others, such as graphs and hyperparameters, describe a run at every step.
-BY_STEP = ("scalars", "histograms", "images", "audio", "text")
 POINTS_IN_A_CHART = 40_000  # with many runs, more are not seen, and cost CPU and bytes
 FEWEST_POINTS = 400
 
@@ -100,6 +97,18 @@ def by_run_and_tag(found: list[Found], convert: Callable[[Found], Any]) -> ByRun
     return result
 
 
+def view_in(query: dict[str, Any]) -> View:
+    return View.parse(query.get("experiment_id", ""))
+
+
+@contextlib.contextmanager
+def refusing_changed_logs() -> Iterator[None]:
+    try:
+        yield
+    except (FileNotFoundError, FileChangedError) as error:
+        raise errors.NotFoundError(f"The logs have changed ({error}). Reload.") from error
+
+
 class Provider(provider.DataProvider):
     """Answers plugins from the summaries, and from the files for large values and for zooms."""
 
@@ -115,7 +124,7 @@ class Provider(provider.DataProvider):
         """Requests for data drive the reading. Each waits only for the runs that it names."""
         wanted = query.get("run_tag_filter")
         self._loader.freshen(wanted.runs or () if wanted else ())
-        return self._loader.logs.runs(View.parse(query.get("experiment_id", "")).with_superseded)
+        return self._loader.logs.runs(view_in(query).with_superseded)
 
     def experiment_metadata(self, ctx: Any = None, **_: Any) -> Any:
         return provider.ExperimentMetadata(data_location=self._location)
@@ -127,29 +136,35 @@ class Provider(provider.DataProvider):
         return [provider.Run(name, name, run.start_time) for name, run in self._runs(query).items()]
 
     def _select(self, data_class: int, query: dict[str, Any]) -> list[Found]:
+        """The curves that are asked for and have points in the view.
+
+        Lists and reads must agree: Time Series waits for ever for a listed curve that does not
+        come, and an empty one breaks its chart.
+        """
         wanted = query.get("run_tag_filter") or provider.RunTagFilter()
         runs, plugin = self._runs(query), query["plugin_name"]
         keys = None if wanted.tags is None else [Key(t, plugin, data_class) for t in wanted.tags]
-        return [
+        asked_for = [
             Found(name, key, runs[name].curves[key])
             for name in (runs if wanted.runs is None else wanted.runs)
             if name in runs
             for key in (runs[name].curves if keys is None else keys)
             if key[1:] == (plugin, data_class) and key in runs[name].curves
         ]
+        view = view_in(query)
+        with refusing_changed_logs():
+            return [entry for entry in asked_for if view.shows(entry.key, entry.curve)]
 
     def _read(
         self, data_class: int, query: dict[str, Any], convert: Callable[[Found, Drawn], list[Any]]
     ) -> ByRunAndTag:
         found, plugin = self._select(data_class, query), query["plugin_name"]
-        steps = View.parse(query.get("experiment_id", "")).steps if plugin in BY_STEP else Steps()
+        steps = view_in(query).steps_of(plugin)
         limit = query.get("downsample") or sys.maxsize
         if plugin == "scalars":
             limit = min(limit, points_for(len({entry.run for entry in found}), self._chosen_points))
-        try:
+        with refusing_changed_logs():
             return by_run_and_tag(found, lambda one: convert(one, one.curve.drawn(steps, limit)))
-        except (FileNotFoundError, FileChangedError) as error:
-            raise errors.NotFoundError(f"The logs have changed ({error}). Reload.") from error
 
     def list_scalars(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
         found = self._select(values.SCALAR, query)
@@ -160,10 +175,7 @@ class Provider(provider.DataProvider):
             columns = drawn.points.step, drawn.points.wall_time, drawn.points.value
             return list(map(provider.ScalarDatum, *(column.tolist() for column in columns)))
 
-        # An empty curve, as in a range that a run has not reached, would break the whole chart.
-        found = self._read(values.SCALAR, query, convert).items()
-        drawn = {run: {tag: data for tag, data in tags.items() if data} for run, tags in found}
-        return {run: tags for run, tags in drawn.items() if tags}
+        return self._read(values.SCALAR, query, convert)
 
     def read_last_scalars(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
         found = self._select(values.SCALAR, query)

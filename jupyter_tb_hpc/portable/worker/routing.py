@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Callable
 
 from werkzeug.wrappers import Request, Response
 
+from ..events.summary import FileChangedError
 from ..logtree.failures import unanswered_warning
 from ..logtree.waits import WAITS, UnansweredError
-from ..wire import encode
+from ..wire import Status, encode
 from . import downloads
 from .loader import RunLoader
 from .server import App
 from .stock_loader import StockLoader
-from .views import View, split_path
+from .views import RANGE, View, split_path
 
 PLUGIN_ROUTE = re.compile(r"/data/plugin/([^/]+)/")
+# HParams' table describes whole runs, so it keeps its metrics under any range.
+HPARAMS_TABLE = ("/data/plugin/hparams/experiment", "/data/plugin/hparams/session_groups")
 
 
 def plugin_warning(plugin: str, error: Exception) -> str:
@@ -42,13 +47,14 @@ class Router:
     def __call__(self, environ: dict[str, Any], respond: Callable[..., Any]) -> Iterable[bytes]:
         view, route = split_path(environ["PATH_INFO"])
         if route == "/_hpc/refresh":
-            self._loader.freshen()
-            response: Response | None = Response(encode(self._loader.status()))
+            response: Response | None = Response(encode(self._fresh_status(View.parse(view))))
         else:
             ours = self._loader if isinstance(self._loader, RunLoader) else None
             response = downloads.respond(ours, Request(environ), route, View.parse(view))
         if response is not None:
             return response(environ, respond)
+        if route in HPARAMS_TABLE:
+            view = RANGE.sub("", view)
         environ["PATH_INFO"] = f"/experiment/{view}{route}" if view else route
         plugin = PLUGIN_ROUTE.match(route)
         if plugin is None:
@@ -64,3 +70,13 @@ class Router:
             raise
         self._loader.note(route, None)
         return body
+
+    def _fresh_status(self, view: View) -> Status:
+        loader = self._loader
+        loader.freshen()
+        status = loader.status()
+        if isinstance(loader, RunLoader) and loader.has_loaded:
+            with contextlib.suppress(OSError, FileChangedError):  # the next refresh will tell
+                runs = loader.logs.runs(view.with_superseded)
+                status = replace(status, is_range_empty=view.misses_all_of(runs))
+        return status

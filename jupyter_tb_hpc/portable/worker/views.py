@@ -7,13 +7,18 @@ before all its requests, and its plugins hand it to the provider as the experime
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
+from ..events.runs import Curve, Run
+from ..events.values import Key
 from ..wire import Steps
 
 # The page adds an experiment of its own after ours.
 PREFIX = re.compile(r"(?:/experiment/([^/]*))?(?:/experiment/[^/]*)*(.*)", re.DOTALL)
 RANGE = re.compile(r"steps=(-?[0-9]{1,18})?\.\.(-?[0-9]{1,18})?")
+# Others, such as graphs and hyperparameters, describe a run at every step.
+BY_STEP = ("scalars", "histograms", "images", "audio", "text", "pr_curves")
 
 
 class View(NamedTuple):
@@ -27,6 +32,30 @@ class View(NamedTuple):
         for match in filter(None, map(RANGE.fullmatch, words)):
             steps = Steps(int(match[1] or steps.start), int(match[2] or steps.stop))
         return cls(steps, "superseded" in words)
+
+    @property
+    def has_range(self) -> bool:
+        return self.steps != Steps()
+
+    def steps_of(self, plugin: str) -> Steps:
+        """The steps at which this view shows that plugin's values."""
+        return self.steps if plugin in BY_STEP else Steps()
+
+    def shows(self, key: Key, curve: Curve) -> bool:
+        """Whether the curve has a point in this view. This may read its files."""
+        return not self.has_range or curve.has_points(self.steps_of(key.plugin))
+
+    def misses_all_of(self, runs: Mapping[str, Run]) -> bool:
+        """Whether the runs have points, but none in this view's range."""
+        if not self.has_range:
+            return False
+        curves = [
+            curve
+            for run in runs.values()
+            for key, curve in run.curves.items()
+            if key.plugin in BY_STEP
+        ]
+        return bool(curves) and not any(curve.has_points(self.steps) for curve in curves)
 
 
 def split_path(path: str) -> tuple[str, str]:
