@@ -21,6 +21,12 @@ def jupyter(launch, request):
     return launch({"environments": {"e": {"python": python}}, "default_environment": "e"})
 
 
+def is_saved(folder, text):
+    """Whether a board's record or a workspace in that folder holds the text."""
+    files = [*folder.glob("*.json"), *folder.glob("*.jupyterlab-workspace")]
+    return any(text in file.read_text() for file in files)
+
+
 def tick(page, run):
     return page.locator(f"runs-table [data-id$='/{run}'] input[type=checkbox]")
 
@@ -79,11 +85,83 @@ def test_the_view_outlasts_a_theme_a_reload_and_a_night_and_goes_with_its_link(j
     lab.enter(jupyter)
     expect_view(lab.board)
     lab.board.get_by_role("tab", name="Scalars").click()
-    lab.wait_until(lambda: any("#scalars" in p.read_text() for p in jupyter.records.glob("*.json")))
+    lab.wait_until(lambda: is_saved(jupyter.records, "#scalars"))
     lab.page.reload()
     expect(lab.board.locator("tf-scalar-card").first).to_be_visible()
     lab.page.goto(link)
     expect_view(lab.page)
+
+
+def test_a_tab_keeps_its_own_view_when_another_page_saves_one(launch, lab):
+    jupyter = launch()
+    board = jupyter.open(write_run(jupyter.root / "run"))
+    lab.enter(jupyter).open_panel()
+    lab.open_path("run")
+    tag_filter = lab.board.locator("metrics-tag-filter input")
+    tag_filter.fill("lo")
+    lab.wait_until(lambda: is_saved(jupyter.home / ".jupyter/lab/workspaces", "tagFilter=lo"))
+
+    def change_the_view_elsewhere():
+        other = lab.context.new_page()
+        other.goto(f"{board.url}experiment/steps=1..2/#scalars")
+        lab.wait_until(lambda: is_saved(jupyter.records, "#scalars"))
+        other.close()
+
+    change_the_view_elsewhere()
+    lab.page.reload()
+    expect(tag_filter).to_have_value("lo")
+    expect(lab.tab.get_by_label("To step")).to_have_value("")
+    lab.wait_until(lambda: is_saved(jupyter.records, "tagFilter=lo"))
+    lab.page.close()
+    lab.page = lab.context.new_page()  # as on the next day
+    change_the_view_elsewhere()
+    lab.visit(jupyter.url + "lab")
+    frame = lab.page.frame_locator(".tbhpc-frame")
+    expect(frame.locator("metrics-tag-filter input")).to_have_value("lo")
+
+
+def test_the_horizontal_axes_outlast_a_new_range_and_go_with_the_link(jupyter, lab):
+    write_run(jupyter.root / "run")
+    lab.enter(jupyter).open_panel()
+    lab.open_path("run")
+    lab.board.locator(".x-axis-type mat-select").click()
+    lab.board.get_by_role("option", name="Relative").last.click()
+    lab.board.get_by_label("Close side pane").click()
+    lab.board.get_by_role("tab", name="Scalars").click()
+    lab.board.locator("paper-button#wall_time").click()
+    lab.wait_until(lambda: is_saved(jupyter.records, "=wall"))
+
+    def expect_the_axes(page):
+        expect(page.locator("paper-button#wall_time")).to_have_class(re.compile("selected"))
+        page.get_by_role("tab", name="Time Series").click()
+        axis = page.locator("scalar-card line-chart-axis[axis=x]")
+        expect(axis).to_contain_text(re.compile("ms|sec"))
+        expect(page.locator(".x-axis-type")).to_have_count(0)
+        page.get_by_role("tab", name="Scalars").click()
+
+    lab.tab.get_by_label("To step").fill("15")
+    with lab.page.expect_request(re.compile("steps=.*plugins_listing")):
+        lab.page.keyboard.press("Enter")
+    expect_the_axes(lab.board)
+    lab.context.grant_permissions(["clipboard-read"])
+    lab.action("Copy link").click()
+    lab.page.goto(lab.page.evaluate("navigator.clipboard.readText()"))
+    expect_the_axes(lab.page)
+
+
+def test_a_narrow_page_shows_its_charts(jupyter, lab):
+    board = jupyter.open(write_run(jupyter.root / "run"))
+    page = lab.page
+    page.set_viewport_size({"width": 440, "height": 800})
+    page.goto(f"{board.url}?token={jupyter.token}")
+    expect(page.locator("scalar-card line-chart")).to_be_in_viewport(ratio=1)
+    expect(page.locator("metrics-scalar-column-editor *:visible")).to_have_count(0)
+    expect(tick(page, ".").locator("..")).to_be_in_viewport()
+    lab.picture("narrow")
+    page.get_by_label("Toggle settings side pane").click()
+    expect(page.locator(".x-axis-type")).to_be_visible()
+    page.get_by_role("tab", name="Scalars").click()
+    expect(page.locator("vz-line-chart2")).to_be_in_viewport(ratio=1)
 
 
 def test_refreshing_waits_for_a_slider_a_menu_and_a_pause(jupyter, lab):
@@ -196,7 +274,7 @@ def test_ticks_hold_on_both_sides_of_the_500_runs_that_tensorboard_ticks_by_itse
     for name in "abc":
         write_run(jupyter.root / "logs" / name)
     board, page = jupyter.open("logs"), lab.enter(jupyter).page
-    page.goto(board.url)
+    page.goto(f"{board.url}experiment/steps=1..9/")
     tick(page, "b").locator("..").click()
     lab.wait_until(lambda: "runTicks" in page.url)
     link = page.url
@@ -208,7 +286,7 @@ def test_ticks_hold_on_both_sides_of_the_500_runs_that_tensorboard_ticks_by_itse
     lab.wait_until(lambda: ticked_runs(page)[:2] == ["a", "c"])
     tick(page, "a").locator("..").dblclick()
     lab.wait_until(lambda: page.url.endswith(quote('false],["a",true]]')))
-    link = page.url
+    link = page.url.replace("experiment/steps=1..9/", "")
     page.goto("about:blank")
     # So a page sees it that opens while the logs are still being read.
     for number in range(500):

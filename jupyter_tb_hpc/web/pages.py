@@ -12,7 +12,7 @@ from ..boards.board import NOT_KEEPING, Board
 from ..boards.refusals import needs_other_flags
 
 STATIC = Path(__file__).with_name("static")
-MODULES = "alarm attention bar facts links memory page status tensorboard theme view"
+MODULES = " ".join(path.stem for path in STATIC.glob("*.js") if path.stem != "start-view")
 SCRIPTS = {f"_hpc/{name}.js" for name in (*MODULES.split(), "runs")}
 POLICY = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'"
 

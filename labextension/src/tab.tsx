@@ -1,5 +1,6 @@
 import { IThemeManager } from '@jupyterlab/apputils';
 import type { Message } from '@lumino/messaging';
+import { Signal } from '@lumino/signaling';
 import * as React from 'react';
 
 import { Board, Logdir } from './api';
@@ -8,9 +9,10 @@ import { useBoards, VisibilityAwareWidget } from './hooks';
 import { boardIcon } from './icon';
 import { BoardButton, CopyBadge, LogdirFacts, Notice, RowButton, StateBadge } from './parts';
 import { PointsBar } from './points/bar';
-import { IView, viewAt, WHOLE_BOARD, withView } from './points/view';
+import { hasRange, IView, viewAt, withView } from './points/view';
 import { costText, nameOf } from './text';
 
+const PLACE = /^(experiment\/[\w=.,%-]*\/)?([?#].*)?$/;
 const TOOLBAR = [
   CommandIDs.keepLogs,
   CommandIDs.changeRuns,
@@ -30,19 +32,38 @@ export function isDark(themes: IThemeManager | null): boolean {
  * A board in a JupyterLab tab. Owns the frame, whose page refreshes by itself while it is seen.
  *
  * The frame loads only once the tab has been shown, and keeps its view when the tab is moved.
+ * A restored tab starts at its `savedPlace`, and any other at the view that the board last had.
  */
 export class BoardTab extends VisibilityAwareWidget {
   constructor(
     readonly boardId: number,
     private _context: IContext,
-    private _themes: IThemeManager | null
+    private _themes: IThemeManager | null,
+    savedPlace = ''
   ) {
     super();
+    this._place = PLACE.test(savedPlace) ? savedPlace : '';
+    this._view = viewAt(this._addressOfPlace());
+    this.node.addEventListener('tb-hpc:view', this._notePlace);
+    this.node.addEventListener('tb-hpc:status', this._followStatus);
     this.addClass('tbhpc-tab');
     this.title.icon = boardIcon;
     this.title.label = 'TensorBoard';
     this._followBoard();
     _context.boards.changed.connect(this._followBoard, this);
+  }
+
+  readonly placeChanged = new Signal<this, void>(this);
+
+  /** The end of the frame's address, after the board's URL. It holds the whole view. */
+  get place(): string {
+    const location = this._location();
+    if (!location?.hash) {
+      return this._place; // TensorBoard has yet to name its dashboard
+    }
+    const url = new URL(location.href);
+    url.searchParams.delete('darkMode');
+    return url.pathname.replace(/^.*\/tensorboard\/\d+\//, '') + url.search + url.hash;
   }
 
   /** The view that the frame shows, or is loading. */
@@ -52,8 +73,7 @@ export class BoardTab extends VisibilityAwareWidget {
 
   /** Where the frame should be: TensorBoard's own state, in our view and JupyterLab's theme. */
   get address(): string {
-    const address = this._location()?.href ?? this._source;
-    const url = new URL(address ?? this._context.api.boardUrl(this.boardId), window.location.href);
+    const url = new URL(this._location()?.href ?? this._source ?? this._addressOfPlace());
     url.searchParams.set('darkMode', String(isDark(this._themes)));
     return withView(url.href, this._view);
   }
@@ -69,6 +89,7 @@ export class BoardTab extends VisibilityAwareWidget {
         id={this.boardId}
         isShown={this.isShown}
         view={this._view}
+        isRangeEmpty={this._isRangeEmpty}
         onView={this._changeView}
       >
         {this._source && (
@@ -90,6 +111,11 @@ export class BoardTab extends VisibilityAwareWidget {
     super.onBeforeDetach(message);
   }
 
+  private _addressOfPlace(): string {
+    return new URL(this._context.api.boardUrl(this.boardId) + this._place, window.location.href)
+      .href;
+  }
+
   private _location(): Location | undefined {
     try {
       const location = this._frame.current?.contentWindow?.location;
@@ -101,6 +127,7 @@ export class BoardTab extends VisibilityAwareWidget {
 
   private _changeView = (view: IView): void => {
     this._view = view;
+    this._isRangeEmpty = false;
     this._frame.current?.contentWindow?.location.replace(this.address);
     this.update();
   };
@@ -110,8 +137,24 @@ export class BoardTab extends VisibilityAwareWidget {
     const location = this._location();
     if (location) {
       this._view = viewAt(location.href);
+      this._isRangeEmpty &&= hasRange(this._view);
+      this._notePlace();
       this.update();
     }
+  };
+
+  private _notePlace = (): void => {
+    if (this.place !== this._place) {
+      this._place = this.place;
+      this.placeChanged.emit();
+    }
+  };
+
+  /** Only the frame's page asks the board about its range. */
+  private _followStatus = (event: Event): void => {
+    const status = (event as CustomEvent<{ is_range_empty?: boolean }>).detail;
+    this._isRangeEmpty = status.is_range_empty ?? this._isRangeEmpty;
+    this.update();
   };
 
   private _followBoard = (): void => {
@@ -130,7 +173,9 @@ export class BoardTab extends VisibilityAwareWidget {
 
   private _frame = React.createRef<HTMLIFrameElement>();
   private _source: string | undefined;
-  private _view = WHOLE_BOARD;
+  private _place: string;
+  private _view: IView;
+  private _isRangeEmpty = false;
   private _halt: string | null | undefined;
 }
 
@@ -140,6 +185,7 @@ function BoardView(
     id: number;
     isShown: boolean;
     view: IView;
+    isRangeEmpty: boolean;
     onView: (view: IView) => void;
   }>
 ) {
@@ -150,7 +196,13 @@ function BoardView(
     <>
       {board && <Toolbar context={context} board={board} />}
       {board && (
-        <PointsBar context={context} board={board} view={props.view} onView={props.onView} />
+        <PointsBar
+          context={context}
+          board={board}
+          view={props.view}
+          isRangeEmpty={props.isRangeEmpty}
+          onView={props.onView}
+        />
       )}
       <div className="tbhpc-stage">
         {props.children}

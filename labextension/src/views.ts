@@ -9,6 +9,11 @@ import { IView, WHOLE_BOARD } from './points/view';
 import { NO_OPTIONS, requestWith } from './request';
 import { BoardTab, isDark } from './tab';
 
+const RESTORE_TAB = 'tb-hpc:restore-tab';
+
+/** Where a tab leaves its place for the page that follows a reload. */
+const placeKey = (id: number): string => `tb-hpc:place:${id}`;
+
 /** The name of the terminal in a widget, if it is one. */
 function sessionName(widget: Widget): string | undefined {
   return (widget as { content?: { session?: { name?: string } } }).content?.session?.name;
@@ -28,9 +33,24 @@ export class ViewManager {
   ) {}
 
   restoreWith(restorer: ILayoutRestorer): void {
+    // JupyterLab saves its workspace a moment late, so a reload could lose a view's last change.
+    window.addEventListener('pagehide', () =>
+      this._tabs.forEach(({ content }) =>
+        sessionStorage.setItem(placeKey(content.boardId), content.place)
+      )
+    );
+    this._app.commands.addCommand(RESTORE_TAB, {
+      execute: args => {
+        const id = Number(args.id);
+        const inWorkspace = typeof args.place === 'string' ? args.place : '';
+        const place = sessionStorage.getItem(placeKey(id)) ?? inWorkspace;
+        sessionStorage.removeItem(placeKey(id));
+        return this._showBoardAt(id, place);
+      }
+    });
     void restorer.restore(this._tabs, {
-      command: CommandIDs.show,
-      args: tab => ({ id: tab.content.boardId }),
+      command: RESTORE_TAB,
+      args: tab => ({ id: tab.content.boardId, place: tab.content.place }),
       name: tab => String(tab.content.boardId)
     });
     void restorer.restore(this._panels, { command: CommandIDs.panel, name: () => 'panel' });
@@ -79,19 +99,7 @@ export class ViewManager {
   }
 
   async showBoard(id: number): Promise<void> {
-    if (!this._hasTabs) {
-      this.showInBrowser(id);
-      return;
-    }
-    let tab = this._tabOf(id);
-    if (!tab) {
-      tab = new MainAreaWidget({ content: new BoardTab(id, this._context, this._themes) });
-      tab.id = `tbhpc-board-${id}`;
-      tab.toolbar.hide();
-      this._app.shell.add(tab, 'main');
-      await this._tabs.add(tab);
-    }
-    this._app.shell.activateById(tab.id);
+    await this._showBoardAt(id, '');
   }
 
   /** A command asks for a board. Of several windows, the one with its terminal answers. */
@@ -131,6 +139,26 @@ export class ViewManager {
 
   closeBoard(id: number): void {
     this._tabOf(id)?.close();
+  }
+
+  private async _showBoardAt(id: number, place: string): Promise<void> {
+    if (!this._hasTabs) {
+      this.showInBrowser(id);
+      return;
+    }
+    const tab = this._tabOf(id) ?? (await this._addTab(id, place));
+    this._app.shell.activateById(tab.id);
+  }
+
+  private async _addTab(id: number, place: string): Promise<MainAreaWidget<BoardTab>> {
+    const content = new BoardTab(id, this._context, this._themes, place);
+    const tab = new MainAreaWidget({ content });
+    tab.id = `tbhpc-board-${id}`;
+    tab.toolbar.hide();
+    content.placeChanged.connect(() => void this._tabs.save(tab));
+    this._app.shell.add(tab, 'main');
+    await this._tabs.add(tab);
+    return tab;
   }
 
   private _tabOf(id: number): MainAreaWidget<BoardTab> | undefined {

@@ -18,7 +18,10 @@ from .server import App
 from .views import split_path
 
 GZIP_HEADER = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
-FIRST_SCRIPT = b'<script src="_hpc/start-view.js"></script>'
+FIRST_SCRIPTS = (
+    b'<script src="_hpc/start-view.js"></script>'
+    b'<script type="module" src="_hpc/answers.js"></script>'
+)
 PAGE_SCRIPT = b'<script src="_hpc/page.js"></script>'
 DAY = 86400
 
@@ -31,7 +34,7 @@ class Assets:
         with self._open() as file, zipfile.ZipFile(file) as archive:
             self._members = {f"/{info.filename}": info for info in archive.infolist()}
             index = archive.read(self._members.pop("/index.html"))
-        self._index = index.replace(b"<script", FIRST_SCRIPT + b"<script", 1) + PAGE_SCRIPT
+        self._index = index.replace(b"<script", FIRST_SCRIPTS + b"<script", 1) + PAGE_SCRIPT
         script = self._members.get("/index.js")
         self.script_id = f"{script.CRC:08x}{script.file_size:x}" if script else ""
 

@@ -36,6 +36,7 @@ const MARKUP = `
     <button name="apply" hidden>Apply</button>
     <button name="all" type="button">All steps</button>
   </form>
+  <strong role="status" hidden>No points in these steps</strong>
   <span class="facts"></span>
   <label><input type="checkbox" name="superseded" autocomplete="off">Show superseded</label>
   <button name="export"></button>
@@ -117,6 +118,7 @@ export function showBar(board) {
     );
     bar.querySelector('.facts').replaceChildren(...spans);
   }
+  bar.querySelector('[role=status]').hidden = !board.is_range_empty;
   bar.querySelector('label').hidden =
     !board.superseded && !board.superseded_others && !view.superseded;
   if (!bar.isConnected) {

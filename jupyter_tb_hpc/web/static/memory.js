@@ -1,6 +1,7 @@
-// Keeps the view. TensorBoard's address holds most of it; this adds the runs that Time Series shows,
-// and saves the address with the board.
+// Keeps the view. TensorBoard's address holds most of it; this adds the runs that Time Series shows
+// and the horizontal axes, and saves the address with the board.
 
+import { AXES, USUAL_AXIS } from './axes.js';
 import { hasClickedRuns, runTicks, toggleAllRuns, toggleRun } from './tensorboard.js';
 
 const TICKS = 'runTicks';
@@ -9,19 +10,33 @@ const TOGGLING_TIME = 100; // in one look, so that the page stays alive
 const MOST_TRIES = 4;
 const MANY_RUNS = 500; // TensorBoard ticks new runs only while it has no more than these
 // Stands for all runs that are not listed. It names the board, since a view can pass to another.
-const OTHERS = /\/\d+(?=\/_hpc\/[^/]*$)/.exec(import.meta.url)?.[0];
+const OTHERS = /\/\d+(?=\/(experiment\/[^/]*\/)?$)/.exec(location.pathname)?.[0];
 
 const hashParts = () => location.hash.slice(1).split('&');
-const isOurs = part => part.startsWith(`${TICKS}=`);
+
+function readFromHash(key) {
+  const part = hashParts().find(part => part.startsWith(`${key}=`));
+  return part?.slice(key.length + 1);
+}
+
+/** A `text` of null takes the key out. Other keys keep their places. */
+function writeToHash(key, text) {
+  if (text === (readFromHash(key) ?? null)) {
+    return;
+  }
+  const parts = hashParts().filter(part => !part.startsWith(`${key}=`));
+  if (text !== null) {
+    parts.push(`${key}=${text}`);
+  }
+  history.replaceState(history.state, '', `#${parts.join('&')}`);
+}
 
 /** The tick of `OTHERS`, and by run those that differ from it. */
 function ticksInAddress() {
   try {
-    const text =
-      hashParts()
-        .find(isOurs)
-        ?.slice(TICKS.length + 1) ?? '[]';
-    return new Map(JSON.parse(decodeURIComponent(text)));
+    const ticks = JSON.parse(decodeURIComponent(readFromHash(TICKS) ?? '[]'));
+    // Released links with a range have null in the place of `OTHERS`.
+    return new Map(ticks.map(([run, isTicked]) => [run ?? OTHERS, isTicked]));
   } catch {
     return new Map();
   }
@@ -90,12 +105,26 @@ function followTicks() {
 
 function putTicksInAddress() {
   const listed = [...chosen].filter(([, isTicked]) => isTicked !== others);
-  const theirs = hashParts().filter(part => !isOurs(part));
-  const ours = `${TICKS}=${encodeURIComponent(JSON.stringify([[OTHERS, others], ...listed]))}`;
-  const hash = (listed.length ? [...theirs, ours] : theirs).join('&');
-  if (hash !== location.hash.slice(1)) {
-    history.replaceState(history.state, '', `#${hash}`);
+  const text = encodeURIComponent(JSON.stringify([[OTHERS, others], ...listed]));
+  writeToHash(TICKS, listed.length ? text : null);
+}
+
+/** Gives an axis the choice in the address once its dashboard is there, and then follows it. */
+async function keepAxis(axis) {
+  const nextLook = () => new Promise(resolve => setTimeout(resolve, LOOK_INTERVAL));
+  let choice = readFromHash(axis.key);
+  while (!axis.isThere()) {
+    await nextLook();
   }
+  if (choice) {
+    await axis.choose(choice);
+  }
+  function follow() {
+    choice = axis.read() || choice || USUAL_AXIS;
+    writeToHash(axis.key, choice === USUAL_AXIS ? null : choice);
+  }
+  setInterval(follow, LOOK_INTERVAL);
+  addEventListener('click', follow, { capture: true }); // it may close the control's pane
 }
 
 function currentView() {
@@ -107,7 +136,9 @@ function currentView() {
 }
 
 export function keepView(savedView) {
-  let [saved, lastSeen] = [savedView, savedView];
+  let saved = savedView;
+  let lastSeen;
+  AXES.forEach(keepAxis);
   function save(keepalive) {
     if (currentView() !== saved && location.hash) {
       saved = currentView();
@@ -122,6 +153,9 @@ export function keepView(savedView) {
     }
     if (currentView() === lastSeen) {
       save(false);
+    } else {
+      // JupyterLab's tab keeps a view of its own, since other pages save theirs with the board too.
+      window.frameElement?.dispatchEvent(new Event('tb-hpc:view', { bubbles: true }));
     }
     lastSeen = currentView();
   }, LOOK_INTERVAL);

@@ -1,5 +1,6 @@
 // Runs in TensorBoard's page, which by itself fetches its data only once.
-// While the page can be seen, this reloads the data whenever the logs have changed.
+// While the page can be seen, this reloads the data whenever the logs have changed. If they
+// have lost something, TensorBoard cannot follow (see answers.js), and the whole page is renewed.
 /* global tbHpcSavedView */
 (() => {
   const QUICKEST = 1000;
@@ -20,9 +21,23 @@
   // These are modules of their own, so that refreshing goes on if one of them fails.
   const bar = hasToolbar ? null : import('./bar.js');
   const alarm = window.frameElement ? import('./alarm.js') : null;
+  // This script runs before TensorBoard starts, which replaces the history's state.
+  const { tbHpc: handedOn, ...historyState } = history.state ?? {};
+  if (handedOn) {
+    history.replaceState(historyState, '');
+  }
   let page;
-  import('./tensorboard.js').then(module => {
-    page = module;
+  let answers;
+  let cards;
+  let renewal;
+  const parts = ['./tensorboard.js', './answers.js', './cards.js', './renewal.js'];
+  Promise.all(parts.map(name => import(name))).then(modules => {
+    [page, answers, cards, renewal] = modules;
+    if (handedOn) {
+      renewal.restoreArrangement(handedOn.arrangement);
+    }
+    cards.keepScalarsFitted();
+    import('./narrow.js').then(narrow => narrow.makeRoomForCharts());
     import('./links.js').then(links => page.repairLinks(links.repairedLink));
     import('./theme.js').then(theme => theme.followTheme(page.useTheme));
     import('./memory.js').then(memory => memory.keepView(tbHpcSavedView));
@@ -40,7 +55,9 @@
   let reloadedAt = startedAt;
   let bytesSinceReload = 0;
   let showsAll = false; // whether the charts were fetched after the logs had been read
-  let isPaused = false;
+  let isPaused = handedOn?.isPaused ?? false;
+  let reloadedParts = null; // the dashboard and cards that the last reload fetched, if there was one
+  let wasAskedFor = false; // whether the user has asked for a reload since the last poll
   let isHolding = false; // new data waits, because it would undo what the user has set
   const pauseButton = Object.assign(document.createElement('button'), { id: 'tb-hpc-pause' });
 
@@ -61,6 +78,7 @@
     if (isPaused || isHolding) {
       [isPaused, isHolding] = [false, false];
       reloadData(lastRevision, showsAll);
+      wasAskedFor = true;
     } else {
       isPaused = true;
     }
@@ -91,12 +109,46 @@
     document.body.append(note);
   }
 
+  function renewPage() {
+    renewal.renewPage({ isPaused, arrangement: renewal.arrangement() });
+  }
+
+  /** Whether the page may show something else than a new one would. */
+  function isOutdated(revision) {
+    if (!page || !revision) {
+      return false;
+    }
+    const wasLeftOut = part => reloadedParts && !reloadedParts.has(part);
+    return (
+      revision !== shownRevision ||
+      answers.isBeyondRepair() ||
+      answers.hasFailed() ||
+      cards.partsInSight().some(wasLeftOut)
+    );
+  }
+
   function reloadData(revision, isWhole) {
-    if (page?.reloadData()) {
+    if (answers.isBeyondRepair()) {
+      renewPage();
+    } else if (!answers.isFetching() && page.reloadData()) {
       shownRevision = revision;
       reloadedAt = Date.now();
       bytesSinceReload = 0;
       showsAll = isWhole;
+    }
+  }
+
+  function noteReload({ detail }) {
+    wasAskedFor = detail.isByUser;
+    reloadedParts = new Set(cards.partsInSight());
+    answers.forgetFailures();
+  }
+
+  /** A reload that breaks the page is followed by a new page at once, not at the next poll. */
+  function noteLoss() {
+    const isLeftAlone = !isPaused && !page?.holdsSomething() && !page?.isBeingTouched();
+    if (page && (wasAskedFor || isLeftAlone)) {
+      renewPage();
     }
   }
 
@@ -112,13 +164,19 @@
       attention?.noteChange();
     }
     bar?.then(({ showBar }) => showBar(board));
+    window.frameElement?.dispatchEvent(
+      new CustomEvent('tb-hpc:status', { bubbles: true, detail: board })
+    );
     const isBusy = board.state === 'starting' || Boolean(board.progress);
     // TensorBoard's own first fetch saw all that had been read before this script began.
     if (!isBusy && board.unchanged_for * 1000 > Date.now() - startedAt + FETCH_LEAD) {
       showsAll ||= shownRevision === undefined;
       shownRevision ??= board.revision;
     }
-    const isNew = Boolean(board.revision) && board.revision !== shownRevision;
+    const isNew = isOutdated(board.revision);
+    wasAskedFor &&= answers.isFetching();
+    // A restarted worker knows only some of the runs at first, which would pass for a loss.
+    const isCatchingUp = isBusy && shownRevision && !shownRevision.startsWith(`${board.pid}:`);
     showsAll &&= !board.unresponsive;
     const earned = Math.min((1000 * bytesSinceReload) / BYTES_PER_SECOND, LONGEST_REST);
     // During a long load, redrawing at every poll would slow the load itself.
@@ -126,7 +184,7 @@
     isHolding = isNew && Boolean(page?.holdsSomething());
     showPauseButton();
     const mayChange = !isPaused && !isHolding && !page?.isBeingTouched();
-    if (isNew && rest <= 0 && mayChange) {
+    if (isNew && rest <= 0 && mayChange && !isCatchingUp) {
       reloadData(board.revision, !isBusy && !board.unresponsive);
     }
     if (board.state === 'running' && !isBusy && board.superseded !== null) {
@@ -192,6 +250,8 @@
   }).observe(document.documentElement);
   document.addEventListener('visibilitychange', pollSoon);
   addEventListener('resize', pollSoon);
+  addEventListener('tb-hpc:reload', noteReload);
+  addEventListener('tb-hpc:loss', noteLoss);
   for (const type of ['pointerdown', 'keydown', 'wheel']) {
     const noteActivity = () => {
       wasActive = true;

@@ -1,10 +1,11 @@
-// All that touches TensorBoard's page. If it finds a part missing, that part's function does nothing.
+// TensorBoard's own controls. If one is missing from the page, its function does nothing.
 
 const RUN_ROWS = 'runs-table [data-id]';
 const RUN_TICKS = 'runs-table mat-checkbox';
 const OPEN_MENUS = '.cdk-overlay-pane :is([role=menu], [role=listbox], [role=dialog])';
 const SETTINGS_KEY = '_tb_global_settings';
 const SETTINGS_DELAY = 2000; // TensorBoard has saved a setting by then
+const MENU_FADE = 1000;
 const QUIET_AFTER = 3000;
 const STYLE = `
   body:has(> #tb-hpc-bar) { display: flex; flex-direction: column; }
@@ -24,6 +25,11 @@ export function reloadData() {
   const button = document.querySelector('.reload-button');
   button?.click();
   return Boolean(button) && !button.disabled;
+}
+
+/** The element of the dashboard that shows, if any does. */
+export function shownDashboard() {
+  return all('plugins-component .plugins > *').find(node => node.style.visibility !== 'hidden');
 }
 
 export function placeAbove(element) {
@@ -62,24 +68,29 @@ export function toggleAllRuns() {
   click(all('runs-table input[type=checkbox]').find(box => !box.closest('[data-id]')));
 }
 
+/** Do `work` with TensorBoard's menus out of sight, and leave the focus where it was. */
+export async function unseen(work) {
+  const focused = parent.document.activeElement;
+  document.body.classList.add('tb-hpc-switching');
+  await work();
+  focused?.focus();
+  setTimeout(() => document.body.classList.remove('tb-hpc-switching'), MENU_FADE);
+}
+
 /** Through its own menu, since a new page would lose the zoom and all that is open. */
 export async function useTheme(isDark) {
   const button = document.querySelector('app-header-dark-mode-toggle button');
   if (!button || document.body.classList.contains('dark-mode') === isDark) {
     return;
   }
-  const focused = parent.document.activeElement;
-  document.body.classList.add('tb-hpc-switching');
-  button.click();
-  await new Promise(resolve => setTimeout(resolve));
-  const menu = document.getElementById(button.getAttribute('aria-controls'));
-  menu?.querySelectorAll('button')[isDark ? 2 : 1]?.click();
-  focused?.focus();
+  await unseen(async () => {
+    button.click();
+    await new Promise(resolve => setTimeout(resolve));
+    const menu = document.getElementById(button.getAttribute('aria-controls'));
+    menu?.querySelectorAll('button')[isDark ? 2 : 1]?.click();
+  });
   addEventListener('pagehide', forgetTheme);
-  setTimeout(() => {
-    document.body.classList.remove('tb-hpc-switching');
-    forgetTheme();
-  }, SETTINGS_DELAY);
+  setTimeout(forgetTheme, SETTINGS_DELAY);
 }
 
 /** It takes the menu's choice for the user's own, which would outlast JupyterLab's next theme. */
@@ -161,8 +172,8 @@ addEventListener(
 document.addEventListener('load', relayTouches, true);
 all('iframe').forEach(target => relayTouches({ target }));
 // It does not tell a plugin's frame to reload.
-addEventListener('click', ({ target }) => {
+addEventListener('click', ({ target, isTrusted }) => {
   if (target.closest?.('.reload-button')) {
-    dispatchEvent(new Event('tb-hpc:reload'));
+    dispatchEvent(new CustomEvent('tb-hpc:reload', { detail: { isByUser: isTrusted } }));
   }
 });

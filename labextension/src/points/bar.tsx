@@ -13,6 +13,7 @@ export function PointsBar(props: {
   context: IContext;
   board: Board;
   view: IView;
+  isRangeEmpty: boolean;
   onView: (view: IView) => void;
 }) {
   const { context, view, onView } = props;
@@ -35,6 +36,9 @@ export function PointsBar(props: {
           onRange={range => onView({ ...view, ...range })}
           onProblem={setProblem}
         />
+        {props.isRangeEmpty && (
+          <strong role="status">{trans.__('No points in these steps')}</strong>
+        )}
         {factsOf(board, view, trans).map(({ text, detail }) => (
           <span key={text} className="tbhpc-quiet" title={detail}>
             {text}
