@@ -102,6 +102,19 @@ paths:
       parameters: *id
       responses: *board
   /api/tensorboard/boards/{id}/mirror:
+    get:
+      summary: Propose a directory that the site allows for a copy of a job board's logs
+      parameters: *id
+      responses:
+        "200":
+          description: Null if there is none to propose.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [directory]
+                properties: {directory: {type: [string, "null"]}}
+        4XX: {$ref: "#/components/responses/Refusal"}
     post:
       summary: Keep a copy of a job board's logs, in a new folder inside a directory
       parameters: *id
@@ -293,7 +306,7 @@ components:
       required: [id, url, title, name, logdirs, names, args, environment, job, node, mirror, job_ending,
         state, waiting, error, warnings, pid, memory_bytes, cpu_percent, opened, loader, progress,
         runs, last_write, empty, superseded, superseded_others, attempts, writers, thinned_above,
-        unresponsive, mirror_state]
+        unresponsive, mirror_state, mirror_age, can_restart]
       properties:
         id: {type: integer, minimum: 1, exclusiveMaximum: 9007199254740992}
         url: {type: string, pattern: "^/.*/$"}
@@ -311,7 +324,11 @@ components:
           description: >-
             Of the board's own copy: `copying` or `paused` until the job ends. For a running board
             of kept folders, that of the least complete.
+        mirror_age:
+          type: [number, "null"]
+          description: For a board of kept folders, seconds since `mirror_state` was known to hold.
         job_ending: {type: [string, "null"]}
+        can_restart: {type: boolean, description: False if its job has ended and left no copy.}
         state: {enum: [starting, running, asleep, stopped, failed]}
         waiting: {type: [string, "null"], description: Why a job's board has not started yet.}
         error: {type: [string, "null"]}
@@ -385,7 +402,7 @@ components:
     Job:
       type: object
       required: [id, name, state, nodes, time_left, workdir, scratch, logdirs, array, reason, looked,
-        look_error, can_look]
+        look_error, look_hint, can_look]
       properties:
         id: {type: string}
         name: {type: string}
@@ -396,8 +413,9 @@ components:
         scratch: {type: [string, "null"]}
         array: {type: [string, "null"], description: The array that this is a task of.}
         reason: {type: [string, "null"], description: Why it does not run.}
-        looked: {type: [number, "null"], description: Seconds since its nodes were searched.}
+        looked: {type: [number, "null"], description: "Seconds since its nodes were searched, or without `job_scratch` its working directory."}
         look_error: {type: [string, "null"], description: Why the last search of them failed.}
+        look_hint: {type: [string, "null"], description: What to do if a search found nothing.}
         can_look: {type: boolean, description: Whether `look` would search it.}
         logdirs: {type: array, items: {$ref: "#/components/schemas/Logdir"}}
     Environment:

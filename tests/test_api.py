@@ -125,6 +125,7 @@ def test_every_route_succeeds_with_its_documented_shape(launch, tmp_path):
     assert call("POST", "boards/{id}/restart", id=board.id)["state"] == "starting"
 
     in_job = jupyter.open(tmp_path / "node", job=7)
+    assert call("GET", "boards/{id}/mirror", id=in_job.id)["directory"] == "~/tensorboard-logs"
     assert call("POST", "boards/{id}/mirror", id=in_job.id, json={"directory": "kept"})["mirror"]
     assert in_job.runs() == ["logs"]
 

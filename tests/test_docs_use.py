@@ -85,7 +85,7 @@ def test_in_a_notebook(jupyter):
         write_run(jupyter.root.parent / "scratch/runs/exp_2", tag="train/loss")
         assert kernel.run(docs.block("docs/points.md", "read_scalars") + "\nlen(points)") == "20"
         assert kernel.run(f"len({docs.inline('README.md', 'read_scalars')})") == "40"
-        call = docs.inline("docs/points.md", "read_scalars(", {"logdirs": "'logs'"})
+        call = docs.inline("docs/points.md", "read_scalars(", {"logdirs, *": "'logs'"})
         assert kernel.run(f"len({call})") == "20"
 
 

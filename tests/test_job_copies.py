@@ -13,7 +13,7 @@ import pytest
 from .support import envs
 from .support.cluster import slurm_cluster
 from .support.events import append, curve, write_run
-from .support.jupyter import Board
+from .support.jupyter import PAGE_LOAD, Board
 from .support.system import as_user, script, wait_until
 
 pytestmark = pytest.mark.site
@@ -124,7 +124,7 @@ def test_the_copy_has_every_point_that_the_trainer_wrote(ended, ending, way):
     assert training.cluster.state(training.job) == ENDINGS[ending]
     assert training.board.steps("logs") == training.written()
     assert training.board.model()["mirror_state"] == "complete"
-    assert "incomplete" not in training.board.warnings()
+    assert training.board.warnings() == ""
     facts = training.cluster.slurm("scontrol", "-d", "show", "job", training.job)
     assert "DerivedExitCode=0:0" in facts and (" ExitCode=3:0" in facts) == (ending == "failed")
 
@@ -193,7 +193,6 @@ def test_after_sigkill_the_board_says_up_to_when_the_copy_goes(cluster, jupyter,
     assert board.steps("logs")[:5] == list(range(5))
     assert board.model()["mirror_state"] == "incomplete"
     assert "may lack what was logged after 20" in board.warnings()
-    assert "This is the copy" not in board.warnings()
 
 
 @pytest.mark.parametrize("how", ["terminate", "kill"])
@@ -214,10 +213,37 @@ def test_copying_resumes_by_itself_when_jupyter_starts_again(cluster, how):
         assert "it completed" in wait_until(lambda: missed.board.model()["job_ending"])
         assert missed.board.model()["mirror_state"] == "incomplete"
         assert "may lack what was logged after" in missed.board.warnings()
+        assert "Jupyter was stopped" in missed.board.warnings()
         resumed.end()
         assert resumed.board_after_job().steps("logs") == resumed.written()
         assert resumed.board.model()["mirror_state"] == "complete"
         second.forget_all()
+
+
+def test_a_board_on_the_scratch_of_a_job_that_runs_keep_opens_its_copy_afterwards(cluster, jupyter):
+    training = Training(cluster, jupyter, "keep", "watched")
+    training.wait_for_start()
+    board = jupyter.open(f"{SCRATCH}/logs", job=training.job)
+    saved = jupyter.records / f"{board.id}.json"
+    wait_until(lambda: "script_copies" in saved.read_text())
+    training.end()
+    wait_until(lambda: board.model()["job_ending"], 60)
+    assert board.steps() == training.written()
+    assert (board.model()["mirror_state"], board.warnings()) == ("complete", "")
+
+
+@pytest.mark.parametrize("task", ["", "_2"], ids=["job", "task of an array"])
+def test_a_job_that_is_cancelled_before_it_runs_is_said_never_to_have_run(cluster, jupyter, task):
+    job = cluster.submit("--hold", *(["--array=1-3"] if task else []), state="PENDING")
+    board = jupyter.open(SCRATCH, job=job + task, mirror="~/never")
+    wait_until(lambda: board.model()["waiting"])
+    cluster.slurm("scancel", job + task)
+    model = board.until("failed")
+    assert model["error"].endswith("never ran.")
+    assert (model["warnings"], model["mirror_state"], model["can_restart"]) == ([], None, False)
+    page = board.get(headers=PAGE_LOAD).text
+    assert "never ran" in page and "<button" not in page
+    cluster.slurm("scancel", job)
 
 
 def test_two_servers_that_share_a_home_make_one_copy(cluster, jupyter):

@@ -3,10 +3,13 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
+import time
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -14,6 +17,10 @@ import pytest
 
 import jupyter_tb_hpc
 from jupyter_tb_hpc import read_scalars
+from jupyter_tb_hpc.cli.list import copy_text
+from jupyter_tb_hpc.portable.keeping import notices
+from jupyter_tb_hpc.portable.keeping.marks import read_marks, write_mark
+from jupyter_tb_hpc.portable.wire import ScriptCopies
 
 from .support import docs, envs
 from .support.events import append, curve, write_run
@@ -132,6 +139,31 @@ def test_the_copy_is_a_live_board_and_a_clean_up_loses_nothing(tmp_path, jupyter
         assert process.communicate(b"\n", timeout=30) == (b"", b"")
     wait_until(lambda: board.steps("run") == list(range(22)))
     wait_until(lambda: board.warnings() == "" and board.model()["mirror_state"] == "complete")
+
+
+def test_the_list_follows_a_copy_whose_board_nobody_looks_at(tmp_path, jupyter):
+    write_run(tmp_path / "logs/run")
+    with keeping(tmp_path, "sh", "-c", "read line") as process:
+        wait_until((tmp_path / "copy/run").exists)
+        board = jupyter.open(tmp_path / "copy")
+        wait_until(lambda: board.model()["mirror_state"] == "copying")
+        posted = set(notices.notices_of(process.pid))
+        copies = notices.copies_of([f"{tmp_path}/logs/run"], posted)
+        assert copies == ScriptCopies([f"{tmp_path}/copy/run"])
+        process.kill()
+    # A killed keeper's last sign ages, until that is too long ago.
+    (mark,) = (tmp_path / "copy/.tb-hpc").glob("*.json")
+    saved = read_marks(str(tmp_path / "copy"))[mark.stem]
+    write_mark(str(tmp_path / "copy"), mark.stem, replace(saved, written=time.time() - 45))
+    wait_until(lambda: jupyter.boards()[0]["mirror_age"] > 45)
+    assert re.fullmatch(r" \(copy: copying, \d\d s ago\)", copy_text(jupyter.boards()[0]))
+    wait_until(lambda: jupyter.boards()[0]["mirror_state"] == "incomplete")
+
+
+def test_a_copy_of_only_a_part_of_a_boards_logs_says_so():
+    copies = notices.copies_of(["/node/7"], [notices.Notice("/node/7/logs", "/home/kept")])
+    assert copies.folders == ["/home/kept"] and "Any other logs in /node/7 were not" in copies.gap
+    assert notices.copies_of(["/node/7"], [notices.Notice("/other", "/kept")]) == ScriptCopies([])
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,13 @@
 """One board at one moment, and what the API says of it."""
 
+import time
 from dataclasses import dataclass
 from typing import Literal
 
 from ..launch.process import WorkerProcess
 from ..portable.logtree.failures import unanswered_warning
 from ..portable.wire import CopyState, Progress, Status
+from .following import says_never_ran
 from .mirror import UNKNOWN
 from .record import Record
 from .spec import Spec
@@ -38,7 +40,9 @@ class Description:
     opened: float
     mirror: str | None
     mirror_state: str | None
+    mirror_age: float | None
     job_ending: str | None
+    can_restart: bool
     empty: bool
     loader: str | None
     progress: Progress | None
@@ -99,21 +103,35 @@ class Board:
         )
 
     @property
+    def can_restart(self) -> bool:
+        """False once the job has ended, and has left nothing to show."""
+        ending = self.record.job_ending
+        return not (ending and self.error and self.error.startswith(ending))
+
+    @property
     def mirror_state(self) -> str | None:
         if not self.record.mirror:
             return self.status.copy_state if self.status and self.state == "running" else None
+        if says_never_ran(self.record.job_ending):
+            return None
         state = self.copy.state if self.copy else UNKNOWN
         if self.record.job_ending:
             return "complete" if state == "complete" else "incomplete"
         return "copying" if state == "copying" and not self.silence else "paused"
 
     @property
+    def mirror_age(self) -> float | None:
+        """For a board that reads copies made by others: how old `mirror_state` is, in seconds."""
+        as_of = self.status.copy_state_as_of if self.status and self.state == "running" else None
+        return None if self.record.mirror or as_of is None else max(0, time.time() - as_of)
+
+    @property
     def _copy_warnings(self) -> list[str | None]:
-        copy, ending = self.record.mirror, self.record.job_ending
-        if not copy or not self.copy:
+        ending = self.record.job_ending
+        if not self.record.mirror:
+            return [self.record.script_copies_gap] if ending else []
+        if not self.copy or self.mirror_state in (None, "complete"):
             return []
-        if ending and self.mirror_state == "complete":
-            return [f"{ending} This is the copy of its logs in {copy}. It is complete."]
         if ending or self.has_worker_in_job or self.mirror_state == "copying":
             return [ending, self.copy.warning]
         return [] if self.is_active else [NOT_KEEPING, self.copy.warning]
@@ -170,7 +188,9 @@ class Board:
             opened=self.record.opened,
             mirror=self.record.mirror,
             mirror_state=self.mirror_state,
+            mirror_age=self.mirror_age,
             job_ending=self.record.job_ending,
+            can_restart=self.can_restart,
             empty=status.empty,
             loader=status.loader,
             progress=status.progress,

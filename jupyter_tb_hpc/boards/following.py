@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from dataclasses import replace
 
 from ..errors import RefusedError, UnavailableError
 from ..portable import wire
@@ -14,15 +15,23 @@ FIRST_POLL = 1.0
 LONGEST_POLL = 20.0
 LONGEST_POLL_TO_KEEP = 10.0  # what a job logs and deletes before we see it run is lost
 SETTLING = 1.0  # how long a scheduler may go on calling a job running after it ended our step
+FIRST_ATTEMPT = "0"
+# Saved records hold these sentences, and nothing else says that a job had no logs to lose.
+NEVER_RAN = "It never ran."
+NOT_SEEN_TO_RUN = "It was probably cancelled, and never ran."
 
 
 def ending_of(job: Job) -> str:
-    """Of a job that a board was opened for, and that therefore did exist."""
+    """Say how a job ended. A board was opened for it, so it did exist."""
     if job.state != "UNKNOWN":
-        return job.ending
-    if job.reason == "PENDING":
-        return f"Job {job.id} left the queue before it was seen to run. It was probably cancelled."
+        return f"{job.ending} {NEVER_RAN}" if job.has_never_run else job.ending
+    if job.has_never_run:
+        return f"Job {job.id} left the queue before it was seen to run. {NOT_SEEN_TO_RUN}"
     return f"Job {job.id} has ended. Slurm no longer says how."
+
+
+def says_never_ran(ending: str | None) -> bool:
+    return ending is not None and ending.endswith((NEVER_RAN, NOT_SEEN_TO_RUN))
 
 
 class JobFollower:
@@ -35,13 +44,16 @@ class JobFollower:
         self, job_id: str, copy: str | None, tell: Listener, last: Job | None = None
     ) -> Job:
         """Returns once the job runs or has ended. `last` is how it was when last seen."""
-        pause, longest = FIRST_POLL, LONGEST_POLL_TO_KEEP if copy else LONGEST_POLL
+        pause = FIRST_POLL
+        longest = LONGEST_POLL_TO_KEEP if copy else LONGEST_POLL
+        awaited_attempt = None  # while the job is known to be pending
         while True:
             try:
-                job = await self._find(job_id, last)
+                job = await self._find(job_id, awaited_attempt)
             except UnavailableError as error:
                 if last is None and not copy:
                     raise
+                awaited_attempt = None  # it may start unseen
                 tell(Starting(str(error)))
             else:
                 if job.name:
@@ -49,9 +61,14 @@ class JobFollower:
                 if job.has_ended or job.is_running:
                     tell(Starting())
                     return job
-                if copy and job.state == "PENDING" and not (last and last.state == job.state):
-                    await mirror.await_start(copy, await self._scheduler.attempt_of(job))
-                tell(Starting((last := job).waiting))
+                if job.state != "PENDING":
+                    awaited_attempt = None
+                elif awaited_attempt is None:
+                    awaited_attempt = await self._scheduler.attempt_of(job)
+                    if copy:
+                        await mirror.await_start(copy, awaited_attempt)
+                last = job
+                tell(Starting(job.waiting))
             await asyncio.sleep(pause)
             pause = min(pause * 1.3, longest)
 
@@ -65,9 +82,15 @@ class JobFollower:
 
     async def close_copy(self, job: Job, copy: str | None, was_followed: bool) -> None:
         """Of an ended job. Unless we know how often it started, its copy cannot be complete."""
-        is_remembered = job.uid != -1
-        attempt = await self._scheduler.attempt_of(job) if copy and is_remembered else ""
-        if copy and (attempt or was_followed):
+        if not copy:
+            return
+        if not was_followed and job.state != "NODE_FAIL":
+            await mirror.note_unwatched_end(copy, is_certain=job.state != "UNKNOWN")
+        if job.has_never_run:
+            await mirror.note_end(copy, FIRST_ATTEMPT, has_run=False)
+            return
+        attempt = await self._scheduler.attempt_of(job) if job.is_remembered else ""
+        if attempt or was_followed:
             await mirror.note_end(copy, attempt, job.state != "CANCELLED" or bool(job.nodes))
 
     async def still_runs(self, job: Job) -> bool:
@@ -75,7 +98,7 @@ class JobFollower:
         for pause in (0, SETTLING):
             await asyncio.sleep(pause)
             try:
-                now = await self._find(job.id, job)
+                now = await self._find(job.id)
             except UnavailableError:
                 return False
             if not now.is_running or now.started != job.started:
@@ -94,12 +117,16 @@ class JobFollower:
         if job_id in self._queue.jobs or self._queue.error:
             return None if self._queue.error else self._queue.jobs[job_id]
         with contextlib.suppress(RefusedError):
-            return await self._find(job_id, None)
+            return await self._find(job_id)
         return None
 
-    async def _find(self, job_id: str, last: Job | None) -> Job:
-        """A job that is gone has its last state as its reason."""
+    async def _find(self, job_id: str, awaited_attempt: str | None = None) -> Job:
+        """`awaited_attempt` is the start that the job was waiting for a moment ago, if it was."""
         job = await self._queue.find(job_id)
-        if job.state == "UNKNOWN" or job.is_foreign:  # numbers come round again
-            return Job(job_id, job_id, "UNKNOWN", reason=last.state if last else "")
-        return job
+        if job.is_foreign:  # numbers come round again
+            job = Job(job_id, job_id, "UNKNOWN")
+        if job.nodes or job.state not in ("CANCELLED", "DEADLINE", "UNKNOWN"):
+            return job
+        # The queue drops a pending task of an array at once, but remembers any that has run.
+        attempt = await self._scheduler.attempt_of(job) if job.is_remembered else awaited_attempt
+        return replace(job, has_never_run=attempt == FIRST_ATTEMPT)

@@ -10,9 +10,10 @@ from dataclasses import dataclass, field, replace
 from ..blocking import in_background, within
 from ..errors import RefusedError, TooManyError, UnavailableError, UnknownError
 from ..options import Options
-from ..portable.wire import CopyState, Failed, Ready, Status
+from ..portable.wire import CopyState, Failed, Ready, ScriptCopies, Status
 from . import mirror as copies
 from .board import Board, State
+from .limit import why_no_room
 from .news import JobEnded, JobNamed, News, Silence, Starting, WorkerStarted
 from .record import Record
 from .refusals import is_corrected_by, needs_other_flags
@@ -410,6 +411,10 @@ class BoardManager:
                 slot.board = replace(slot.board, status=news, log_warnings=tuple(news.warnings))
             case CopyState():
                 slot.board = replace(slot.board, copy=news)
+            case ScriptCopies(folders, gap):
+                record = replace(slot.board.record, script_copies=folders, script_copies_gap=gap)
+                slot.board = replace(slot.board, record=record)
+                in_background(self._save(slot))
             case Failed(cause):
                 if slot.is_untried and needs_other_flags(slot.board.record, cause):
                     self._note_refusal(slot, cause)
@@ -435,8 +440,5 @@ class BoardManager:
         now = time.monotonic()
         idle = [s for s in active if now - s.viewed_at > RECENTLY and not s.board.is_mirroring]
         if not idle:
-            raise TooManyError(
-                f"{len(active)} boards are running, which is the limit (max_boards), and all are "
-                "in use. Stop one, or close its tab and wait a minute."
-            )
+            raise TooManyError(why_no_room([slot.board for slot in active]))
         self._halt(min(idle, key=lambda slot: slot.used_at), "asleep")

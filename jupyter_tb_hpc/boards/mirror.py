@@ -5,13 +5,28 @@ import os
 
 from ..blocking import in_thread
 from ..errors import RefusedError, UnavailableError
-from ..logdirs.resolve import RootPolicy, resolve
+from ..logdirs.resolve import VARIABLE, RootPolicy, resolve
 from ..portable.keeping import marks
 from ..portable.logtree.sources import is_within
 from ..portable.wire import CopyState
 from .spec import Spec
 
 UNKNOWN = "unknown"  # in place of a state, while the folder cannot be read
+USUAL_FOLDER = "tensorboard-logs"
+
+
+def proposed_directory(spec: Spec, policy: RootPolicy) -> str | None:
+    """Where to offer to keep a board's logs: in the home, or else in an allowed root."""
+    roots = policy.roots()
+    in_home = f"~/{USUAL_FOLDER}"
+    if not roots or is_within(os.path.realpath(os.path.expanduser(in_home)), roots):
+        return in_home
+    for root in roots:
+        # A root that names the job, or holds its logs, is wiped with them.
+        is_scratch = VARIABLE.search(root) or any(is_within(path, [root]) for path in spec.logdirs)
+        if os.path.isabs(root) and not is_scratch and os.access(root, os.W_OK):
+            return os.path.join(root, USUAL_FOLDER)
+    return None
 
 
 def prepare_mirror(spec: Spec, text: str, cwd: str, policy: RootPolicy) -> str:
@@ -42,6 +57,11 @@ async def await_start(copy: str, attempt: str) -> None:
 async def note_end(copy: str, attempt: str, has_run: bool) -> None:
     with contextlib.suppress(OSError, UnavailableError):
         await in_thread(lambda: marks.note_end(copy, attempt, has_run), copy)
+
+
+async def note_unwatched_end(copy: str, is_certain: bool) -> None:
+    with contextlib.suppress(OSError, UnavailableError):
+        await in_thread(lambda: marks.note_unwatched_end(copy, is_certain), copy)
 
 
 async def holds_logs(copy: str) -> bool:

@@ -67,5 +67,5 @@ class WorkerMonitor:
                 self.is_ready = True
                 self._worker.measure()
                 self._tell(message)
-            case wire.Status() | wire.CopyState():
+            case wire.Status() | wire.CopyState() | wire.ScriptCopies():
                 self._tell(message)

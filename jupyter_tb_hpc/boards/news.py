@@ -36,6 +36,6 @@ class JobNamed:
     name: str
 
 
-FromWorker = wire.Ready | wire.Status | wire.CopyState | wire.Failed
+FromWorker = wire.Ready | wire.Status | wire.CopyState | wire.ScriptCopies | wire.Failed
 News = Starting | WorkerStarted | Silence | JobNamed | FromWorker
 Listener = Callable[[News], None]

@@ -21,12 +21,20 @@ FIELDS: dict[str, Schema] = {
     "mirror": TEXT_OR_NULL,
     "job_ending": TEXT_OR_NULL,
 }
-OPTIONAL = "job_name", "name", "view", "refusal"  # records that were saved without them still open
+# Records that were saved without these still open.
+OPTIONAL: dict[str, Schema] = {
+    "job_name": TEXT_OR_NULL,
+    "name": TEXT_OR_NULL,
+    "view": TEXT_OR_NULL,
+    "refusal": TEXT_OR_NULL,
+    "script_copies": TEXTS,
+    "script_copies_gap": TEXT_OR_NULL,
+}
 SAVED: Schema = {
     "type": "object",
     "title": "a whole record",
     "required": list(FIELDS),
-    "properties": {**FIELDS, **dict.fromkeys(OPTIONAL, TEXT_OR_NULL)},
+    "properties": {**FIELDS, **OPTIONAL},
 }
 
 
@@ -43,6 +51,8 @@ class Record:
     name: str | None = None  # the title that the user chose
     view: str | None = None  # the end of the page's address when it was last used
     refusal: str | None = None  # what TensorBoard said of its flags, if it has never worked
+    script_copies: list[str] | None = None  # where `keep`, in the job's script, copies the logs
+    script_copies_gap: str | None = None  # a warning, if it copies only some of them
 
     @property
     def title(self) -> str:

@@ -17,15 +17,15 @@ from ..options import Options
 from ..portable import wire
 from ..schedulers.base import JOB_PLACEHOLDER
 from . import mirror
-from .following import JobFollower, ending_of
+from .following import JobFollower, ending_of, says_never_ran
 from .monitor import WorkerMonitor
 from .news import JobEnded, Listener, Starting
 from .record import Record
 
 JOB_GRACE = 3.0  # lets a worker in a job finish its mirror and end its step cleanly
 NO_COPY = (
-    "This board kept no copy of its logs; next time, choose Keep logs while it runs. Logs on a "
-    "shared file system still open as an ordinary board."
+    "This board knows of no copy of its logs; next time, choose Keep logs while it runs. Logs on "
+    "a shared file system still open as an ordinary board."
 )
 NOTHING_COPIED = (
     "Its copy holds no logs: it ended before copying began, or wrote none there. With `jupyter "
@@ -58,15 +58,21 @@ class Supervisor:
                 return await self._run_here(record, spec.logdirs, spec.names, tell)
             if record.job_ending is None:
                 return await self._run_in_job(record, spec.job, tell)
-            if record.mirror and await mirror.holds_logs(record.mirror):
-                return await self._run_here(record, [record.mirror], [], tell)
-            return wire.Failed(
-                f"{record.job_ending} {NOTHING_COPIED if record.mirror else NO_COPY}"
-            )
+            return await self._run_after_job(record, record.job_ending, tell)
         except RefusedError as error:
             return wire.Failed(str(error))
         except OSError as error:
             return wire.Failed(f"The worker could not be started: {error}.")
+
+    async def _run_after_job(self, record: Record, ending: str, tell: Listener) -> wire.Failed:
+        """Serve whatever copy there is of the job's logs."""
+        if record.mirror and await mirror.holds_logs(record.mirror):
+            return await self._run_here(record, [record.mirror], [], tell)
+        if record.script_copies:
+            return await self._run_here(record, record.script_copies, [], tell)
+        if says_never_ran(ending):
+            return wire.Failed(ending)
+        return wire.Failed(f"{ending} {NOTHING_COPIED if record.mirror else NO_COPY}")
 
     async def _launch_for(
         self,

@@ -2,9 +2,12 @@
 
 import argparse
 import json
+from typing import Any
 
 from ..magic.connection import BOARDS
 from .servers import add_server_option, find_server
+
+FRESH = 40  # seconds for which the state of a copy is given without its age
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +26,14 @@ def run(args: argparse.Namespace) -> int:
         memory = f"{board['memory_bytes'] / 2**20:.0f} MB" if board["memory_bytes"] else "-"
         paths = [path if path.isprintable() else ascii(path) for path in board["logdirs"]]
         job = f" (job {board['job']})" if board["job"] else ""
-        job += f" (copy: {board['mirror_state']})" if board["mirror_state"] else ""
+        job += copy_text(board)
         print(f"{board['id']:<16}  {board['state']:8}  {memory:>7}  {', '.join(paths)}{job}")
     return 0
+
+
+def copy_text(board: dict[str, Any]) -> str:
+    if not board["mirror_state"]:
+        return ""
+    age = board.get("mirror_age") or 0  # an older server does not give it
+    when = f", {age:,.0f} s ago" if age > FRESH else ""
+    return f" (copy: {board['mirror_state']}{when})"

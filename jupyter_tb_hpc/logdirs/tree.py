@@ -8,7 +8,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..portable.logtree.sources import is_within, short_names
+from ..portable.logtree.names import short_names
+from ..portable.logtree.sources import is_within
 from ..portable.logtree.trainings import LIVE_SECONDS, trainings_of
 from .listing import Found
 

@@ -131,6 +131,7 @@ class Status:
     unanswered: str | None = None  # a path that hangs
     thinned_above: int | None = None  # points that a chart draws of a curve, if any has more
     copy_state: str | None = None  # if the logs are kept copies, that of the least complete
+    copy_state_as_of: float | None = None
     is_range_empty: bool = False  # if a page asks: there are logs, but none in its range of steps
 
 
@@ -172,7 +173,15 @@ class CopyState:
     warning: str | None = None
 
 
-Message = Union[Launch, Status, Ready, Ping, Failed, Usage, OverMemory, CopyState]
+@dataclass(frozen=True)
+class ScriptCopies:
+    """Where `keep`, in the script of the worker's job, copies the board's logs."""
+
+    folders: list[str]
+    gap: str | None = None  # a warning, if it copies only some of them
+
+
+Message = Union[Launch, Status, Ready, Ping, Failed, Usage, OverMemory, CopyState, ScriptCopies]
 RECORDS = {name: kind for name, kind in dict(globals()).items() if is_dataclass(kind)}
 
 

@@ -41,6 +41,7 @@ class Job:
     name: str = ""
     workdir: str = ""
     cluster: str = ""  # only where the user asks about several
+    has_never_run: bool = False  # of an ended job, if that is known
 
     @property
     def array(self) -> str | None:
@@ -55,8 +56,13 @@ class Job:
             return None
 
     @property
+    def is_remembered(self) -> bool:
+        """Whether the queue still has the job. Later, its last state is the most that is known."""
+        return self.uid != -1
+
+    @property
     def is_foreign(self) -> bool:
-        return self.uid not in (-1, os.getuid())
+        return self.is_remembered and self.uid != os.getuid()
 
     @property
     def is_running(self) -> bool:

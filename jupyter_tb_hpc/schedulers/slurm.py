@@ -120,7 +120,8 @@ class Slurm(Scheduler):
         return Job(job_id, job_id, words[0] if words and words[0] in ENDINGS else "UNKNOWN")
 
     async def attempt_of(self, job: Job) -> str:
-        question = ["squeue", "--noheader", "--all", "--Format=RestartCnt", f"--jobs={job.id}"]
+        options = ["--noheader", "--all", "--states=all", "--Format=RestartCnt"]
+        question = ["squeue", *options, f"--jobs={job.id}"]
         try:
             counts = re.findall(r"^\s*([0-9]+)\s*$", await self._ask(question), re.M)
         except UnavailableError:

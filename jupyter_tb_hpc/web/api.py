@@ -1,5 +1,6 @@
 """The REST API as a table, served both under Jupyter's login and on the private socket."""
 
+import asyncio
 import contextlib
 import json
 import os
@@ -14,7 +15,7 @@ from tornado.web import RequestHandler
 from .. import errors
 from ..blocking import in_thread
 from ..boards.board import Board
-from ..boards.mirror import prepare_mirror
+from ..boards.mirror import prepare_mirror, proposed_directory
 from ..boards.requests import MAX_TITLE, plain_title
 from ..boards.spec import Spec
 from ..logdirs.finder import PATIENCE
@@ -24,6 +25,7 @@ from ..portable.wire import RUNS_ROUTE
 from ..service import Service
 from ..validation import TEXT, TEXT_OR_NULL, Schema, check
 from . import upstream
+from .rechecks import recheck
 
 SCALARS_ARGUMENTS = ("runs", "tags", "start", "stop", "superseded")
 MAX_BODY = 2**20
@@ -143,6 +145,11 @@ async def mirror_for(service: Service, spec: Spec, text: str, cwd: str = "") -> 
     )
 
 
+async def review(service: Service, boards: list[Board]) -> bool:
+    """Bring what we say of these boards up to date. Returns whether any may have changed."""
+    return any(await asyncio.gather(service.upkeep.review(boards), recheck(boards)))
+
+
 @route("GET", "boards", "read")
 async def list_boards(call: Call) -> Any:
     recent = call.query("recent")
@@ -150,7 +157,7 @@ async def list_boards(call: Call) -> Any:
         raise errors.RefusedError(f"recent is {recent[:40]!r}. Give a number of boards.")
     count = int(recent) if recent else None
     boards, older = await call.service.boards.listing(count)
-    if await call.service.upkeep.review(boards):
+    if await review(call.service, boards):
         boards, older = await call.service.boards.listing(count)
     return {
         "boards": list(map(call.service.describe, boards)),
@@ -182,7 +189,7 @@ async def preview_board(call: Call) -> Any:
 
 @route("GET", "boards/{id}", "read")
 async def get_board(call: Call) -> Any:
-    await call.service.upkeep.review([await call.board()])
+    await review(call.service, [await call.board()])
     return call.service.describe(await call.board())
 
 
@@ -216,6 +223,13 @@ async def stop_board(call: Call) -> Any:
 @route("POST", "boards/{id}/restart", "execute")
 async def restart_board(call: Call) -> Any:
     return call.service.describe(await call.service.boards.restart(call.id))
+
+
+@route("GET", "boards/{id}/mirror", "read")
+async def propose_mirror(call: Call) -> Any:
+    spec = (await call.board()).spec
+    policy = call.service.policy
+    return {"directory": await in_thread(lambda: proposed_directory(spec, policy), "allowed_roots")}
 
 
 @route("POST", "boards/{id}/mirror", "execute")

@@ -54,7 +54,9 @@ def for_board(board: Board) -> Page:
         message = board.waiting or "The board appears here by itself."
         return Page("Starting TensorBoard", message, state, logdirs)
     if state == "failed":
-        title = "The job has ended" if board.record.job_ending else "TensorBoard failed"
+        if not board.can_restart:
+            return Page("The job has ended", str(board.error), state, logdirs, board.output)
+        title = "TensorBoard failed"
         message = f"{board.error} {NOT_KEEPING}" if board.is_mirroring else str(board.error)
         options_of = board.id if needs_other_flags(board.record, board.error) else None
         return Page(title, message, state, logdirs, board.output, "Restart", options_of=options_of)

@@ -144,7 +144,8 @@ export function addBoardCommands(context: IContext, views: ViewManager): void {
 
   async function keepLogs(id: number): Promise<void> {
     const board = boards.get(id);
-    const directory = board && (await askWhereToKeep(board, trans));
+    const proposal = await api.proposedMirror(id);
+    const directory = board && (await askWhereToKeep(board, proposal.directory, trans));
     if (typeof directory === 'string') {
       await api.mirror(id, directory);
     }
@@ -170,7 +171,13 @@ export function addBoardCommands(context: IContext, views: ViewManager): void {
     id => void reporting(() => changeRuns(id)), // the command ends without waiting for the user
     board => !board.job
   );
-  add(CommandIDs.restart, startLabel, trans.__('Start a new worker'), api.restart);
+  add(
+    CommandIDs.restart,
+    startLabel,
+    trans.__('Start a new worker'),
+    api.restart,
+    board => board.can_restart
+  );
   add(CommandIDs.forget, trans.__('Forget'), trans.__('Remove the board; logs stay'), forget);
   add(
     CommandIDs.copyLink,

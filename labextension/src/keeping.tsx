@@ -4,11 +4,12 @@ import { TranslationBundle } from '@jupyterlab/translation';
 import * as React from 'react';
 
 import { Board, isKeeping } from './api';
-import { keepLine, USUAL_PLACE } from './script';
+import { keepLine } from './script';
 
 class KeepForm extends ReactWidget implements Dialog.IBodyWidget<string> {
   constructor(
     private _board: Board,
+    private _proposed: string | null,
     private _trans: TranslationBundle
   ) {
     super();
@@ -22,12 +23,11 @@ class KeepForm extends ReactWidget implements Dialog.IBodyWidget<string> {
   protected render(): JSX.Element {
     const trans = this._trans;
     const program = PageConfig.getOption('tbHpcProgram');
-    const place = USUAL_PLACE;
     return (
       <>
         <label>
           {trans.__('Copy the logs, as they grow, into a new folder in:')}
-          <input className="jp-mod-styled" defaultValue={place} autoFocus />
+          <input className="jp-mod-styled" defaultValue={this._proposed ?? ''} autoFocus />
         </label>
         <p>
           {trans.__(
@@ -39,17 +39,21 @@ class KeepForm extends ReactWidget implements Dialog.IBodyWidget<string> {
             "To keep logs without Jupyter, start the training like this in the job's script:"
           )}
         </p>
-        <pre>{keepLine(this._board, program, place)}</pre>
+        <pre>{keepLine(this._board, program, this._proposed ?? 'DEST')}</pre>
       </>
     );
   }
 }
 
 /** The directory to keep a board's logs in, or null if the user cancels. */
-export async function askWhereToKeep(board: Board, trans: TranslationBundle) {
+export async function askWhereToKeep(
+  board: Board,
+  proposed: string | null,
+  trans: TranslationBundle
+) {
   const { value } = await showDialog({
     title: trans.__('Keep the logs after the job ends'),
-    body: new KeepForm(board, trans),
+    body: new KeepForm(board, proposed, trans),
     focusNodeSelector: 'input',
     buttons: [Dialog.cancelButton(), Dialog.okButton({ label: trans.__('Keep logs') })]
   });

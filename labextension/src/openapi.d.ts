@@ -313,7 +313,32 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        get?: never;
+        /** Propose a directory that the site allows for a copy of a job board's logs */
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    id: number;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description Null if there is none to propose. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": {
+                            directory: string | null;
+                        };
+                    };
+                };
+                "4XX": components["responses"]["Refusal"];
+            };
+        };
         put?: never;
         /** Keep a copy of a job board's logs, in a new folder inside a directory */
         post: {
@@ -846,7 +871,11 @@ export interface components {
              * @enum {unknown}
              */
             mirror_state: "copying" | "paused" | "complete" | "incomplete" | null;
+            /** @description For a board of kept folders, seconds since `mirror_state` was known to hold. */
+            mirror_age: number | null;
             job_ending: string | null;
+            /** @description False if its job has ended and left no copy. */
+            can_restart: boolean;
             /** @enum {unknown} */
             state: "starting" | "running" | "asleep" | "stopped" | "failed";
             /** @description Why a job's board has not started yet. */
@@ -947,10 +976,12 @@ export interface components {
             array: string | null;
             /** @description Why it does not run. */
             reason: string | null;
-            /** @description Seconds since its nodes were searched. */
+            /** @description Seconds since its nodes were searched, or without `job_scratch` its working directory. */
             looked: number | null;
             /** @description Why the last search of them failed. */
             look_error: string | null;
+            /** @description What to do if a search found nothing. */
+            look_hint: string | null;
             /** @description Whether `look` would search it. */
             can_look: boolean;
             logdirs: components["schemas"]["Logdir"][];

@@ -19,8 +19,9 @@ export function StateBadge({ board, trans }: { board: Board; trans: TranslationB
 
 export function CopyBadge({ board, trans }: { board: Board; trans: TranslationBundle }) {
   const [text, look] = copyText(board, trans) ?? [];
+  const details = [board.job_ending, board.mirror].filter(Boolean).join('\n');
   return text ? (
-    <span className="tbhpc-state" data-state={look} title={board.mirror ?? undefined}>
+    <span className="tbhpc-state" data-state={look} title={details || undefined}>
       {text}
     </span>
   ) : null;

@@ -1,7 +1,5 @@
 import type { Board } from './api';
 
-export const USUAL_PLACE = '~/tensorboard-logs';
-
 /** Text as one word of a shell. */
 function quoted(text: string): string {
   return /^[\w/.+=:@,-]*$/.test(text) ? text : `'${text.split("'").join("'\\''")}'`;

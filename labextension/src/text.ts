@@ -2,6 +2,9 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 
 import { Board, isActive, Logdir } from './api';
 
+// Seconds. The page of a quiet board asks only every 30.
+const FRESH_COPY_STATE = 40;
+
 export function stateText(board: Board, trans: TranslationBundle): string {
   if (board.waiting) {
     return trans.__('Waiting for the job');
@@ -38,7 +41,16 @@ export function copyText(board: Board, trans: TranslationBundle): [string, strin
     complete: [trans.__('Copy complete'), 'running'],
     incomplete: [trans.__('Copy incomplete'), 'failed']
   };
-  return texts[board.mirror_state ?? ''] ?? null;
+  const [text, look] = texts[board.mirror_state ?? ''] ?? [];
+  if (!text || !look) {
+    return null;
+  }
+  const age = board.mirror_age ?? 0;
+  if (age <= FRESH_COPY_STATE) {
+    return [text, look];
+  }
+  const then = board.mirror_state === 'copying' ? trans.__('Copy was growing') : `${text},`;
+  return [`${then} ${ageText(age, trans)}`, 'asleep'];
 }
 
 export function ageText(seconds: number, trans: TranslationBundle): string {

@@ -47,7 +47,9 @@ test.each([
 test.each<[Partial<Board>, string | undefined]>([
   [{}, undefined],
   [{ mirror: '/kept', mirror_state: 'copying' }, 'Keeping a copy'],
-  [{ mirror_state: 'copying' }, 'Copy is growing'],
+  [{ mirror_state: 'copying', mirror_age: 12 }, 'Copy is growing'],
+  [{ mirror_state: 'copying', mirror_age: 45 }, 'Copy was growing 45 s ago'],
+  [{ mirror_state: 'complete', mirror_age: 300 }, 'Copy complete, 5 min ago'],
   [{ mirror: '/kept', mirror_state: 'paused', state: 'starting' }, 'Will keep a copy'],
   [{ mirror: '/kept', mirror_state: 'paused', state: 'stopped' }, 'Copying paused'],
   [{ mirror: '/kept', mirror_state: 'paused', state: 'failed' }, 'Copying paused'],

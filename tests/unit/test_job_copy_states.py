@@ -1,13 +1,18 @@
 """What a board says of its copy, and when it goes on copying by itself."""
 
+import asyncio
 import shutil
 import time
 from pathlib import Path
 
 import pytest
 
+from jupyter_tb_hpc.boards.mirror import prepare_mirror, proposed_directory
+from jupyter_tb_hpc.boards.spec import Spec
+from jupyter_tb_hpc.errors import TooManyError
+from jupyter_tb_hpc.logdirs.resolve import RootPolicy
 from jupyter_tb_hpc.portable import wire
-from jupyter_tb_hpc.portable.keeping.marks import Mark, remove_mark, write_mark
+from jupyter_tb_hpc.portable.keeping.marks import Mark, read_marks, remove_mark, write_mark
 
 from ..support.events import write_run
 
@@ -41,18 +46,97 @@ async def after_job(server, board):
     return await server.until(board, lambda b: b.record.job_ending and b.is_settled)
 
 
-@pytest.mark.parametrize(
-    ("left", "state", "words"),
-    [("finished", "complete", "This is the copy"), ("copying", "incomplete", "after 2001-09-")],
-)
-async def test_after_the_job_its_copy_is_served_and_judged(serve, copy, left, state, words):
+@pytest.mark.parametrize(("left", "state"), [("finished", "complete"), ("copying", "incomplete")])
+async def test_after_the_job_its_copy_is_served_and_judged(serve, copy, left, state):
     server = serve()
     board = await keeping(server, copy, left)
     assert board.mirror_state == "copying"
     board = await after_job(server, board)
     assert board.worker.launched.logdirs == [copy] and not board.worker.is_in_job
-    assert board.mirror_state == state and words in " ".join(board.warnings)
+    assert board.mirror_state == state
+    if state == "complete":
+        assert board.warnings == []
+    else:
+        assert "after 2001-09-" in board.warnings[1] and "Jupyter" not in board.warnings[1]
     assert (await serve().reviewed(board)).mirror_state == state
+
+
+@pytest.mark.parametrize("is_remembered", [True, False], ids=["job", "task of an array"])
+async def test_a_job_that_is_cancelled_while_it_waits_never_ran(serve, copy, is_remembered):
+    server = serve()
+    server.scheduler.set("7", "PENDING", nodes=())
+    board = await server.open(job="7", mirror=copy)
+    server.scheduler.set("7", "CANCELLED")
+    if not is_remembered:
+        del server.scheduler.jobs["7"]
+    board = await server.until(board, lambda b: b.state == "failed")
+    assert board.error.endswith("never ran.") and not board.can_restart
+    for seen in (board, await serve().reviewed(board)):
+        assert (seen.mirror_state, seen.warnings) == (None, [])
+    assert read_marks(copy) == {}  # so a board on the folder above warns of nothing either
+
+
+async def test_a_requeued_job_that_is_cancelled_while_it_waits_did_run(serve, copy):
+    server = serve()
+    board = await keeping(server, copy, "paused")
+    server.scheduler.attempt = "1"
+    server.scheduler.set("7", "PENDING", nodes=())
+    await board.worker.stop()
+    await server.until(board, lambda b: b.waiting)
+    del server.scheduler.jobs["7"]
+    board = await server.until(board, lambda b: b.record.job_ending and b.is_settled)
+    assert "never ran" not in board.record.job_ending and board.mirror_state == "incomplete"
+
+
+@pytest.mark.parametrize("left", ["paused", "copying"], ids=["stopped", "killed"])
+async def test_a_job_that_ended_while_jupyter_was_stopped_blames_no_node(serve, copy, left):
+    first, later = serve(), serve()
+    board = await keeping(first, copy, left)
+    await first.boards.close()
+    later.scheduler.set("7", "COMPLETED")
+    warning = (await later.reviewed(board)).warnings[1]
+    assert "Jupyter was stopped" in warning and "node" not in warning.replace(copy, "")
+
+
+@pytest.mark.parametrize("note", [None, "Other logs were not kept."])
+async def test_after_its_job_a_board_opens_the_copy_that_the_script_kept(serve, copy, note):
+    server = serve()
+    server.scheduler.set("7", "RUNNING")
+    board = await server.open(job="7")
+    board.worker.on_message(wire.ScriptCopies([copy], note))
+    while not (await server.store.load(board.id)).script_copies:  # Jupyter may stop at any time
+        await asyncio.sleep(0.001)
+    board = await after_job(server, board)
+    assert board.worker.launched.logdirs == [copy] and not board.worker.is_in_job
+    assert board.warnings == ([note] if note else [])
+
+
+async def test_the_limit_on_boards_says_what_holds_them_and_what_helps(serve, copy):
+    server = serve(max_boards=2)
+    await keeping(server, copy)
+    server.scheduler.set("8", "PENDING", nodes=())
+    await server.open(job="8", mirror=copy)
+    with pytest.raises(TooManyError, match="2 keep the logs of jobs 7, 8") as refusal:
+        await server.open("/other")
+    assert "wait a minute" not in str(refusal.value) and "tb-hpc keep" in str(refusal.value)
+
+
+def test_the_proposed_folder_is_one_that_the_site_allows(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    spec = Spec((f"{tmp_path}/node/7/logs",), job="7")
+    for name in ("home", "node", "project"):
+        (tmp_path / name).mkdir()
+
+    def proposed(*roots):
+        policy = RootPolicy(str(tmp_path), list(roots))
+        if directory := proposed_directory(spec, policy):
+            prepare_mirror(spec, directory, "/", policy)
+        return directory
+
+    assert proposed() == proposed("project", "~") == "~/tensorboard-logs"
+    unfit = ["node", "node/$SLURM_JOB_ID", "missing"]
+    assert proposed(*unfit, "project") == f"{tmp_path}/project/tensorboard-logs"
+    assert proposed(*unfit) is None
 
 
 async def test_a_job_that_ends_between_two_polls_has_no_copy(serve, copy):

@@ -14,7 +14,8 @@ from jupyter_tb_hpc.logdirs.memory import SearchMemory
 from jupyter_tb_hpc.logdirs.resolve import RootPolicy, as_on_disk, resolve
 from jupyter_tb_hpc.logdirs.search import LogdirSearch
 from jupyter_tb_hpc.logdirs.tree import Findings, FolderTree, Skipped
-from jupyter_tb_hpc.portable.logtree.sources import is_within, short_names
+from jupyter_tb_hpc.portable.logtree.names import short_names
+from jupyter_tb_hpc.portable.logtree.sources import is_within
 from jupyter_tb_hpc.portable.logtree.trainings import Holds
 
 from ..support import layouts

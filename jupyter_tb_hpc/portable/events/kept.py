@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import time
 from pathlib import PurePath
 
 from ..keeping.marks import FOLDER, Mark, judge, read_marks
@@ -20,6 +21,7 @@ class KeptCopies:
 
     def __init__(self, pool: Pool) -> None:
         self.states: list[CopyState] = []
+        self.as_of: float | None = None  # the time at which `state` was last known to hold
         self._pool = pool
         self._marks: dict[str, tuple[float | None, list[Mark]]] = {}  # with the listing's time
 
@@ -46,6 +48,11 @@ class KeptCopies:
                 self._pool.submit(Task(Kind.LISTING, copy, copy, work, then, detail=FOLDER))
         self._pool.drain()
         self.states = [judge(copy, marks) for copy, (_, marks) in self._marks.items() if marks]
+        # A keeper that was killed still looks live for a while, so its last sign is what counts.
+        signs = [
+            mark.written for _, marks in self._marks.values() for mark in marks if mark.is_live
+        ]
+        self.as_of = min([time.time(), *signs]) if self.states else None
 
     def _take(self, copy: str, listed_at: float | None, marks: list[Mark] | Exception) -> None:
         if not isinstance(marks, Exception):

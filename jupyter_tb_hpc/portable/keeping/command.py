@@ -8,6 +8,7 @@ import shutil
 
 from ..logtree.sources import LogSources, is_url, is_within
 from ..wire import CopyState
+from . import notices
 from .child import Child, end_like
 from .keeper import Keeper
 
@@ -33,6 +34,7 @@ def keeper_for(source: str, copy: str) -> Keeper:
     source, copy = path_of(source), path_of(copy)
     if is_within(copy, [source]) or is_within(source, [copy]):
         raise ValueError(f"{source} and {copy} overlap. Pick a destination outside the logs.")
+    notices.post(notices.Notice(source, copy))
     said: str | None = None
 
     def report(news: CopyState) -> None:

@@ -13,7 +13,6 @@ from collections.abc import Iterable, Iterator
 from typing import Callable, NamedTuple
 
 from .names import compared_names
-from .names import short_names as short_names
 
 URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 WILDCARD = re.compile(r"[*?]|\[.+\]")

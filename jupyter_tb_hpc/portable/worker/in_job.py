@@ -14,11 +14,12 @@ import time
 from typing import Callable, NoReturn
 
 from .. import wire
-from ..keeping import processes
+from ..keeping import notices, processes
 from ..keeping.keeper import Keeper
 from ..logtree.sources import LogSources
 
 POLL = 0.1
+NOTICE_INTERVAL = 5.0
 LAST_PATIENCE = 60.0  # the scheduler kills us sooner
 STRAY_PATIENCE = 20.0  # Slurm usually kills a step 30 s after SIGTERM, which marks the job
 PAUSE_PATIENCE = 1.5  # the server waits only a little longer for a worker that it stops
@@ -60,12 +61,26 @@ class JobStep:
             sources = LogSources(launch.logdirs, launch.names, launch.allowed_roots)
             self._keeper = Keeper(sources, place.mirror, self._send, place.attempt)
             self._keeper.start()
+        else:
+            arguments = launch.logdirs, place.number
+            threading.Thread(target=self._look_for_keep, args=arguments, daemon=True).start()
         threading.Thread(target=self._leave_with_job, args=[place.number], daemon=True).start()
         threading.Thread(target=self._guard_memory, args=[launch.memory_limit], daemon=True).start()
 
     def pause_copy(self) -> None:
         if self._keeper:
             self._keeper.finish(False, PAUSE_PATIENCE)
+
+    def _look_for_keep(self, logdirs: list[str], number: str) -> None:
+        """Tell the server where the job's own script keeps these logs. It may begin at any time."""
+        known: set[notices.Notice] = set()
+        while True:
+            pids = [pid for pid in processes.own_processes() if is_jobs_own(pid, number)]
+            posted = {notice for pid in pids for notice in notices.notices_of(pid)}
+            if posted - known:
+                known |= posted
+                self._send(notices.copies_of(logdirs, known))
+            time.sleep(NOTICE_INTERVAL)
 
     def _leave_with_job(self, number: str) -> None:
         self._signals.get()

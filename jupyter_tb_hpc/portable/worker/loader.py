@@ -124,6 +124,7 @@ class RunLoader:
             unanswered=next(iter([*WAITS.stuck(), *stuck]), None),
             thinned_above=limit if longest > limit else None,
             copy_state=logs.copies.state,
+            copy_state_as_of=logs.copies.as_of,
         )
 
     def _serve(self) -> None:

@@ -112,7 +112,7 @@ function BoardRow(props: { context: IContext; board: Board; forget: () => void }
       </span>
       <span className="tbhpc-actions">
         <BoardButton context={context} command={CommandIDs.stop} board={board} />
-        {['stopped', 'failed'].includes(board.state) && !board.job_ending && (
+        {['stopped', 'failed'].includes(board.state) && (
           <BoardButton context={context} command={CommandIDs.restart} board={board} />
         )}
         <BoardButton context={context} command={CommandIDs.rename} board={board} />

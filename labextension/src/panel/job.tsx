@@ -105,7 +105,7 @@ export function JobRow(props: IRowProps & { job: Job }) {
         {job.look_error && <p className="tbhpc-detail tbhpc-error">{job.look_error}</p>}
         {job.looked !== null && !job.logdirs.length && (
           <p className="tbhpc-detail">
-            {trans.__('No logs were found %1.', ageText(job.looked, trans))}
+            {trans.__('No logs were found %1.', ageText(job.looked, trans))} {job.look_hint}
           </p>
         )}
       </div>

@@ -1,6 +1,6 @@
 import * as React from 'react';
 
-import { Job, JobListing, messageOf } from '../api';
+import { Job, JobListing } from '../api';
 import { usePolled } from '../hooks';
 import { ActionButton, Notice } from '../parts';
 import { ageText } from '../text';
@@ -25,20 +25,18 @@ export function byArray(jobs: Job[]): Job[][] {
   return [...groups.values()];
 }
 
-export function JobList(props: ISectionProps) {
+export function JobList(props: ISectionProps & { onRefusal: (error: unknown) => void }) {
   const { api, trans } = props.context;
   const [answer, askAgain] = usePolled(api.jobs, interval, props.isShown);
-  const [failure, setFailure] = React.useState('');
   if (!answer?.available) {
     return null;
   }
 
   function update(request: Promise<JobListing>): void {
-    setFailure('');
-    request.then(askAgain, (error: unknown) => setFailure(messageOf(error)));
+    request.then(askAgain, props.onRefusal);
   }
   const rowProps = { ...props, look: (job: Job) => update(api.lookInJob(job.id)) };
-  const notices = [failure, answer.error, answer.jobs.length > 0 && answer.notice];
+  const notices = [answer.error, answer.jobs.length > 0 && answer.notice];
 
   return (
     <section aria-busy={answer.searching}>

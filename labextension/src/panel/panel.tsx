@@ -119,7 +119,7 @@ function Panel(props: {
           />
           <BoardList context={context} filter={filter} />
           <div hidden={filter.trim() !== ''}>
-            <JobList context={context} isShown={isShown} open={open} />
+            <JobList context={context} isShown={isShown} open={open} onRefusal={refusal.show} />
           </div>
           <FoundLogs
             context={context}
