@@ -179,7 +179,7 @@ def follow_a_series(user, place, seed):
 
 @pytest.mark.parametrize(
     ("shared_server", "place", "seed"),
-    [("newest", "tab", 1), ("oldest", "magic", 2)],
+    [("newest", "tab", 4), ("oldest", "magic", 2)],
     indirect=["shared_server"],
 )
 def test_a_seeded_series_of_changes_is_drawn_as_it_is(user, place, seed):

@@ -5,6 +5,8 @@ import { shownDashboard } from './tensorboard.js';
 const TIME_SERIES_GROUPS = 'metrics-card-groups .card-group';
 const OLDER_GROUPS = 'tf-category-paginated-view';
 const SCROLLERS = 'metrics-main-view .main:not(.filter-view), metrics-filtered-view, [slot=center]';
+const OPEN_AT_START = 2;
+const LOOK_INTERVAL = 250;
 
 const inDashboard = selector => {
   const dashboard = shownDashboard();
@@ -36,6 +38,19 @@ export function cardGroups() {
     toggle: () => group.shadowRoot.querySelector('.heading')?.click()
   }));
   return [...groups, ...olderGroups];
+}
+
+/** Time Series opens its first two groups only when it starts. This does so for later ones. */
+export function openLateGroups() {
+  const seen = new Set();
+  setInterval(() => {
+    const groups = shownDashboard()?.matches('metrics-dashboard') ? cardGroups() : [];
+    const isLate = group => seen.size > 0 && !seen.has(group.name) && !group.isOpen;
+    for (const group of groups.slice(0, OPEN_AT_START).filter(isLate)) {
+      group.toggle();
+    }
+    groups.forEach(group => seen.add(group.name));
+  }, LOOK_INTERVAL);
 }
 
 /** The element in which the cards scroll, if there is one. */

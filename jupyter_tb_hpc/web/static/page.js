@@ -37,6 +37,7 @@
       renewal.restoreArrangement(handedOn.arrangement);
     }
     cards.keepScalarsFitted();
+    cards.openLateGroups();
     import('./narrow.js').then(narrow => narrow.makeRoomForCharts());
     import('./links.js').then(links => page.repairLinks(links.repairedLink));
     import('./theme.js').then(theme => theme.followTheme(page.useTheme));
