@@ -163,6 +163,14 @@ paths:
           in: query
           description: Only the figures of the tags that match one of these globs.
           schema: {$ref: "#/components/schemas/Texts"}
+        - name: rank
+          in: query
+          description: The tag to rank by. By default, the one that Runs starts on.
+          schema: {type: string}
+        - name: goal
+          in: query
+          description: Which way is better. By default, what the tag suggests.
+          schema: {enum: [min, max]}
       responses:
         "200":
           description: In the order of their names, once all logs have been read.
@@ -170,8 +178,11 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [runs]
+                required: [runs, rank, goal, best]
                 properties:
+                  rank: {type: [string, "null"], description: The tag that was ranked by.}
+                  goal: {enum: [min, max, null]}
+                  best: {type: [string, "null"], description: The name of the best run.}
                   runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
         4XX: {$ref: "#/components/responses/Refusal"}
   /api/tensorboard/logdirs:

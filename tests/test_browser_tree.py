@@ -32,9 +32,9 @@ def test_rows_count_what_they_open_and_any_can_be_ticked(jupyter, lab):
         layouts.heap(jupyter.root / f"imagenet/n{label:02}", 2)
     write_run(jupyter.root / "imagenet/n49/probe")
     lab.enter(jupyter).open_panel()
-    counts = {"mixed/runs": "41 runs", "baseline": "1 run", "sweep": "40 runs"}
-    counts |= {"keras/logs": "30 runs", "pytorch_hparams/runs": "30 runs"}
-    for name, count in {**counts, "hparams_tutorial/hparam_tuning": "40 runs"}.items():
+    counts = {"mixed/runs": "41 folders", "baseline": "1 folder", "sweep": "40 folders"}
+    counts |= {"keras/logs": "30 folders", "pytorch_hparams/runs": "30 folders"}
+    for name, count in {**counts, "hparams_tutorial/hparam_tuning": "40 folders"}.items():
         expect(row(lab, name).locator(".tbhpc-runs")).to_have_text(count)
     expect(lab.panel).to_contain_text("imagenet looks like a data set")
     row(lab, "baseline").get_by_role("checkbox").check()
@@ -48,7 +48,7 @@ def test_rows_count_what_they_open_and_any_can_be_ticked(jupyter, lab):
     expect(row(lab, "imagenet/n49/probe")).to_be_visible()
     shutil.rmtree(jupyter.root / "hydra/multirun/2026-01-02/10-11-12/5")
     lab.button("Search again").click()
-    expect(row(lab, "hydra/multirun/2026-01-02/10-11-12")).to_contain_text("5 runs")
+    expect(row(lab, "hydra/multirun/2026-01-02/10-11-12")).to_contain_text("5 folders")
     lab.button("Remove 5/tensorboard").click()
     lab.button("Compare 2 selected").click()
     expect_chart(lab.board)
@@ -107,7 +107,7 @@ def test_five_thousand_runs_are_drawn_a_page_at_a_time(launch, lab):
     for number in range(5000):
         append(jupyter.root / f"sweep/trial_{number:04}", b"")
     lab.enter(jupyter).open_panel()
-    expect(row(lab, "sweep")).to_contain_text("5000 runs")
+    expect(row(lab, "sweep")).to_contain_text("5000 folders")
     lab.button("Runs of sweep").click()
     lab.button("Show 200 more of 4985").press("Enter")
     expect(lab.panel.get_by_role("checkbox").nth(16)).to_be_focused()

@@ -16,6 +16,7 @@ def test_the_route_gives_each_trainings_figures_from_its_first_answer(jupyter, t
     answer = jupyter.api("GET", f"boards/{board.id}/runs", params={"tags": "val/*"})
     runs = {run["name"]: run for run in answer.json()["runs"]}
     assert min(runs, key=lambda name: runs[name]["scalars"]["val/loss"]["min"]) == BEST
+    assert [answer.json()[key] for key in ("rank", "goal", "best")] == ["val/loss", "min", BEST]
     bad = {name: run["status"] for name, run in runs.items() if run["status"] != "quiet"}
     assert bad == {DEAD: "ended early", **dict.fromkeys(DIVERGED, "non-finite")}
     diverged = runs[DIVERGED[0]]
@@ -23,6 +24,13 @@ def test_the_route_gives_each_trainings_figures_from_its_first_answer(jupyter, t
     assert set(diverged["scalars"]) == {"val/loss", "val/accuracy"} and diverged["step"] == 1999
     figures = diverged["scalars"]["val/loss"]
     assert (figures["count"], figures["last"], figures["first_non_finite"]) == (2000, "NaN", 1500)
+
+    def ask(**query):
+        return jupyter.api("GET", f"boards/{board.id}/runs", params=query).json()
+
+    assert ask(rank="val/accuracy")["goal"] == "max" and ask(goal="max")["best"] in DIVERGED
+    assert "Give min or max" in ask(goal="up")["message"]
+    assert "No run has the scalar 'typo'" in ask(rank="typo")["message"]
 
     append(tmp_path / DEAD, curve([1200], "val/loss", lambda _: -1))
     later = {r["name"]: r for r in jupyter.api("GET", f"boards/{board.id}/runs").json()["runs"]}

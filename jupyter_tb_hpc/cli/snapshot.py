@@ -18,15 +18,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     # Here, because TensorBoard and NumPy would slow `--help`.
+    from ..portable.overview.grouping import TrainingSet
     from ..portable.overview.snapshot import snapshot_of
-    from ..portable.overview.trainings import TrainingSet
     from ..scalars import load_logs
     from .progress import reading_bar
 
     with reading_bar(quiet=not sys.stderr.isatty()) as show:
         logs = load_logs([*args.logdirs, *args.after_dashes], show)
-    trainings = TrainingSet().of(logs.runs())
-    if not any(training.curves for training in trainings.values()):
+    trainings = TrainingSet(logs).current()
+    if not any(training.scalars for training in trainings.values()):
         cause = "These runs hold no scalars." if trainings else logs.why_empty()
         raise RefusedError(" ".join([*(logs.warnings or [cause]), "Check the path."]))
     for warning in logs.warnings:

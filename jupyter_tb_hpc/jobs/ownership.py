@@ -9,7 +9,7 @@ from ..logdirs.listing import Found
 from ..logdirs.tree import Findings, FolderTree, Row, ancestors, newest_first
 from ..portable.keeping.marks import read_marks
 from ..portable.logtree.sources import is_within
-from ..portable.logtree.trainings import Holds
+from ..portable.logtree.trainings import Contents, Holds
 from ..schedulers.base import Job
 
 # Writers name a file after the time that it was made, and their host.
@@ -93,7 +93,7 @@ def numbers_in(path: str) -> set[str]:
 def experiments(own: Mapping[str, float], every: Collection[str], root: str) -> list[Row]:
     """From a job's files and their times. A folder that others share gives way to its members."""
     by_age = sorted(own, key=own.__getitem__)
-    folders = {os.path.dirname(path): Found(own[path], Holds.VALUES) for path in by_age}
+    folders = {os.path.dirname(path): Found(own[path], Contents(Holds.VALUES)) for path in by_age}
     others = {os.path.dirname(path) for path in every} - folders.keys()
 
     def parts_of(row: Row) -> list[Row]:

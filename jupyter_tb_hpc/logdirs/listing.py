@@ -7,23 +7,28 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..portable.logtree.files import Feature, feature_of, is_event_file
-from ..portable.logtree.trainings import Holds
+from ..portable.logtree.trainings import Contents, Holds
 
 ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 MEDIA = re.compile(
     r"\.(jpe?g|png|tiff?|bmp|webp|npy|npz|wav|flac|mp3|mp4|avi|dcm|nii|obj|ply)$", re.I
 )
 HEAP = 50  # files; a trial that failed before it logged leaves fewer
-SMALL_FILE = 2**16
+PEEK = 2**16  # bytes of an event file
 EXPERIMENT_TAG = b"_hparams_/experiment"
 SESSION_END_TAG = b"_hparams_/session_end_info"
+# An event with one plain scalar: its time, perhaps its step, three lengths, the tag, the number.
+VARINT = rb"[\x80-\xff]*[\x00-\x7f]"
+ONE_SCALAR = re.compile(
+    rb"\x09.{8}(?:\x10%s)?\x2a%s\x0a%s\x0a%s(.*)\x15.{4}" % (VARINT, VARINT, VARINT, VARINT), re.S
+)
 
 
 class Found(NamedTuple):
     """A folder with logs."""
 
     modified: float
-    holds: Holds | None  # None for profiler traces alone
+    contents: Contents | None  # None for profiler traces alone
 
 
 @dataclass
@@ -64,23 +69,29 @@ def listing_of(path: str, most_files: float) -> Listing:
     return listing
 
 
-def records_in(path: str) -> list[bytes]:
-    """All but the first, which only names the format."""
+def first_records(path: str) -> list[bytes]:
+    """The whole records at the start of a file, but for the first, which only names the format."""
     with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-        data, records, at = file.read(SMALL_FILE) or b"", [], 0
-    while at + 12 <= len(data):
-        end = at + 12 + struct.unpack_from("<Q", data, at)[0]
-        records.append(data[at + 12 : end])
-        at = end + 4
+        data = file.read(PEEK) or b""
+    records = []
+    start = 12  # after a length and its checksum
+    while start <= len(data):
+        end = start + struct.unpack_from("<Q", data, start - 12)[0]
+        if end <= len(data):
+            records.append(data[start:end])
+        start = end + 16
     return records[1:]
 
 
-def what_is_in(files: dict[str, os.stat_result]) -> Holds:
-    """Reads the files, so ask only where names leave it open."""
-    if sum(stat.st_size for stat in files.values()) >= SMALL_FILE:
-        return Holds.VALUES
-    records = [record for path in files for record in records_in(path)]
-    if all(EXPERIMENT_TAG in record for record in records):
-        return Holds.HEADER
-    is_note = EXPERIMENT_TAG in records[0] and any(SESSION_END_TAG in r for r in records[:3])
-    return Holds.HPARAMS if is_note else Holds.VALUES
+def contents_of(files: dict[str, os.stat_result]) -> Contents:
+    """Look at the start of a folder's event files. Ask only where names leave it open."""
+    is_small = sum(stat.st_size for stat in files.values()) < PEEK
+    looked_at = list(files) if is_small else [max(files, key=lambda path: files[path].st_size)]
+    records = [record for path in looked_at for record in first_records(path)]
+    if is_small and all(EXPERIMENT_TAG in record for record in records):
+        return Contents(Holds.HEADER)
+    if is_small and EXPERIMENT_TAG in records[0] and SESSION_END_TAG in b"".join(records[:3]):
+        return Contents(Holds.HPARAMS)
+    tags = {scalar and scalar[1] for scalar in map(ONE_SCALAR.fullmatch, records[:20])}
+    only_tag = tags.pop() if len(tags) == 1 else None
+    return Contents(Holds.VALUES, os.fsdecode(only_tag) if only_tag else None)

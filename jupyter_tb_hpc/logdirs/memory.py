@@ -6,7 +6,7 @@ import json
 import os
 import tempfile
 
-from ..portable.logtree.trainings import Holds
+from ..portable.logtree.trainings import Contents, Holds
 from .listing import Found
 from .tree import Findings
 
@@ -29,8 +29,8 @@ class SearchMemory:
             with open(self.path, "rb") as file:
                 roots, folders, links = json.load(file)
             found = {
-                path: Found(float(modified), Holds(holds) if holds else None)
-                for path, (modified, holds) in folders.items()
+                path: Found(float(modified), Contents(Holds(holds), *tag) if holds else None)
+                for path, (modified, holds, *tag) in folders.items()
             }
             if all(map(os.path.isabs, [*roots, *found, *links, *links.values()])):
                 return Findings(set(roots), found, links)
@@ -39,7 +39,10 @@ class SearchMemory:
         return Findings()
 
     def save(self, findings: Findings) -> None:
-        folders = {p: [f.modified, f.holds and f.holds.value] for p, f in findings.folders.items()}
+        folders = {
+            path: [modified, *(contents or [None])]
+            for path, (modified, contents) in findings.folders.items()
+        }
         with contextlib.suppress(OSError):
             os.makedirs(cache_directory(), mode=0o700, exist_ok=True)
             os.makedirs(os.path.dirname(self.path), mode=0o700, exist_ok=True)

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 
 from ..portable.logtree.files import is_event_file
 from ..portable.logtree.sources import is_absence, is_within
-from ..portable.logtree.trainings import Holds
-from .listing import Found, Listing, listing_of, what_is_in
+from ..portable.logtree.trainings import Contents, Holds
+from .listing import Found, Listing, contents_of, listing_of
 from .resolve import leads_to_allowed
 from .tree import Findings, Skipped, is_container
 
@@ -235,17 +235,21 @@ class LogdirSearch:
         events = {
             path: stat for path, stat in stats.items() if is_event_file(os.path.basename(path))
         }
-        holds = Holds.VALUES if events else None
-        above = self._findings.folders.get(os.path.dirname(branch.path))
-        if events and (listing.folders or (above and above.holds is Holds.VALUES)):
+        contents = Contents(Holds.VALUES) if events else None
+        is_below_logs = any(
+            above.path in self._findings.folders
+            for above in branch.lineage()
+            if above is not branch
+        )
+        if events and (listing.folders or is_below_logs):
             with contextlib.suppress(PermissionError):
-                holds = what_is_in(events)
+                contents = contents_of(events)
         for ancestor in branch.lineage():
             ancestor.has_logs = True
         with self._lock:
             if stats:
                 modified = max(stat.st_mtime for stat in stats.values())
-                self._findings.folders[branch.path] = Found(modified, holds)
+                self._findings.folders[branch.path] = Found(modified, contents)
             self._files |= {path: stat.st_mtime for path, stat in events.items()}
 
     def _branch_out(self, branch: Branch, listing: Listing) -> None:

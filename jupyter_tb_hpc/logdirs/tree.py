@@ -10,7 +10,7 @@ from typing import Any
 
 from ..portable.logtree.names import short_names
 from ..portable.logtree.sources import is_within
-from ..portable.logtree.trainings import LIVE_SECONDS, trainings_of
+from ..portable.logtree.trainings import LIVE_SECONDS, training_folders
 from .listing import Found
 
 # Folders that hold runs and say nothing about them.
@@ -74,8 +74,10 @@ class FolderTree:
             if self._shows_something_new(link, target):
                 for path in self._paths_within(target):
                     self._add(link + path[len(target) :], self._real[path])
-        holds = {path: found.holds for path, found in findings.folders.items() if found.holds}
-        self._training_of = trainings_of(holds, findings.roots)
+        contents = {
+            path: found.contents for path, found in findings.folders.items() if found.contents
+        }
+        self._training_of = training_folders(contents, findings.roots)
         self._trainings = set(self._training_of.values())
         self._unsure = {folder for path in findings.skipped for folder in (path, *ancestors(path))}
 
@@ -139,7 +141,7 @@ class FolderTree:
         row = {
             "path": path,
             "name": name,
-            "runs": sum(each.holds is not None for each in found),
+            "runs": sum(each.contents is not None for each in found),
             "trainings": self._count_trainings(path),
             "partial": path in self._unsure,
             "modified": modified,

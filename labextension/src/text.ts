@@ -70,18 +70,20 @@ export function costText(board: Board, trans: TranslationBundle): string {
   return trans.__('%1 MB · %2% CPU', megabytes, Math.round(board.cpu_percent ?? 0));
 }
 
-/** A training counts once, however many folders its library makes for it. */
+/**
+ * Counts the folders of trainings, each with its `train` and other subfolders. They are not called
+ * runs, since only reading the logs tells how many runs a folder holds.
+ */
 export function countText({ runs, trainings, partial }: Logdir, trans: TranslationBundle): string {
   if (!runs) {
     return trans.__('traces');
   }
-  return partial ? trans.__('%1+ runs', trainings) : trans._n('%1 run', '%1 runs', trainings);
+  return partial ? trans.__('%1+ folders', trainings) : trans._n('%1 folder', '%1 folders', trainings);
 }
 
 export function countCaption(logdir: Logdir, trans: TranslationBundle): string {
   return [
-    logdir.runs !== logdir.trainings &&
-      trans.__('TensorBoard lists each of their %1 folders with logs.', logdir.runs),
+    trans.__('Each is the folder of a training, with its subfolders such as train and validation.'),
     logdir.partial && trans.__('Part of this folder was not searched, so there may be more.')
   ]
     .filter(Boolean)

@@ -1,42 +1,17 @@
 import { expect, test } from 'vitest';
 
 import { choicesIn, DEFAULT_CHOICES, hashWith, tickTest, withTicked } from '../src/runs/choices';
-import { Figures, ISnapshot, Row, snapshotSource } from '../src/runs/data';
+import { ISnapshot, Row, snapshotSource } from '../src/runs/data';
 import { shortNumber } from '../src/runs/dom';
-import { bestRows, guessedEnd, matching, sorted } from '../src/runs/ranking';
+import { matching, sorted } from '../src/runs/rows';
 import { combined, seedGroups } from '../src/runs/seeds';
 
 function row(name: string, more: Partial<Row> = {}): Row {
   const facts = { status: 'quiet', reason: '', step: 0, last_write: 0 } as const;
-  return { name, ...facts, hparams: {}, scalars: {}, sparks: {}, ...more };
+  return { name, ...facts, hparams: {}, scalars: {}, sparks: {}, places: {}, ...more };
 }
 
 const namesOf = (rows: Row[]) => rows.map(({ name }) => name);
-
-test.each([
-  ['val/loss', 'min'],
-  ['Loss/accuracy', 'max'],
-  ['reward_loss', 'min'],
-  ['eval/mIoU', 'max'],
-  ['val_f1', 'max'],
-  ['rollout/ep_rew_mean', 'max'],
-  ['valPerplexity', 'min']
-])('the best %s is its %s', (tag, end) => {
-  expect(guessedEnd(tag, [])).toBe(end);
-});
-
-test('a tag that says nothing goes by where its curves head', () => {
-  const heading = (...mean: number[]) => row('a', { sparks: { q: { step: [0, 1], mean } } });
-  expect(guessedEnd('q', [heading(2, 1), heading(3, 1), heading(1, 2)])).toBe('min');
-  expect(guessedEnd('q', [heading(1, 2)])).toBe('max');
-});
-
-test('so does a tag whose words disagree', () => {
-  for (const tag of ['val/loss_dice', 'loss/iou', 'fid_score']) {
-    const falling = row('a', { sparks: { [tag]: { step: [0, 1], mean: [2, 1] } } });
-    expect(guessedEnd(tag, [falling])).toBe('min');
-  }
-});
 
 test('what is missing or not finite sorts last, both ways', () => {
   const cells = { a: 'NaN', b: 10, c: null, d: 9, e: -1 };
@@ -44,15 +19,6 @@ test('what is missing or not finite sorts last, both ways', () => {
   const cellOf = ({ name }: Row) => cells[name as keyof typeof cells];
   expect(namesOf(sorted(rows, cellOf, false)).join('')).toBe('edbac');
   expect(namesOf(sorted(rows, cellOf, true)).join('')).toBe('bdeac');
-});
-
-test('the best are all that tie, and never one without a value', () => {
-  const scored = (name: string, min: number | null) =>
-    row(name, { scalars: { loss: { min, max: min } as Figures } });
-  const rows = [scored('a', null), scored('b', 0), row('c'), scored('d', 0), scored('e', 1)];
-  expect(namesOf(bestRows(rows, 'loss', 'min'))).toEqual(['b', 'd']);
-  expect(namesOf(bestRows(rows, 'loss', 'max'))).toEqual(['e']);
-  expect(bestRows(rows, 'constructor', 'min')).toEqual([]);
 });
 
 test.each([

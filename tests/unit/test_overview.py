@@ -3,6 +3,7 @@
 import json
 import math
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jupyter_tb_hpc.portable.events.runs import Piece
+from jupyter_tb_hpc.portable.overview import grouping
 from jupyter_tb_hpc.portable.overview.bands import band_of
+from jupyter_tb_hpc.portable.overview.grouping import TrainingSet
+from jupyter_tb_hpc.portable.overview.ranking import ranking_of
 from jupyter_tb_hpc.portable.overview.table import table_of
-from jupyter_tb_hpc.portable.overview.trainings import TrainingSet
 from jupyter_tb_hpc.portable.wire import Steps
 
 from ..support import layouts
@@ -35,7 +38,7 @@ LATER = START + 10**6
 
 
 def trainings_in(*folders):
-    return TrainingSet().of(loaded(*folders).runs())
+    return TrainingSet(loaded(*folders)).current()
 
 
 def rows_in(*folders, now=LATER):
@@ -80,7 +83,7 @@ def test_figures_and_bands_are_those_of_all_points(seed, length, resumed_at, odd
         points = [(step, value) for *_, step, value in exported(loaded(folder).runs())]
         figures = plain_figures(points)
         assert rows_in(folder)["."]["scalars"]["loss"] == figures
-        band = band_of(trainings_in(folder)["."].curves["loss"], Steps(), 100)
+        band = band_of(trainings_in(folder)["."].scalars["loss"].curve, Steps(), 100)
     assert len(band["step"]) <= 100
     assert band.get("broken", [None])[0] == figures["first_non_finite"]
     for side, pick in (("low", min), ("high", max)):
@@ -91,7 +94,7 @@ def test_figures_and_bands_are_those_of_all_points(seed, length, resumed_at, odd
 def test_spikes_do_not_pull_a_bands_mean_and_a_narrow_range_is_exact(tmp_path):
     values = np.where(np.arange(200_000) % 100 == 7, 101.0, 1.0)
     append(tmp_path, many_scalars(np.arange(len(values)), {"loss": values}))
-    loss = trainings_in(tmp_path)["."].curves["loss"]
+    loss = trainings_in(tmp_path)["."].scalars["loss"].curve
     whole = band_of(loss, Steps(), 1)
     assert (whole["low"], whole["high"]) == ([1], [101]) and 1 < whole["mean"][0] < 3
     exact = {"step": [150_006, 150_007, 150_008], "mean": [1, 101, 1]}
@@ -104,7 +107,7 @@ def test_a_wide_zoom_has_the_extremes_of_its_own_steps_and_reads_little(tmp_path
     # Each end has a larger spike just outside it, in the same bucket.
     values[[20_009, 20_010, 70_010, 70_011]] = 90, 9, -9, -90
     append(tmp_path, many_scalars(np.arange(len(values)), {"loss": values}))
-    loss, read, within = trainings_in(tmp_path)["."].curves["loss"], [], Piece.within
+    loss, read, within = trainings_in(tmp_path)["."].scalars["loss"].curve, [], Piece.within
     monkeypatch.setattr(Piece, "within", lambda p, steps: read.append(steps) or within(p, steps))
     for start, stop in ((20_010, 70_010), (20_011, 70_009), (-5, 50_000), (70_012, 10**9)):
         band, inside = band_of(loss, Steps(start, stop), 500), values[max(0, start) : stop + 1]
@@ -117,7 +120,7 @@ def test_a_wide_zoom_has_the_extremes_of_its_own_steps_and_reads_little(tmp_path
 def test_a_zoom_to_4000_points_of_a_longer_curve_has_the_means_of_all_of_them(tmp_path):
     values = np.random.default_rng(0).integers(0, 100, 5000)
     append(tmp_path, many_scalars(np.arange(len(values)), {"loss": values}))
-    band = band_of(trainings_in(tmp_path)["."].curves["loss"], Steps(500, 4499), 500)
+    band = band_of(trainings_in(tmp_path)["."].scalars["loss"].curve, Steps(500, 4499), 500)
     assert band["mean"] == pytest.approx(values[500:4500].reshape(500, 8).mean(axis=1).tolist())
 
 
@@ -192,6 +195,55 @@ def test_one_writer_for_a_whole_sweep_gives_a_row_for_each_trial(tmp_path):
 def test_it_starts_on_a_tag_that_people_rank_by(tmp_path, tags, first):
     append(tmp_path, b"".join(curve([0, 1], tag) for tag in tags))
     assert table_of(trainings_in(tmp_path), ["gone"], LATER)["chosen"] == [first]
+
+
+@pytest.mark.parametrize(
+    ("tag", "slopes", "goal"),
+    [
+        *((tag, [0], "min") for tag in ("val/loss", "reward_loss", "valPerplexity")),
+        *((tag, [0], "max") for tag in ("Loss/accuracy", "eval/mIoU", "val_f1", "ep_rew_mean")),
+        ("val/loss", [1], "min"),
+        # Where the words say nothing, or both, the curves decide.
+        ("q", [-1, -2, 1], "min"),
+        ("q", [1], "max"),
+        *((tag, [-1], "min") for tag in ("val/loss_dice", "loss/iou", "fid_score")),
+    ],
+)
+def test_which_way_is_better(tmp_path, tag, slopes, goal):
+    for run, slope in enumerate(slopes):
+        append(tmp_path / str(run), curve([0, 1], tag, slope.__mul__))
+    assert ranking_of(trainings_in(tmp_path), tag).goal == goal
+
+
+def test_the_best_comes_first_and_one_without_a_value_is_not_ranked(tmp_path):
+    for name, value in {"a": math.nan, "run10": 0, "run9": 0, "e": 1}.items():
+        append(tmp_path / name, curve([0], value=lambda _, value=value: value))
+    append(tmp_path / "other", curve([0], "lr"))
+    trainings = trainings_in(tmp_path)
+    assert ranking_of(trainings).names == ("run9", "run10", "e")
+    assert ranking_of(trainings, "loss", "max").best == "e"
+    assert rows_in(tmp_path)["e"]["places"] == {"loss": {"min": 2, "max": 0}}
+
+
+def test_a_trial_with_an_empty_event_file_has_a_row(tmp_path):
+    for trial in range(16):
+        append(tmp_path / f"trial{trial}", curve(range(9)) if trial < 6 else b"")
+    append(tmp_path / "pointer", b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\n")
+    rows = rows_in(tmp_path, now=time.time() + 600)
+    assert [row["status"] for row in rows.values()].count("ended early") == 10 and len(rows) == 16
+
+
+def test_when_one_run_grows_no_other_is_grouped_or_worked_out_again(tmp_path, monkeypatch):
+    layouts.keras(tmp_path)
+    logs = loaded(tmp_path / "logs")
+    trainings = TrainingSet(logs)
+    before = trainings.current()
+    monkeypatch.delattr(grouping, "training_folders")
+    append(tmp_path / "logs/fit_7/train", curve([99], value=lambda _: math.nan))
+    logs.refresh()
+    after = trainings.current()
+    assert [name for name in after if after[name] is not before[name]] == ["fit_7"]
+    assert list(after["fit_7"].non_finite) == ["train/loss"]
 
 
 def test_only_hyperparameters_that_differ_are_columns(tmp_path):

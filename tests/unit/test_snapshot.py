@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 
+from jupyter_tb_hpc.portable.overview.grouping import TrainingSet
 from jupyter_tb_hpc.portable.overview.scrubbing import Scrubber
 from jupyter_tb_hpc.portable.overview.snapshot import snapshot_of
-from jupyter_tb_hpc.portable.overview.trainings import TrainingSet
 
 from ..support.events import START, append, curve, hyperparameters, many_scalars, opening
 from ..support.reference import loaded
@@ -16,7 +16,7 @@ EVENT_FILE = "/logs/events.out.tfevents.1700000000.cn-7.site.org.4242.0"
 
 
 def snapshot(folder, names=None, **choices):
-    trainings = TrainingSet().of(loaded(folder).runs())
+    trainings = TrainingSet(loaded(folder)).current()
     return snapshot_of(trainings, names or list(trainings), START, 0, choices)
 
 

@@ -16,10 +16,10 @@ from jupyter_tb_hpc.logdirs.search import LogdirSearch
 from jupyter_tb_hpc.logdirs.tree import Findings, FolderTree, Skipped
 from jupyter_tb_hpc.portable.logtree.names import short_names
 from jupyter_tb_hpc.portable.logtree.sources import is_within
-from jupyter_tb_hpc.portable.logtree.trainings import Holds
+from jupyter_tb_hpc.portable.logtree.trainings import Contents, Holds
 
 from ..support import layouts
-from ..support.events import write_run
+from ..support.events import START, append, curve, opening, write_run
 
 
 def search(*roots, **options):
@@ -27,7 +27,7 @@ def search(*roots, **options):
 
 
 def rows_of(written):
-    folders = {path: Found(time, Holds.VALUES) for path, time in written.items()}
+    folders = {path: Found(time, Contents(Holds.VALUES)) for path, time in written.items()}
     return FolderTree(Findings({"/s"}, folders)).rows()
 
 
@@ -59,6 +59,16 @@ def test_a_layout_is_one_experiment_whose_runs_are_named_by_what_differs(
     (row,) = FolderTree(search(tmp_path / "home")).rows()
     assert (row["name"], row["trainings"]) == (name, sum(members.values()))
     assert outline(row["members"]) == members
+
+
+@pytest.mark.parametrize("subfolder", ["loss_{}", "loss/{}"], ids=["PyTorch", "tensorboardX"])
+@pytest.mark.parametrize("steps", [9, 5000])
+def test_the_folders_of_add_scalars_count_as_one_training(tmp_path, subfolder, steps):
+    append(tmp_path / "runs/gan", opening(START))
+    for key in ("generator", "discriminator"):
+        append(tmp_path / "runs/gan" / subfolder.format(key), opening(START) + curve(range(steps)))
+    (row,) = FolderTree(search(tmp_path)).rows()
+    assert (row["runs"], row["trainings"]) == (3, 1)
 
 
 NAMES = st.sampled_from(["a", "b", "runs", "logs", "train", "val", "version_0", "tensorboard"])

@@ -16,7 +16,6 @@ from __future__ import annotations
 import bisect
 import contextlib
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Callable, NamedTuple
@@ -24,6 +23,7 @@ from typing import Callable, NamedTuple
 from google.protobuf.message import DecodeError
 from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
+from ..logtree.names import in_natural_order
 from ..wire import Steps
 from .decoder import continues
 from .excerpts import excerpts
@@ -50,11 +50,10 @@ class Assembly(NamedTuple):
 
 
 def in_order(files: Iterable[FileSummary]) -> list[FileSummary]:
-    def natural(path: str) -> list[str]:
-        return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path)]
-
     begun = [file for file in files if file.opened != math.inf]
-    return sorted(begun, key=lambda f: (f.opened, natural(f.path))) if len(begun) > 1 else begun
+    if len(begun) > 1:
+        begun.sort(key=lambda file: (file.opened, in_natural_order(file.path)))
+    return begun
 
 
 def hparams_of(session: Series) -> str:

@@ -15,6 +15,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Callable
 
+from ..logtree.files import is_event_file
 from ..logtree.pool import Kind, Pool, Task
 from ..logtree.sources import LogSources
 from ..logtree.tree import LogTree, RunFolder, unused
@@ -60,6 +61,14 @@ class FolderState:
 
     def summaries(self) -> tuple[FileSummary, ...]:
         return tuple(file.summary for file in list(self.files.values()))
+
+    def as_empty_run(self) -> Run | None:
+        """A run with no curves, if the event files were read and hold no event."""
+        files = [f for path, f in list(self.files.items()) if is_event_file(os.path.basename(path))]
+        times = [file.stat[2] / 1e9 for file in files if file.stat and not file.damage]
+        if self.assembly.runs or not files or len(times) < len(files):
+            return None
+        return Run(max(times), [file.summary for file in files], {})
 
 
 def allowed_cores() -> int:
@@ -132,6 +141,11 @@ class LogSet:
                         runs[unused(f"{name} ({label})", runs)] = run
             self._named[with_superseded] = revision, runs
         return runs
+
+    def empty_runs(self) -> dict[str, Run]:
+        """Folders whose training died before it logged anything. TensorBoard does not list them."""
+        folders = [(name, f) for name, f in list(self._folders.items()) if not f.assembly.runs]
+        return {name: run for name, folder in folders if (run := folder.as_empty_run())}
 
     def refresh(self, tick: Callable[[], None] = lambda: None) -> None:
         """Find the runs, and read what is new, the newest first. Calls `tick` meanwhile."""

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from google.protobuf.message import DecodeError
+from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
 from ..wire import Steps
 from .excerpts import excerpts, read_spans, span_of
@@ -68,6 +71,15 @@ class Curve(NamedTuple):
     def has_points(self, steps: Steps) -> bool:
         return any(piece.has_points(steps) for piece in self.pieces)
 
+    @property
+    def highest_step(self) -> int:
+        return max(piece.outline.highest_step for piece in self.pieces)
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether no value is NaN or infinite."""
+        return all(np.isfinite(piece.outline.points.value).all() for piece in self.pieces)
+
     def top(self) -> tuple[int, float, float]:
         """The step, wall time and value of the last point at the highest step."""
         series = max((p.outline for p in reversed(self.pieces)), key=lambda s: s.highest_step)
@@ -110,6 +122,12 @@ class Run(NamedTuple):
     start_time: float
     files: list[FileSummary]
     curves: dict[Key, Curve]
+
+    def hparams_records(self, key: Key) -> Iterator[Any]:
+        """Each file's record of the HParams plugin under this key, if it can be parsed."""
+        for piece in self.curves[key].pieces if key in self.curves else []:
+            with contextlib.suppress(DecodeError):
+                yield HParamsPluginData.FromString(piece.outline.info.content)
 
     def every_point(self, keys: list[Key], steps: Steps) -> Iterator[tuple[list[Key], Rows]]:
         """Straight from the files, in the order of logging. Rows index the keys given with them."""

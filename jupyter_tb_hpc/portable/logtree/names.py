@@ -19,6 +19,11 @@ def parts_of(path: str) -> Parts:
     return tuple(part for part in path.split("/") if part)
 
 
+def in_natural_order(name: str) -> list[str]:
+    """A key for sorting that puts `run9` before `run10`."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+
+
 def short_names(paths: list[str]) -> list[str]:
     """The names of folders whose runs are not known. Each is taken for a run itself."""
     names = compared_names({path: [""] for path in paths})

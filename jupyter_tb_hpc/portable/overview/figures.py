@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,43 +17,58 @@ class Point(NamedTuple):
     value: float
 
 
+@dataclass(frozen=True)
+class Figures:
+    """`lowest` and `highest` are of the finite values. Of equal ones, the first counts."""
+
+    count: int
+    last: Point
+    lowest: Point | None
+    highest: Point | None
+    first_non_finite: Point | None
+
+    def as_json(self) -> dict[str, Any]:
+        """The `Figures` of docs/openapi.yaml."""
+        return {
+            "count": self.count,
+            "last": in_json(self.last.value),
+            "min": self.lowest and self.lowest.value,
+            "min_step": self.lowest and self.lowest.step,
+            "max": self.highest and self.highest.value,
+            "max_step": self.highest and self.highest.step,
+            "first_non_finite": self.first_non_finite and self.first_non_finite.step,
+        }
+
+
 def in_json(value: float) -> float | str:
     """JSON has no NaN or infinity, so they are text, as in TensorBoard's own answers."""
     return value if math.isfinite(value) else json.dumps(value)
 
 
-def highest_step(curve: Curve) -> int:
-    return max(piece.outline.highest_step for piece in curve.pieces)
-
-
 def last_point(curve: Curve) -> Point:
-    """The last one logged; but a later file that goes back for one step only ends nothing."""
-    top = highest_step(curve)
+    """The last point logged, passing over later files that go back for one step only.
+
+    Lightning's `test` opens such a file, and its point at step 0 is not where the curve ends.
+    """
+    top = curve.highest_step
     outlines = (piece.outline for piece in reversed(curve.pieces))
-    points = next(
-        s for s in outlines if s.highest_step == top or s.lowest_step < s.highest_step
-    ).points
-    return Point(int(points.step[-1]), float(points.value[-1]))
+    last = next(s for s in outlines if s.highest_step == top or s.lowest_step < s.highest_step)
+    return Point(int(last.points.step[-1]), float(last.points.value[-1]))
 
 
-def first_non_finite(curve: Curve) -> Point | None:
-    for piece in curve.pieces:
-        points = piece.outline.points
-        if not (finite := np.isfinite(points.value)).all():
-            index = finite.argmin()
-            return Point(int(points.step[index]), float(points.value[index]))
-    return None
-
-
-def figures_of(curve: Curve) -> dict[str, Any]:
-    """The `Figures` of docs/openapi.yaml. Of equal extremes, the first counts."""
+def figures_of(curve: Curve) -> Figures:
     steps = np.concatenate([piece.outline.points.step for piece in curve.pieces])
     values = np.concatenate([piece.outline.points.value for piece in curve.pieces])
-    finite, broken = np.isfinite(values), first_non_finite(curve)
-    steps, values = steps[finite], values[finite]
-    figures: dict[str, Any] = {"count": curve.total, "last": in_json(last_point(curve).value)}
-    for name, pick in (("min", np.argmin), ("max", np.argmax)):
-        index = pick(values) if len(values) else None
-        figures[name] = None if index is None else float(values[index])
-        figures[f"{name}_step"] = None if index is None else int(steps[index])
-    return {**figures, "first_non_finite": broken and broken.step}
+    is_finite = np.isfinite(values)
+    finite = np.flatnonzero(is_finite)
+
+    def point_at(index: np.intp) -> Point:
+        return Point(int(steps[index]), float(values[index]))
+
+    return Figures(
+        count=curve.total,
+        last=last_point(curve),
+        lowest=point_at(finite[values[finite].argmin()]) if len(finite) else None,
+        highest=point_at(finite[values[finite].argmax()]) if len(finite) else None,
+        first_non_finite=None if is_finite.all() else point_at(is_finite.argmin()),
+    )

@@ -8,9 +8,9 @@ from typing import Any
 
 from ..wire import Steps
 from .bands import Band, band_of, columns_each
+from .model import Trainings
 from .scrubbing import Scrubber
 from .table import table_of
-from .trainings import Training
 
 ALL_COLUMNS = 150_000  # of about 40 bytes
 FEWEST_COLUMNS = 50
@@ -25,7 +25,7 @@ def rounded(band: Band) -> Band:
 
 
 def snapshot_of(
-    trainings: Mapping[str, Training],
+    trainings: Trainings,
     names: Sequence[str],
     now: float,
     warnings: int,
@@ -36,29 +36,41 @@ def snapshot_of(
     Of the dashboard's `choices`, only those are kept that name what the snapshot has.
     """
     table = table_of(trainings, None, now, names)
-    curves = [curve for row in table["runs"] for curve in trainings[row["name"]].curves.values()]
-    columns = columns_each(len(curves), ALL_COLUMNS, FEWEST_COLUMNS)
+    shown = {row["name"]: trainings[row["name"]] for row in table["runs"]}
+    curves = sum(len(training.scalars) for training in shown.values())
+    columns = columns_each(curves, ALL_COLUMNS, FEWEST_COLUMNS)
     scrubber = Scrubber(path for training in trainings.values() for path in training.files)
-    clean, ticked, bands = scrubber.text, set(choices.get("ticked", names)), {}
-    kept = {
-        "tags": [clean(tag) for tag in choices.get("tags", ()) if tag in table["tags"]],
-        "best": {clean(t): end for t, end in choices.get("best", {}).items() if t in table["tags"]},
+    clean = scrubber.text
+
+    def by_clean_tag(by_tag: Mapping[str, Any]) -> dict[str, Any]:
+        return {clean(tag): value for tag, value in by_tag.items() if tag in table["goals"]}
+
+    ticked = set(choices.get("ticked", names))
+    kept_choices = {
+        "tags": [clean(tag) for tag in choices.get("tags", ()) if tag in table["goals"]],
+        "best": by_clean_tag(choices.get("best", {})),
         "exceptions": [clean(name) for name in names if name not in ticked],
         **{name: bool(choices.get(name)) for name in ("isLog", "groupsSeeds")},
     }
-    for row in table["runs"]:
-        training, row["name"] = trainings[row["name"]], clean(row["name"])
+    bands = {}
+    for row, training in zip(table["runs"], shown.values()):
+        row["name"] = clean(row["name"])
         for tag in training.non_finite:
             row["reason"] = row["reason"].replace(f"{tag} was", f"{clean(tag)} was")
         row["hparams"] = {clean(k): scrubber.hparam(k, v) for k, v in row["hparams"].items()}
-        row["scalars"] = {clean(tag): figures for tag, figures in row["scalars"].items()}
-        row["sparks"] = {clean(tag): rounded(band) for tag, band in row["sparks"].items()}
+        row["sparks"] = {tag: rounded(band) for tag, band in row["sparks"].items()}
+        row.update({field: by_clean_tag(row[field]) for field in ("scalars", "sparks", "places")})
         bands[row["name"]] = {
-            clean(tag): rounded(band_of(curve, Steps(), columns))
-            for tag, curve in training.curves.items()
+            clean(tag): rounded(band_of(scalar.curve, Steps(), columns))
+            for tag, scalar in training.scalars.items()
         }
     table.update({key: list(map(clean, table[key])) for key in ("tags", "chosen", "hparams")})
-    left_out = len(trainings) - len(table["runs"])
-    facts = {"columns": columns, "left_out": left_out, "warnings": warnings, "choices": kept}
-    text = json.dumps({"table": table, "bands": bands, **facts}, separators=(",", ":"))
-    return text.replace("<", "\\u003c").encode()
+    snapshot = {
+        "table": {**table, "goals": by_clean_tag(table["goals"])},
+        "bands": bands,
+        "columns": columns,
+        "left_out": len(trainings) - len(shown),
+        "warnings": warnings,
+        "choices": kept_choices,
+    }
+    return json.dumps(snapshot, separators=(",", ":")).replace("<", "\\u003c").encode()

@@ -5,37 +5,30 @@ from __future__ import annotations
 import math
 import posixpath
 from collections import defaultdict
-from collections.abc import Mapping
-from typing import NamedTuple
 
 from ..logtree.trainings import LIVE_SECONDS
-from .figures import highest_step, in_json, last_point
-from .trainings import Training
+from .figures import in_json
+from .model import Training, Trainings, Verdict
 
 WELL_SHORT = 0.8  # of the step that its siblings usually reach
 MISSED_WRITES = 3  # a training that logs once an hour has not ended after ten minutes
 
 
-class Verdict(NamedTuple):
-    status: str
-    reason: str
-    holds_until: float = math.inf  # unless something is logged
-
-
 def non_finite_reason(training: Training) -> str:
-    """Names the tag that broke first, of those that stayed broken if there are any."""
-    lasts = {tag: last_point(training.curves[tag]) for tag in training.non_finite}
-    tag, first = min(
-        training.non_finite.items(),
-        key=lambda entry: (math.isfinite(lasts[entry[0]].value), entry[1].step),
-    )
+    """Name the tag that broke first, of those that stayed broken if there are any."""
+    breaks = [
+        (math.isfinite(figures.last.value), figures.first_non_finite, tag)
+        for tag, figures in training.non_finite.items()
+        if figures.first_non_finite
+    ]
+    has_recovered, first, tag = min(breaks, key=lambda each: (each[0], each[1].step))
     reason = f"{tag} was {in_json(first.value)} at step {first.step:,}"
-    if math.isfinite(lasts[tag].value):
+    if has_recovered:
         reason += ", but its last value is finite"
-    return f"{reason}." + (f" {len(lasts)} tags have such values." if len(lasts) > 1 else "")
+    return f"{reason}." + (f" {len(breaks)} tags have such values." if len(breaks) > 1 else "")
 
 
-def families(trainings: Mapping[str, Training]) -> dict[str, str]:
+def families(trainings: Trainings) -> dict[str, str]:
     """For each name, the nearest folder above that holds another training's folder too."""
     counts: dict[str, int] = defaultdict(int)
     for folder in {training.folder for training in trainings.values()}:
@@ -53,28 +46,28 @@ def families(trainings: Mapping[str, Training]) -> dict[str, str]:
 
 def typical_of(family: list[Training], now: float) -> Training | None:
     """The one that got a median way. Those that have just begun must not lower the bar."""
-    sound = sorted((t for t in family if t.curves and not t.non_finite), key=lambda t: t.step or 0)
+    sound = sorted((t for t in family if t.scalars and not t.non_finite), key=lambda t: t.step or 0)
     quiet = [training for training in sound if now - training.last_write >= LIVE_SECONDS]
     medians = [among[len(among) // 2] for among in (sound, quiet) if among]
     return max(medians, key=lambda training: training.step or 0, default=None)
 
 
 def falls_short(training: Training, typical: Training) -> bool:
-    goal, shared = typical.step or 0, training.curves.keys() & typical.curves.keys()
-    if (training.step or 0) >= WELL_SHORT * goal or (training.curves and not shared):
+    goal, shared = typical.step or 0, training.scalars.keys() & typical.scalars.keys()
+    if (training.step or 0) >= WELL_SHORT * goal or (training.scalars and not shared):
         return False
-    if training.step == 0 and len(shared) < len(training.curves):
+    if training.step == 0 and len(shared) < len(training.scalars):
         return False  # a test of a checkpoint, which Lightning gives a folder of its own
     # With a larger batch the same epochs take fewer steps, but give as many validations.
     return not any(
-        1 < typical.curves[tag].total == training.curves[tag].total
-        and highest_step(typical.curves[tag]) >= WELL_SHORT * goal
+        1 < typical.scalars[tag].curve.total == training.scalars[tag].curve.total
+        and typical.scalars[tag].curve.highest_step >= WELL_SHORT * goal
         for tag in shared
     )
 
 
 def usual_gap(training: Training) -> float:
-    most = max((curve.total for curve in training.curves.values()), default=1)
+    most = max((scalar.curve.total for scalar in training.scalars.values()), default=1)
     return (training.last_write - training.start_time) / most
 
 
@@ -94,7 +87,7 @@ def verdict_on(training: Training, typical: Training | None, now: float) -> Verd
     )
 
 
-def verdicts_on(trainings: Mapping[str, Training], now: float) -> dict[str, Verdict]:
+def verdicts_on(trainings: Trainings, now: float) -> dict[str, Verdict]:
     family_of, members = families(trainings), defaultdict(list)
     wanted = set(family_of.values())
     for training in trainings.values():

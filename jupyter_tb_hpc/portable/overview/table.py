@@ -1,55 +1,31 @@
-"""The trainings as JSON: for the `runs` route, and for the dashboard's table."""
+"""The trainings as JSON: for the `runs` route, and for the table of Runs."""
 
 from __future__ import annotations
 
 import math
-import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any, Callable
+from collections.abc import Container, Sequence
+from typing import Any, get_args
 
-from ..wire import Steps
-from .bands import band_of
-from .figures import figures_of
-from .status import Verdict, verdicts_on
-from .trainings import Training
-
-SPARK_COLUMNS = 24
-HELD_OUT = r"(?!.*train(ing)?$)(?=.*(?<![a-z])(val|valid|validation|eval|dev)(?![a-z]))"
-# The first that some tag fits is the one that people most likely rank by.
-LIKELY_TAGS = [
-    re.compile(pattern, re.I)
-    for pattern in (
-        HELD_OUT + ".*loss",
-        HELD_OUT + ".*(acc|reward|return|score|error|f1|auc|iou)",
-        "(?=.*test).*(loss|acc)",
-        ".*(reward|_rew_|return)",
-        ".*loss",
-        ".*acc",
-        "",
-    )
-]
+from ..events.export import fits
+from .model import Goal, Training, Trainings, Verdict
+from .ranking import likely_goal, ranking_of, starting_tag
+from .status import verdicts_on
 
 
-def first_tag(counts: Counter[str]) -> list[str]:
-    """None if there are no tags. One that few trainings have is of no use for ranking."""
-    most = max(counts.values(), default=0)
-    common = [tag for tag, count in counts.items() if 2 * count >= most]
-    common.sort(key=lambda tag: (tag.endswith(("step", "max", "min", "std")), len(tag), tag))
-    return next(([tag] for likely in LIKELY_TAGS for tag in common if likely.match(tag)), [])
+def tags_in(trainings: Trainings) -> set[str]:
+    return {tag for training in trainings.values() for tag in training.scalars}
 
 
-def differing_hparams(trainings: Mapping[str, Training]) -> list[str]:
+def differing_hparams(trainings: Trainings) -> list[str]:
     """Trainings with none at all, such as one that died before it logged them, do not count."""
     sets = [training.hparams for training in trainings.values() if training.hparams]
     names = sorted({name for hparams in sets for name in hparams})
     return [name for name in names if len({repr(hparams.get(name)) for hparams in sets}) > 1]
 
 
-def row_of(
-    name: str, training: Training, verdict: Verdict, is_wanted: Callable[[str], bool]
-) -> dict[str, Any]:
-    """The `Run` of docs/openapi.yaml."""
+def row_of(name: str, training: Training, verdict: Verdict, tags: Container[str]) -> dict[str, Any]:
+    """The `Run` of docs/openapi.yaml, with the figures of `tags`."""
+    scalars = training.scalars
     return {
         "name": name,
         "status": verdict.status,
@@ -57,15 +33,27 @@ def row_of(
         "step": training.step,
         "last_write": training.last_write,
         "hparams": training.hparams,
-        "scalars": {t: figures_of(curve) for t, curve in training.curves.items() if is_wanted(t)},
+        "scalars": {tag: scalars[tag].figures.as_json() for tag in scalars if tag in tags},
+    }
+
+
+def document_of(
+    trainings: Trainings, now: float, tag_globs: list[str], rank: str | None, goal: Goal | None
+) -> dict[str, Any]:
+    """The answer of the `runs` route."""
+    verdicts = verdicts_on(trainings, now)
+    ranking = ranking_of(trainings, rank, goal)
+    tags = {tag for tag in tags_in(trainings) if fits(tag, tag_globs)}
+    return {
+        "rank": ranking and ranking.tag,
+        "goal": ranking and ranking.goal,
+        "best": ranking and ranking.best,
+        "runs": [row_of(name, each, verdicts[name], tags) for name, each in trainings.items()],
     }
 
 
 def table_of(
-    trainings: Mapping[str, Training],
-    tags: Sequence[str] | None,
-    now: float,
-    names: Sequence[str] | None = None,
+    trainings: Trainings, tags: Sequence[str] | None, now: float, names: Sequence[str] | None = None
 ) -> dict[str, Any]:
     """The `ITable` of labextension/src/runs/data.ts. With no `tags` that exist, it picks one.
 
@@ -74,25 +62,31 @@ def table_of(
     verdicts = verdicts_on(trainings, now)
     if names is not None:
         trainings = {name: trainings[name] for name in names if name in trainings}
-    counts = Counter(tag for training in trainings.values() for tag in training.curves)
-    chosen = [tag for tag in tags or () if tag in counts] or first_tag(counts)
-    wanted, hparams, rows = (
-        set(counts if tags is None else chosen),
-        differing_hparams(trainings),
-        [],
-    )
+    all_tags = tags_in(trainings)
+    chosen = [tag for tag in tags or () if tag in all_tags]
+    if not chosen and (first := starting_tag(trainings)) is not None:
+        chosen = [first]
+    wanted = all_tags if tags is None else set(chosen)
+    hparams = differing_hparams(trainings)
+    rows = {}
     for name, training in trainings.items():
-        row = row_of(name, training, verdicts[name], wanted.__contains__)
+        row = rows[name] = row_of(name, training, verdicts[name], wanted)
         row["hparams"] = {key: training.hparams[key] for key in hparams if key in training.hparams}
-        curves = {tag: training.curves[tag] for tag in row["scalars"]}
-        row["sparks"] = {tag: band_of(c, Steps(), SPARK_COLUMNS) for tag, c in curves.items()}
-        rows.append(row)
+        row["sparks"] = {tag: training.scalars[tag].spark for tag in row["scalars"]}
+        row["places"] = {tag: {} for tag in row["scalars"]}
+    # Both ways, so that the page can turn the order round, in a snapshot too.
+    for tag in wanted:
+        for goal in get_args(Goal):
+            ranking = ranking_of(trainings, tag, goal)
+            for place, name in enumerate(ranking.names if ranking else ()):
+                rows[name]["places"][tag][goal] = place
     until = min((verdict.holds_until for verdict in verdicts.values()), default=math.inf)
     return {
         "now": now,
         "holds_for": None if until == math.inf else until - now,
-        "tags": sorted(counts),
+        "tags": sorted(all_tags),
         "chosen": chosen,
+        "goals": {tag: likely_goal(trainings, tag) for tag in sorted(wanted)},
         "hparams": hparams,
-        "runs": rows,
+        "runs": list(rows.values()),
     }

@@ -10,13 +10,12 @@ from tensorboard.backend import http_util
 from tensorboard.plugins import base_plugin
 from werkzeug.wrappers import Request, Response
 
-from ..events.export import fits
 from ..events.summary import FileChangedError
 from ..overview.bands import band_of, columns_each
+from ..overview.grouping import TrainingSet
 from ..overview.snapshot import snapshot_of
-from ..overview.status import non_finite_reason, verdicts_on
-from ..overview.table import row_of, table_of
-from ..overview.trainings import Training, TrainingSet
+from ..overview.status import non_finite_reason
+from ..overview.table import document_of, table_of, tags_in
 from ..wire import RUNS_PLUGIN, Steps
 from .downloads import RefusalError, load_all, unreadable
 from .loader import RunLoader
@@ -46,7 +45,8 @@ class RunsPlugin(base_plugin.TBPlugin):
     plugin_name = RUNS_PLUGIN
 
     def __init__(self, loader: RunLoader) -> None:
-        self._loader, self._set = loader, TrainingSet()
+        self._loader = loader
+        self._trainings = TrainingSet(loader.logs)
 
     def is_active(self) -> bool:
         return False  # TensorBoard shows it once there is data for `data_plugin_names`
@@ -63,42 +63,46 @@ class RunsPlugin(base_plugin.TBPlugin):
         answers = self.runs, self.table, self.bands, self.non_finite, self.snapshot
         return {f"/{answer.__name__}": route_to(answer) for answer in answers}
 
-    def _trainings(self) -> dict[str, Training]:
-        return self._set.of(self._loader.logs.runs())
-
     def runs(self, request: Request) -> object:
         """The public route. It waits for all logs, so that no figure passes for final too soon."""
         load_all(self._loader)
-        trainings, tags = self._trainings(), request.args.getlist("tags")
-        verdicts = verdicts_on(trainings, time.time())
-        rows = [
-            row_of(n, t, verdicts[n], lambda tag: fits(tag, tags)) for n, t in trainings.items()
-        ]
-        return {"runs": rows}
+        trainings = self._trainings.current()
+        rank = request.args.get("rank") or None
+        goal: Any = request.args.get("goal") or None
+        if goal not in (None, "min", "max"):
+            raise RefusalError(400, f"goal is {goal[:40]!r}. Give min or max.")
+        if rank is not None and rank not in tags_in(trainings):
+            raise RefusalError(400, f"No run has the scalar {rank[:200]!r}. Rank by another tag.")
+        return document_of(trainings, time.time(), request.args.getlist("tags"), rank, goal)
 
     def table(self, request: Request) -> object:
         self._loader.freshen()
         is_loading = not self._loader.has_loaded
-        table = table_of(self._trainings(), json.loads(request.data)["tags"], time.time())
+        table = table_of(self._trainings.current(), json.loads(request.data)["tags"], time.time())
         return {**table, "is_loading": is_loading}
 
     def bands(self, request: Request) -> object:
-        asked, trainings = json.loads(request.data), self._trainings()
+        asked = json.loads(request.data)
         ends = {end: asked[end] for end in ("start", "stop") if asked.get(end) is not None}
-        steps, tag = Steps(**ends).intersection(Steps()), asked["tag"]
-        found = {n: trainings[n].curves.get(tag) for n in asked["runs"] if n in trainings}
-        columns = columns_each(len(found), COLUMNS_IN_A_CHART, FEWEST_COLUMNS)
-        return {name: band_of(curve, steps, columns) for name, curve in found.items() if curve}
+        steps = Steps(**ends).intersection(Steps())
+        trainings = self._trainings.current()
+        curves = {
+            name: trainings[name].scalars[asked["tag"]].curve
+            for name in asked["runs"]
+            if name in trainings and asked["tag"] in trainings[name].scalars
+        }
+        columns = columns_each(len(curves), COLUMNS_IN_A_CHART, FEWEST_COLUMNS)
+        return {name: band_of(curve, steps, columns) for name, curve in curves.items()}
 
     def non_finite(self, request: Request) -> object:
         """By folder and start, since a new attempt takes over the name of the one before."""
-        broken = ((name, t) for name, t in self._trainings().items() if t.non_finite)
+        broken = ((name, t) for name, t in self._trainings.current().items() if t.non_finite)
         return {f"{t.folder} {t.start_time}": [name, non_finite_reason(t)] for name, t in broken}
 
     def snapshot(self, request: Request) -> object:
         load_all(self._loader)
         asked, warnings = json.loads(request.data), len(self._loader.logs.warnings)
-        trainings = self._trainings()
+        trainings = self._trainings.current()
         names = list(trainings) if asked["runs"] is None else asked["runs"]
         return snapshot_of(trainings, names, time.time(), warnings, asked["choices"])
 

@@ -3,28 +3,19 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from google.protobuf.message import DecodeError
 from tensorboard.plugins.hparams import api_pb2, plugin_data_pb2
 
 from ..events.runs import Run
-from ..events.values import EXPERIMENT, SESSION, Key
+from ..events.values import EXPERIMENT, SESSION
 
 TYPES = {
     "number_value": api_pb2.DATA_TYPE_FLOAT64,
     "string_value": api_pb2.DATA_TYPE_STRING,
     "bool_value": api_pb2.DATA_TYPE_BOOL,
 }
-
-
-def records(run: Run, key: Key) -> Iterator[Any]:
-    for piece in run.curves[key].pieces if key in run.curves else []:
-        try:
-            yield plugin_data_pb2.HParamsPluginData.FromString(piece.outline.info.content)
-        except DecodeError:
-            continue
 
 
 def ancestors(name: str) -> list[str]:
@@ -35,7 +26,7 @@ def ancestors(name: str) -> list[str]:
 def declared_by_session(name: str, runs: Mapping[str, Run]) -> Any:
     """The columns that TensorBoard would work out for a session, were there no experiment."""
     experiment = api_pb2.Experiment()
-    for record in records(runs[name], SESSION):
+    for record in runs[name].hparams_records(SESSION):
         for hparam, value in record.session_start_info.hparams.items():
             kind = TYPES.get(value.WhichOneof("kind"), api_pb2.DATA_TYPE_UNSET)
             experiment.hparam_infos.add(name=hparam, type=kind)
@@ -67,7 +58,9 @@ def widen(known: Any, other: Any) -> None:
 def union_of_experiments(runs: Mapping[str, Run]) -> bytes:
     """The content to give for every run's experiment record."""
     names = sorted(runs)
-    declared = [record.experiment for name in names for record in records(runs[name], EXPERIMENT)]
+    declared = [
+        record.experiment for name in names for record in runs[name].hparams_records(EXPERIMENT)
+    ]
     governed = {name for name in names if EXPERIMENT in runs[name].curves}
     declared += [
         declared_by_session(name, runs)

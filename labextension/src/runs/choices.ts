@@ -2,12 +2,12 @@
 
 import type { IStepRange } from '../points/view';
 
-export type End = 'min' | 'max';
+export type Goal = 'min' | 'max';
 
 export interface IChoices extends IStepRange {
   /** The first is charted and ranked by. With none, the board picks one. */
   tags: string[];
-  best: Record<string, End>;
+  best: Record<string, Goal>;
   /** Whether a run is ticked unless it is among the `exceptions`. */
   ticksAll: boolean;
   exceptions: string[];

@@ -1,7 +1,7 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 
 import { formatNumber, hasRange, IStepRange, parseRange } from '../points/view';
-import type { End, IChoices } from './choices';
+import type { Goal, IChoices } from './choices';
 import type { ITable } from './data';
 import { h } from './dom';
 
@@ -24,11 +24,11 @@ export class Controls {
     onProblem: (error: unknown) => void,
     extra: HTMLElement[]
   ) {
-    const { _tag, _end, _isLog, _groups, _from, _to, _allSteps, _filter, _more } = this;
+    const { _tag, _goal, _isLog, _groups, _from, _to, _allSteps, _filter, _more } = this;
     const others = (tag: string) => this._tags.slice(1).filter(other => other !== tag);
     _tag.onchange = () =>
       _choose({ tags: [_tag.value, ...others(_tag.value)], sortBy: '', isReversed: false });
-    _end.onchange = () => _choose({ best: { ...this._best, [_tag.value]: _end.value as End } });
+    _goal.onchange = () => _choose({ best: { ...this._best, [_tag.value]: _goal.value as Goal } });
     _more.onchange = () => _choose({ tags: [...new Set([...this._tags, _more.value])] });
     _isLog.onchange = () => _choose({ isLog: _isLog.checked });
     _groups.onchange = () => _choose({ groupsSeeds: _groups.checked });
@@ -46,7 +46,7 @@ export class Controls {
     };
     this.forChart.append(
       labelled('Tag', _tag),
-      labelled('Best is', _end),
+      labelled('Best is', _goal),
       h('label', {}, _isLog, 'Log scale'),
       h('label', {}, _groups, 'Group seeds'),
       h('span', {}, 'Steps', _from, 'to', _to, _allSteps),
@@ -58,7 +58,7 @@ export class Controls {
   show(
     table: ITable,
     choices: IChoices,
-    endOf: (tag: string) => End,
+    goalOf: (tag: string) => Goal,
     range: IStepRange,
     shown: number
   ): void {
@@ -71,7 +71,7 @@ export class Controls {
       this._listed = tags;
     }
     this._tag.value = table.chosen[0] ?? '';
-    this._end.value = endOf(this._tag.value);
+    this._goal.value = goalOf(this._tag.value);
     this._more.selectedIndex = 0;
     [this._isLog.checked, this._groups.checked] = [choices.isLog, choices.groupsSeeds];
     this._filter.value = choices.filter;
@@ -102,7 +102,7 @@ export class Controls {
   private _range = '';
   private _removable = '';
   private _tag = h('select', { ariaLabel: 'Tag' });
-  private _end = h(
+  private _goal = h(
     'select',
     { ariaLabel: 'Best is' },
     new Option('lowest', 'min'),

@@ -1,10 +1,10 @@
 import { hasRange, IStepRange } from '../points/view';
 import { Chart, ILine, omissionsOf } from './chart';
-import { End, IChoices, tickTest } from './choices';
+import { Goal, IChoices, tickTest } from './choices';
 import { Controls } from './controls';
 import { IBand, ISource, ITable, own, Row } from './data';
 import { h } from './dom';
-import { guessedEnd, matching } from './ranking';
+import { matching } from './rows';
 import { combined, ISeedGroup, seedGroups } from './seeds';
 import { bestLine, troubleLine } from './summary';
 import { RunTable } from './table';
@@ -88,11 +88,11 @@ export class Dashboard {
     this.node.ariaBusy = 'false';
   };
 
-  private _endOf = (tag: string): End =>
-    own(this._choices.best, tag) ?? guessedEnd(tag, this.table?.runs ?? []);
+  private _goalOf = (tag: string): Goal =>
+    own(this._choices.best, tag) ?? own(this.table?.goals, tag) ?? 'max';
 
   private async _draw(): Promise<boolean> {
-    const { table, _choices: choices, _endOf: endOf } = this;
+    const { table, _choices: choices, _goalOf: goalOf } = this;
     if (!table) {
       return false;
     }
@@ -115,8 +115,8 @@ export class Dashboard {
     this.node.ariaBusy = 'true';
     this._problem.textContent = '';
     this._summary.replaceChildren(...this._summaryOf(table, rows, tag));
-    this._controls.show(table, choices, endOf, range, rows.length);
-    this._runTable.draw({ table, rows, choices, endOf, colors });
+    this._controls.show(table, choices, goalOf, range, rows.length);
+    this._runTable.draw({ table, rows, choices, goalOf, colors });
     try {
       const bands = await fetching;
       if (turn === this._chartTurn) {
@@ -149,7 +149,7 @@ export class Dashboard {
       const none = table.chosen.length ? 'No run matches the filter.' : 'There are no scalars yet.';
       return [...lines, h('p', {}, none)];
     }
-    return [...lines, bestLine(rows, tag, this._endOf(tag)), troubleLine(rows)];
+    return [...lines, bestLine(rows, tag, this._goalOf(tag)), troubleLine(rows)];
   }
 
   private _bandsOf(tag: string, rows: Row[], range: IStepRange): Promise<Record<string, IBand>> {

@@ -2,7 +2,7 @@
 
 import type { components } from '../openapi';
 import type { IStepRange } from '../points/view';
-import type { IChoices } from './choices';
+import type { Goal, IChoices } from './choices';
 
 export type Figures = components['schemas']['Figures'];
 export type Values = (number | null)[];
@@ -17,7 +17,11 @@ export interface IBand {
   broken?: number[];
 }
 
-export type Row = components['schemas']['Run'] & { sparks: Record<string, IBand> };
+export type Row = components['schemas']['Run'] & {
+  sparks: Record<string, IBand>;
+  /** By tag and goal, how many runs come before this one. Absent if it is not ranked. */
+  places: Record<string, Partial<Record<Goal, number>>>;
+};
 
 export interface ITable {
   now: number;
@@ -26,6 +30,8 @@ export interface ITable {
   is_loading?: boolean;
   tags: string[];
   chosen: string[];
+  /** Which way is better for each chosen tag, unless the user says otherwise. */
+  goals: Record<string, Goal>;
   /** Those that differ between runs. */
   hparams: string[];
   runs: Row[];

@@ -1,20 +1,23 @@
 // The words above the dashboard: the best run, the runs in trouble, and what a snapshot holds.
 
-import type { End } from './choices';
+import type { Goal } from './choices';
 import { ISnapshot, own, Row } from './data';
 import { counted, h, shortNumber } from './dom';
-import { bestRows, isInTrouble } from './ranking';
+import { isInTrouble, sorted } from './rows';
 import { statusBadge } from './table';
 
 const MOST_NAMED = 6;
 
-export function bestLine(rows: Row[], tag: string, end: End): HTMLElement {
-  const [best, ...ties] = bestRows(rows, tag, end);
+export function bestLine(rows: Row[], tag: string, goal: Goal): HTMLElement {
+  const placeOf = (row: Row) => own(row.places, tag)?.[goal];
+  const ranked = rows.filter(row => placeOf(row) !== undefined);
+  const [best, ...others] = sorted(ranked, placeOf, false);
   const figures = best && own(best.scalars, tag);
   if (!figures) {
     return h('p', {}, `No run here has a finite ${tag}.`);
   }
-  const [value, step] = [figures[end]!, figures[`${end}_step`]!].map(shortNumber);
+  const [value, step] = [figures[goal]!, figures[`${goal}_step`]!].map(shortNumber);
+  const ties = others.filter(row => own(row.scalars, tag)?.[goal] === figures[goal]);
   const lacking = rows.filter(row => !own(row.scalars, tag)).length;
   return h(
     'p',
@@ -22,7 +25,7 @@ export function bestLine(rows: Row[], tag: string, end: End): HTMLElement {
     'Best: ',
     h('strong', {}, best.name),
     ...(isInTrouble(best) ? [' ', statusBadge(best)] : []),
-    `, with the ${end === 'min' ? 'lowest' : 'highest'} ${tag}: ${value} at step ${step}.`,
+    `, with the ${goal === 'min' ? 'lowest' : 'highest'} ${tag}: ${value} at step ${step}.`,
     ties.length > 0 && ` It ties with ${counted(ties.length, 'other')}.`,
     lacking > 0 && ` This leaves out ${counted(lacking, 'run')} with no such tag.`
   );

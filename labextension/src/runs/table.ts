@@ -1,7 +1,7 @@
-import { End, IChoices, tickTest, withTicked } from './choices';
+import { Goal, IChoices, tickTest, withTicked } from './choices';
 import { IBand, ITable, own, Row } from './data';
 import { h, shortNumber, svg, timeText } from './dom';
-import { Cell, sorted } from './ranking';
+import { Cell, sorted } from './rows';
 
 const PAGE = 100;
 const STATUSES = ['non-finite', 'ended early', 'live', 'quiet'];
@@ -20,7 +20,7 @@ export interface ITableView {
   /** Those that the filter lets through. */
   rows: Row[];
   choices: IChoices;
-  endOf(tag: string): End;
+  goalOf(tag: string): Goal;
   colors: Map<string, string>;
 }
 
@@ -56,16 +56,18 @@ function sparkline(band: IBand | undefined, color = 'currentColor'): HTMLElement
 function columnsOf(view: ITableView): IColumn[] {
   const { table, colors } = view;
   const ofTag = (tag: string): IColumn[] => {
-    const end = view.endOf(tag);
+    const goal = view.goalOf(tag);
     const figures = (row: Row) => own(row.scalars, tag);
-    const startsHigh = end === 'max';
+    const startsHigh = goal === 'max';
+    const placeOf = (row: Row) => own(row.places, tag)?.[goal];
     return [
       {
         id: `best:${tag}`,
         label: `${startsHigh ? 'Highest' : 'Lowest'} ${tag}`,
         startsHigh,
-        cellOf: row => figures(row)?.[end],
-        draw: row => figure(figures(row)?.[end], ` at step ${figures(row)?.[`${end}_step`]}`)
+        // Sorted from high to low, the first place must still come first.
+        cellOf: row => (startsHigh && placeOf(row) ? -placeOf(row)! : placeOf(row)),
+        draw: row => figure(figures(row)?.[goal], ` at step ${figures(row)?.[`${goal}_step`]}`)
       },
       {
         id: `last:${tag}`,

@@ -1,37 +1,8 @@
-// Which runs are best, and which rows the table shows in what order.
+// Which rows the table shows, and in what order.
 
-import type { End } from './choices';
-import { own, Row } from './data';
-
-const LOW_WORDS =
-  /loss|^(err|errors?|r?mse|mae|mape|nll|perplexity|ppl|bp[bcd]|wer|cer|[fk]id|cost|regret|lpips)$/;
-const HIGH_WORDS =
-  /accuracy|^(acc|rew|rewards?|returns?|score|f|au(ro)?c|m?iou|m?ap|dice|bleu|rouge|precision|recall|psnr|ssim|success)$/;
+import type { Row } from './data';
 
 export type Cell = number | string | boolean | null | undefined;
-
-/**
- * By the tag's words. If they say nothing, or both as in `loss/dice` and `Loss/accuracy`, by where
- * most runs' curves head; failing that, by the last telling word.
- */
-export function guessedEnd(tag: string, rows: Row[]): End {
-  const ends = tag
-    .replace(/([a-z])([A-Z][a-z])/g, '$1 $2')
-    .toLowerCase()
-    .split(/[^a-z]+/)
-    .flatMap((word): End[] =>
-      LOW_WORDS.test(word) ? ['min'] : HIGH_WORDS.test(word) ? ['max'] : []
-    );
-  if (new Set(ends).size === 1) {
-    return ends[0]!;
-  }
-  const rises = rows.map(row => {
-    const means = own(row.sparks, tag)?.mean.filter(mean => mean !== null) ?? [];
-    return Math.sign((means.at(-1) ?? 0) - (means[0] ?? 0));
-  });
-  const heading = rises.reduce((sum, rise) => sum + rise, 0);
-  return heading === 0 ? (ends.at(-1) ?? 'max') : heading < 0 ? 'min' : 'max';
-}
 
 const names = new Intl.Collator('en', { numeric: true });
 
@@ -48,17 +19,6 @@ export function sorted(rows: Row[], cellOf: (row: Row) => Cell, isReversed: bool
     );
   });
   return entries.map(entry => entry.row);
-}
-
-/** All the rows that share the best value. */
-export function bestRows(rows: Row[], tag: string, end: End): Row[] {
-  const bestOf = (row: Row) => own(row.scalars, tag)?.[end] ?? null;
-  const ranked = sorted(
-    rows.filter(row => bestOf(row) !== null),
-    bestOf,
-    end === 'max'
-  );
-  return ranked.filter(row => bestOf(row) === bestOf(ranked[0]!));
 }
 
 export const isInTrouble = (row: Row): boolean =>
