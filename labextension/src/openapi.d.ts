@@ -473,6 +473,10 @@ export interface paths {
                 query?: {
                     /** @description Only the figures of the tags that match one of these globs. */
                     tags?: components["schemas"]["Texts"];
+                    /** @description The tag to rank by. By default, the one that Runs starts on. */
+                    rank?: string;
+                    /** @description Which way is better. By default, what the tag suggests. */
+                    goal?: "min" | "max";
                 };
                 header?: never;
                 path: {
@@ -489,6 +493,12 @@ export interface paths {
                     };
                     content: {
                         "application/json": {
+                            /** @description The tag that was ranked by. */
+                            rank: string | null;
+                            /** @enum {unknown} */
+                            goal: "min" | "max" | null;
+                            /** @description The name of the best run. */
+                            best: string | null;
                             runs: components["schemas"]["Run"][];
                         };
                     };

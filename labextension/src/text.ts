@@ -78,7 +78,9 @@ export function countText({ runs, trainings, partial }: Logdir, trans: Translati
   if (!runs) {
     return trans.__('traces');
   }
-  return partial ? trans.__('%1+ folders', trainings) : trans._n('%1 folder', '%1 folders', trainings);
+  return partial
+    ? trans.__('%1+ folders', trainings)
+    : trans._n('%1 folder', '%1 folders', trainings);
 }
 
 export function countCaption(logdir: Logdir, trans: TranslationBundle): string {
