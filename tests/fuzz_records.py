@@ -8,9 +8,9 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["jupyter_tb_hpc"]):
-    from jupyter_tb_hpc.portable.events import decoder
-    from jupyter_tb_hpc.portable.events.layout import layout_of
-    from jupyter_tb_hpc.portable.events.records import checksum
+    from jupyter_tb_hpc.portable.events.scan import decoder
+    from jupyter_tb_hpc.portable.events.scan.layout import layout_of
+    from jupyter_tb_hpc.portable.events.scan.records import checksum
 
     from .support.reference import kept, read_in_parts
 

@@ -8,7 +8,7 @@ import struct
 import numpy as np
 import pytest
 
-from jupyter_tb_hpc.portable.events import records
+from jupyter_tb_hpc.portable.events.scan import records
 from jupyter_tb_hpc.portable.logtree import tree
 from jupyter_tb_hpc.portable.logtree.sources import LogSources
 

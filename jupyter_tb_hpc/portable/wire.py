@@ -85,7 +85,7 @@ class InJob:
     """The worker is a step of a job. It serves HTTP in frames, and measures itself."""
 
     number: str
-    mirror: str | None = None  # where it keeps a copy of the logs
+    copy: str | None = None  # the folder in which it keeps the logs
     attempt: str = ""  # tells this start of the job from others
 
 

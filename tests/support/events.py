@@ -12,7 +12,7 @@ from tensorboard.plugins.pr_curve import metadata as pr_metadata
 from tensorboard.summary.writer.record_writer import RecordWriter
 from tensorboard.util.tensor_util import make_tensor_proto
 
-from jupyter_tb_hpc.portable.events.records import CRC_TABLE
+from jupyter_tb_hpc.portable.events.scan.records import CRC_TABLE
 
 FORMS = ("pytorch", "keras", "float_val")
 START = 1_700_000_000.0

@@ -11,7 +11,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.plugins.text.summary_v2 import text_pb
 from tensorboard.util.tensor_util import make_tensor_proto
 
-from jupyter_tb_hpc.portable.events import labeller, templates
+from jupyter_tb_hpc.portable.events.scan import labeller, templates
 
 from ..support.events import (
     FORMS,

@@ -6,8 +6,9 @@ import threading
 import numpy as np
 import pytest
 
-from jupyter_tb_hpc.portable.events import index, records
+from jupyter_tb_hpc.portable.events import index
 from jupyter_tb_hpc.portable.events.index import IndexKeeper, SummaryIndex
+from jupyter_tb_hpc.portable.events.scan import records
 from jupyter_tb_hpc.portable.events.series import Limits
 
 from ..support.events import append, curve, image, many_scalars, record

@@ -201,7 +201,7 @@ async def test_a_new_server_resumes_copies_and_nothing_else_even_while_slurm_is_
     later.scheduler.set("7", "RUNNING")
     later.scheduler.is_down = False
     await later.until(board, lambda b: b.state == "running")
-    assert [worker.launched.place.mirror for worker in later.workers] == [copy]
+    assert [worker.launched.place.copy for worker in later.workers] == [copy]
 
 
 async def test_max_boards_never_ends_a_copy_and_one_that_it_holds_back_says_so(serve, copy):

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jupyter_tb_hpc.portable.events import records
 from jupyter_tb_hpc.portable.events.assembly import assemble
+from jupyter_tb_hpc.portable.events.scan import records
 from jupyter_tb_hpc.portable.events.values import BLOBS, SCALAR, Key
 from jupyter_tb_hpc.portable.wire import Steps
 

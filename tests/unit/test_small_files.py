@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
 from jupyter_tb_hpc.portable.events import summary
+from jupyter_tb_hpc.portable.events.scan.small_files import SmallFiles
 from jupyter_tb_hpc.portable.events.series import Limits
-from jupyter_tb_hpc.portable.events.small_files import SmallFiles
 from jupyter_tb_hpc.portable.events.summary import EventFile
 
 from ..support.events import START, append, curve, histogram, record, scalar, write_run

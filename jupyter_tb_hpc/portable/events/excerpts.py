@@ -8,9 +8,9 @@ from typing import Callable, NamedTuple
 import numpy as np
 
 from ..wire import Steps
-from .decoder import FileDecoder
-from .labeller import Rows
-from .records import CHUNK, DamageError
+from .scan.decoder import FileDecoder
+from .scan.labeller import Rows
+from .scan.records import CHUNK, DamageError
 from .series import Series, SeriesBuilder, positions
 from .summary import FileChangedError, FileSummary
 from .values import Key

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..wire import Steps
-from .records import Integers
 from .runs import Run
+from .scan.records import Integers
 from .values import Key
 
 COLUMNS = ("run", "tag", "step", "wall_time", "value")

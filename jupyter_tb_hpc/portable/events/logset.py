@@ -24,10 +24,10 @@ from ..wire import Progress
 from .assembly import Assembly, assemble
 from .index import IndexKeeper
 from .kept import KeptCopies
-from .records import CHUNK
 from .runs import Run
+from .scan.records import CHUNK
+from .scan.small_files import SMALL_FILE, SmallFiles, WholeFile
 from .series import Limits
-from .small_files import SMALL_FILE, SmallFiles, WholeFile
 from .summary import EventFile, FileChangedError, FileSummary
 
 SHOW_INTERVAL = 0.25

@@ -12,8 +12,8 @@ from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
 from ..wire import Steps
 from .excerpts import excerpts, read_spans, span_of
-from .labeller import Rows
-from .records import Integers
+from .scan.labeller import Rows
+from .scan.records import Integers
 from .series import Points, Series, joined
 from .summary import FileSummary
 from .thinning import evenly_spaced, thinned_scalars

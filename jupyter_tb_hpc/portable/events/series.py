@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .decoder import FileDecoder
-from .labeller import Rows
-from .records import Integers
+from .scan.decoder import FileDecoder
+from .scan.labeller import Rows
+from .scan.records import Integers
 from .values import Key, TagInfo
 
 EXACT_POINTS = 4000  # beyond this many, between a quarter and a half as many buckets remain

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Callable
 
 from ..logtree.files import is_event_file
 from ..logtree.waits import WAITS
-from .decoder import FileDecoder, Gate
-from .records import CHUNK, DamageError
+from .scan.decoder import FileDecoder, Gate
+from .scan.records import CHUNK, DamageError
 from .series import Limits, Series, SeriesBuilder
 from .values import Key
 

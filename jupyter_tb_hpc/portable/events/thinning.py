@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from .records import Integers
+from .scan.records import Integers
 from .series import Buckets, Points, Series
 
 NEIGHBOURS = 5  # buckets on either side, whose median extreme is the usual one

@@ -57,9 +57,9 @@ class JobStep:
         signal.signal(signal.SIGTERM, lambda number, _: self._signals.put(number))
 
     def begin(self, launch: wire.Launch, place: wire.InJob) -> None:
-        if place.mirror:
+        if place.copy:
             sources = LogSources(launch.logdirs, launch.names, launch.allowed_roots)
-            self._keeper = Keeper(sources, place.mirror, self._send, place.attempt)
+            self._keeper = Keeper(sources, place.copy, self._send, place.attempt)
             self._keeper.start()
         else:
             arguments = launch.logdirs, place.number

@@ -17,8 +17,8 @@ from tensorboard.data import provider
 from tensorboard.util import tensor_util
 
 from ..events import values
-from ..events.records import DamageError, read_payload
 from ..events.runs import Curve, Drawn, Run
+from ..events.scan.records import DamageError, read_payload
 from ..events.series import EXACT_POINTS
 from ..events.summary import FileChangedError
 from ..events.values import Key

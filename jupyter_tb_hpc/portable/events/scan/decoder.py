@@ -10,10 +10,10 @@ from typing import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from . import values
+from .. import values
+from ..values import LABELS, Key, TagInfo
 from .labeller import Labeller, Rows
 from .records import CHUNK, DamageError, read_chunks
-from .values import LABELS, Key, TagInfo
 
 SKIMMED_BYTES_PER_ROW = 4096  # from here on, skipping the bodies beats reading them
 UNSEEN, IGNORED = -2, -1  # in place of a series

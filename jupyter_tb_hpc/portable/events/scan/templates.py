@@ -20,8 +20,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tensorboard.compat.proto import types_pb2
 
+from ..values import Value
 from .records import PADDING, Integers, gather
-from .values import Value
 
 U64 = np.uint64
 Array = TypeVar("Array", bound="NDArray[Any]")

@@ -13,12 +13,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..logtree.waits import WAITS
+from ...logtree.waits import WAITS
+from ..series import Limits, Points, Series, edges_of, narrowed, positions, reduced, stretches
+from ..summary import FileSummary, fingerprint_of
+from ..values import LABELS, Key
 from .labeller import Labeller, Rows
 from .records import CHUNK, PADDING, Chunk, Integers, split
-from .series import Limits, Points, Series, edges_of, narrowed, positions, reduced, stretches
-from .summary import FileSummary, fingerprint_of
-from .values import LABELS, Key
 
 SMALL_FILE = 2**18
 

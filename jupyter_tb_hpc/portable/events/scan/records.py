@@ -17,7 +17,7 @@ from typing import Any, Callable, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..logtree.waits import WAITS
+from ...logtree.waits import WAITS
 
 Integers = NDArray[np.int64]
 

@@ -15,12 +15,12 @@ from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
-from . import values
+from .. import values
+from ..values import LABELS
 from .layout import VALUE_KEY, Layout, layout_of
 from .outline import outline, read_varint
 from .records import HEADER, PADDING, Chunk, Integers
 from .templates import TEMPLATES
-from .values import LABELS
 
 UNPARSED = (DecodeError, UnicodeDecodeError)
 MALFORMED = -1  # in place of a label

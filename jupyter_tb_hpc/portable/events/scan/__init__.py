@@ -1,0 +1,1 @@
+"""From the bytes of an event file to arrays of points."""
