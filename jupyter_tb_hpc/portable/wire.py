@@ -1,7 +1,7 @@
 """What the server and a worker say to each other over the worker's stdin and stdout.
 
 The worker writes `GREETING` first, because login scripts and wrappers may have printed before
-it. After that both sides send frames. A worker inside a Slurm job has no socket that the server
+it. After that both sides send frames. A worker inside a job has no socket that the server
 could reach, so its HTTP traffic travels in frames too, as numbered streams.
 """
 
@@ -16,10 +16,10 @@ from typing import Any, NamedTuple, Union
 GREETING = b"\x00tb-hpc-worker\x00"
 HEADER = struct.Struct("!BII")  # kind, stream, payload size
 MAX_PAYLOAD = 32 * 2**20
-# Reply bytes that one stream may have unacknowledged. This bounds the server's memory, and
-# how long a small reply can queue behind a large one. With more, srun's connection stalls.
+# One stream may have this many reply bytes unacknowledged. That bounds the server's memory, and how
+# long a small reply queues behind a large one. With more, the scheduler's connection stalls.
 WINDOW = 64 * 1024
-STUCK_AFTER = 3.0  # seconds with no progress at all
+STUCK_AFTER = 3.0  # Work counts as stuck after this many seconds with no progress at all.
 
 STEP_VARIABLE = "TB_HPC_STEP"  # set for what we run inside a job, to tell it from the job's own
 
@@ -60,9 +60,11 @@ class Steps(NamedTuple):
     stop: int = 2**63 - 1
 
     def covers(self, lowest: int, highest: int) -> bool:
+        """Whether every step from `lowest` to `highest` is in the range."""
         return self.start <= lowest and highest <= self.stop
 
     def meets(self, lowest: int, highest: int) -> bool:
+        """Whether any step from `lowest` to `highest` is in the range."""
         return max(self.start, lowest) <= min(self.stop, highest)
 
     def intersection(self, other: Steps) -> Steps:
@@ -126,11 +128,11 @@ class Status:
     unchanged_for: float = 0
     superseded: int | None = None  # scalar points that resumed jobs replaced
     superseded_others: int | None = None  # the same for images, histograms and the like
-    attempts: int | None = None  # earlier trainings in the same folders
+    attempts: int | None = None  # earlier attempts in the same folders
     writers: int | None = None  # other processes that logged the same tags at the same time
     unanswered: str | None = None  # a path that hangs
-    thinned_above: int | None = None  # points that a chart draws of a curve, if any has more
-    copy_state: str | None = None  # if the logs are kept copies, that of the least complete
+    thinned_above: int | None = None  # a chart's limit of points a curve, if any curve has more
+    copy_state: str | None = None  # if the logs are in copies, the state of the least complete
     copy_state_as_of: float | None = None
     is_range_empty: bool = False  # if a page asks: there are logs, but none in its range of steps
 
@@ -160,7 +162,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class OverMemory:
-    """The last words of a worker that ends itself."""
+    """A worker sends this just before it ends itself for using too much memory."""
 
     memory_bytes: int
 
@@ -186,7 +188,7 @@ RECORDS = {name: kind for name, kind in dict(globals()).items() if is_dataclass(
 
 
 def encode(message: Message) -> bytes:
-    """Both ends always come from one installation, so messages carry no version."""
+    """The message as JSON. It has no version, since both ends come from one installation."""
 
     def tagged(record: Any) -> dict[str, Any]:
         content = {entry.name: getattr(record, entry.name) for entry in fields(record)}
@@ -209,6 +211,7 @@ def frame(kind: Kind, stream: int, payload: bytes = b"") -> bytes:
 
 
 def framed(message: Message) -> bytes:
+    """The whole frame that carries a message."""
     return frame(Kind.MESSAGE, 0, encode(message))
 
 

@@ -93,18 +93,20 @@ SHAPES = {
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_usual_shapes_need_protobuf_only_at_first(tmp_path, monkeypatch, shape):
-    parsed, real = [], labeller.label_and_number
+    parsed = []
+    real = labeller.label_and_number
     monkeypatch.setattr(labeller, "label_and_number", lambda v: parsed.append(v) or real(v))
     some = [*range(300), 2**14, 2**21, 2**40, 2**55]
     data = b"".join(unchecked_record(SHAPES[shape](step)) for step in some)
     series = read_in_parts(tmp_path / "events", [data], 2**20).summary.series.values()
-    assert {tuple(found.points.step.tolist()) for found in series} == {tuple(some)}
+    assert {tuple(each.points.step.tolist()) for each in series} == {tuple(some)}
     assert len(parsed) <= 4 * len(series)
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_the_quick_writer_of_these_tests_agrees_with_tensorboards(form):
-    some, tags = [0, 1, 127, 128, 2**14, 2**40], {"a": range(6), "b": range(6)}
+    some = [0, 1, 127, 128, 2**14, 2**40]
+    tags = {"a": range(6), "b": range(6)}
     plain = [scalar(t, s, i, form, START + s * 0.5) for i, s in enumerate(some) for t in tags]
     assert many_scalars(some, tags, form) == b"".join(map(record, plain))
 
@@ -113,13 +115,14 @@ def test_equal_hashes_never_confuse_two_tags(tmp_path, monkeypatch):
     monkeypatch.setattr(labeller, "TEMPLATES", templates.Templates())
     monkeypatch.setattr(templates, "slots_of", lambda words: np.ones(len(words), np.int64))
     data = many_scalars(range(1, 30), {"a": [1] * 29, "b": [2] * 29})
-    found = scalars_of(read_in_parts(tmp_path / "events", [data], 2**20))
-    assert {tag: [p[2] for p in found[tag]] for tag in found} == {"a": [1] * 29, "b": [2] * 29}
+    points = scalars_of(read_in_parts(tmp_path / "events", [data], 2**20))
+    assert {tag: [p[2] for p in points[tag]] for tag in points} == {"a": [1] * 29, "b": [2] * 29}
 
 
 @st.composite
 def large_events(draw):
-    step, data = draw(st.integers(-3, 200)), curve(range(3)) * draw(st.sampled_from([0, 3, 200]))
+    step = draw(st.integers(-3, 200))
+    data = curve(range(3)) * draw(st.sampled_from([0, 3, 200]))
     kind = draw(st.sampled_from(["old", "tensor", "histogram", "two", "scalar"]))
     if kind in ("histogram", "scalar"):
         return histogram("weights", abs(step)) if kind == "histogram" else scalar("loss", step, 1)
@@ -128,7 +131,8 @@ def large_events(draw):
         event.summary.value.extend(image("second", step, data).summary.value)
     elif kind == "tensor":
         value = event.summary.value[0]
-        value.tag, value.metadata.plugin_data.plugin_name = "new", "images"
+        value.tag = "new"
+        value.metadata.plugin_data.plugin_name = "images"
         value.tensor.CopyFrom(make_tensor_proto([b"8", b"8"] + [data] * draw(st.integers(1, 3))))
     return event
 
@@ -147,7 +151,8 @@ def test_skipping_the_bodies_of_large_events_changes_nothing(tmp_path, events, c
 @pytest.mark.parametrize("size", [100, 512, 4096])
 @pytest.mark.parametrize("start", range(4000, 4044, 3))
 def test_zeros_with_records_after_them_are_damage_until_they_are_filled(tmp_path, start, size):
-    path, data = tmp_path / "tfevents", many_scalars(range(1000), {"loss": range(1000)})
+    path = tmp_path / "tfevents"
+    data = many_scalars(range(1000), {"loss": range(1000)})
     file = read_in_parts(path, [data[:start] + bytes(size) + data[start + size :]], 2**20)
     assert "is damaged at byte" in file.damage
     path.write_bytes(data)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from jupyter_tb_hpc.portable.events import index
-from jupyter_tb_hpc.portable.events.index import IndexKeeper, SummaryIndex
+from jupyter_tb_hpc.portable.events.index import BackgroundIndex, SummaryIndex
 from jupyter_tb_hpc.portable.events.scan import records
 from jupyter_tb_hpc.portable.events.series import Limits
 
@@ -26,13 +26,14 @@ def long_run(folder, value=1.0):
 @pytest.fixture
 def load(tmp_path, monkeypatch):
     """Loads as a new worker would, and tells how many bytes of logs that decoded."""
-    sizes, real = [], records.split
+    sizes = []
+    real = records.split
     monkeypatch.setattr(records, "split", lambda buffer, n: sizes.append(n) or real(buffer, n))
 
     def load(folder="logs", capacity=2**24, **reading):
         sizes.clear()
-        keeper = IndexKeeper(SummaryIndex(str(tmp_path / "cache/summaries"), capacity))
-        logs = loaded(tmp_path / folder, index=keeper, **reading)
+        saved = BackgroundIndex(SummaryIndex(str(tmp_path / "cache/summaries"), capacity))
+        logs = loaded(tmp_path / folder, index=saved, **reading)
         wait_until(lambda: all(thread.name != "index" for thread in threading.enumerate()))
         return logs, sum(sizes)
 
@@ -47,9 +48,8 @@ def test_a_later_board_reads_only_what_is_new_and_shows_the_same(tmp_path, load)
     long_run(tmp_path / "logs")
     first, _ = load()
     again, read = load()
-    assert (
-        read == 0 and drawn(again) == drawn(first) and drawn(again, tag="short") == [(1, 1), (2, 2)]
-    )
+    assert read == 0 and drawn(again) == drawn(first)
+    assert drawn(again, tag="short") == [(1, 1), (2, 2)]
     append(tmp_path / "logs", new := curve(range(40_000, 40_100)))
     grown, read = load()
     assert read == len(new) and drawn(grown) == drawn(loaded(tmp_path / "logs"))
@@ -65,7 +65,8 @@ def test_an_entry_of_a_file_that_changed_is_not_used(tmp_path, load, how):
     path = long_run(tmp_path / "logs")
     load()
     other = long_run(tmp_path / "other", value=5.0)
-    data, old = other.read_bytes(), path.read_bytes()
+    data = other.read_bytes()
+    old = path.read_bytes()
     middle = len(old) // 2
     if how == "renamed over":
         other.rename(path)
@@ -118,7 +119,7 @@ def test_a_cache_that_cannot_be_written_or_that_hangs_costs_only_time(tmp_path, 
     (tmp_path / "cache").touch()
     assert drawn(load()[0])[-1][0] == STEPS[-1]
     release = threading.Event()
-    monkeypatch.setattr(index, "PATIENCE", 0.01)
+    monkeypatch.setattr(index, "RESTORE_WAIT", 0.01)
     monkeypatch.setattr(SummaryIndex, "restore", lambda *_: release.wait())
     logs, _ = load()
     release.set()

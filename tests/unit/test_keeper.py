@@ -1,4 +1,4 @@
-"""The copier: what it takes, what it holds on to, and what the copy says of itself."""
+"""The keeper: what it takes, what it holds on to, and what the copy says of itself."""
 
 import errno
 import json
@@ -33,7 +33,8 @@ class Stepped(Keeper):
     """Has no threads, so a test says when it looks and copies."""
 
     def __init__(self, source, copy, attempt=None, names=(), allowed=()):
-        self.news, self.copy = [], copy
+        self.news = []
+        self.copy = copy
         sources = LogSources([str(source)], list(names), list(map(str, allowed)))
         super().__init__(sources, str(copy), self.news.append, attempt)
 
@@ -180,8 +181,11 @@ ACTIONS = ["append", "append", "rewrite", "replace", "first", "second", "restart
 @given(st.lists(st.sampled_from(ACTIONS), max_size=14))
 def test_two_keepers_keep_each_version_that_they_saw_once(tmp_path_factory, actions):
     folder = tmp_path_factory.mktemp("keepers")
-    source, copy = folder / "scratch", folder / "kept"
-    path, keepers, seen = append(source, curve([0])), {}, set()
+    source = folder / "scratch"
+    copy = folder / "kept"
+    path = append(source, curve([0]))
+    keepers = {}
+    seen = set()
     for step, action in enumerate([*actions, "first"], 1):
         if action == "append":
             append(source, curve([step]))

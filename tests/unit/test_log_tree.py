@@ -28,7 +28,8 @@ def intercept(monkeypatch, name, before):
 
 
 def test_no_update_is_missed_for_good_where_times_never_change(tmp_path, monkeypatch):
-    stale, real_stat = os.stat(write_run(tmp_path)), os.stat
+    stale = os.stat(write_run(tmp_path))
+    real_stat = os.stat
     monkeypatch.setattr(
         os, "stat", lambda p, **k: stale if p == str(tmp_path) else real_stat(p, **k)
     )
@@ -47,7 +48,8 @@ def test_no_update_is_missed_for_good_where_times_never_change(tmp_path, monkeyp
 def test_the_newest_runs_load_first_unless_a_request_waits(tmp_path, monkeypatch, asked, expected):
     for name, written in {"a": 2, "b": 3, "c": 1}.items():
         os.utime(append(tmp_path / name, curve([1])), (written, written))
-    order, real = [], WAITS.touching
+    order = []
+    real = WAITS.touching
 
     def touching(path):
         order.append(path.split("/")[-2])
@@ -125,7 +127,8 @@ def test_an_unchanged_tree_costs_one_call_a_folder_and_event_file(tmp_path, monk
     for number in range(50):
         (root / f"{number}.jpg").symlink_to(root / "run/events.out.tfevents.1")
     monkeypatch.setattr(folders, "CLOCK_TICK", 0)
-    logs, calls = loaded(root), []
+    logs = loaded(root)
+    calls = []
     for name in ("stat", "lstat", "readlink", "scandir"):
         intercept(monkeypatch, name, calls.append)
     logs.refresh()
@@ -161,7 +164,8 @@ def test_what_hangs_takes_few_threads_and_is_shown_as_it_was(tmp_path, monkeypat
     for number in range(30):
         write_run(tmp_path / f"hung/{number}")
     logs = loaded(tmp_path / "hung", write_run(tmp_path / "live"), threads=4, patience=0.2)
-    release, threads = threading.Event(), threading.active_count()
+    release = threading.Event()
+    threads = threading.active_count()
     intercept(monkeypatch, "stat", lambda path: "/hung/" in path and release.wait())
     for step in (20, 21, 22):
         append(tmp_path / "live", curve([step]))
@@ -175,7 +179,9 @@ def test_what_hangs_takes_few_threads_and_is_shown_as_it_was(tmp_path, monkeypat
 
 def test_what_was_seen_before_a_hang_does_not_pass_for_new_after_it(tmp_path, monkeypatch):
     path = append(tmp_path, curve(range(20)))
-    logs, release, real = loaded(tmp_path, patience=0.1), threading.Event(), os.stat
+    logs = loaded(tmp_path, patience=0.1)
+    release = threading.Event()
+    real = os.stat
     monkeypatch.setattr(
         os, "stat", lambda n, **k: (real(n, **k), n == str(path) and release.wait())[0]
     )
@@ -191,7 +197,8 @@ def test_what_was_seen_before_a_hang_does_not_pass_for_new_after_it(tmp_path, mo
 
 def test_any_number_of_files_that_wait_for_tape_leave_a_live_run_live(tmp_path, monkeypatch):
     logs = loaded(write_run(tmp_path / "live").parent, threads=2, patience=0.05)
-    release, real = threading.Event(), WAITS.touching
+    release = threading.Event()
+    real = WAITS.touching
     monkeypatch.setattr(WAITS, "touching", lambda p: ("/old" in p and release.wait(), real(p))[1])
     for number in range(20):
         write_run(tmp_path / f"old{number}")
@@ -241,7 +248,8 @@ def test_a_folder_that_is_only_slow_is_read_in_the_end(tmp_path, monkeypatch):
 def test_threads_are_added_while_they_wait_up_to_the_bound(tmp_path, monkeypatch):
     for number in range(60):
         write_run(tmp_path / str(number))
-    waiting, most = [], []
+    waiting = []
+    most = []
 
     def wait(path):
         waiting.append(path)

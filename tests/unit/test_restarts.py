@@ -44,8 +44,8 @@ def at(steps, value):
 
 
 def facts(logs):
-    (found,) = logs.assemblies()
-    return found.superseded, found.attempts, found.writers
+    (assembly,) = logs.assemblies()
+    return assembly.superseded, assembly.attempts, assembly.writers
 
 
 @pytest.mark.parametrize("steps", [[0] * 100, [*range(20)] * 5, [100, 300, 200, 700, 400]])
@@ -81,7 +81,7 @@ def test_half_is_a_resume_and_more_is_a_new_attempt(tmp_path, count):
         assert facts(loaded(tmp_path / str(first))) == expected
 
 
-def test_a_fresh_start_keeps_each_earlier_training_whole(tmp_path):
+def test_a_fresh_start_keeps_each_earlier_attempt_whole(tmp_path):
     full = {"loss": range(200), "val": [150, 199]}
     logs = loaded(write(tmp_path, full, full, {"loss": range(3), "val": [250, 299]}))
     assert sorted(logs.runs()) == [".", ". (attempt 1)", ". (attempt 2)"]
@@ -113,7 +113,7 @@ def test_a_resume_is_one_run_even_if_a_counter_that_begins_again_has_most_points
     assert facts(logs) == (0, 0, 0) and len(drawn(logs)) == 4
 
 
-def test_a_second_test_does_not_displace_the_training(tmp_path):
+def test_a_second_test_does_not_displace_the_main_curve(tmp_path):
     logs = loaded(write(tmp_path, {"loss": range(50)}, {"test": range(9)}, {"test": range(9)}))
     assert facts(logs) == (0, 0, 0) and drawn(logs, tag="test") == at(range(9), 1) + at(range(9), 2)
 
@@ -121,7 +121,7 @@ def test_a_second_test_does_not_displace_the_training(tmp_path):
 @pytest.mark.parametrize(
     ("rate", "steps", "attempts"), [(1, [0], 0), (5, [0], 1), (5, [], 1), (5, [50, 51], 0)]
 )
-def test_other_hyperparameters_are_another_training_unless_it_resumes(
+def test_other_hyperparameters_are_another_attempt_unless_it_resumes(
     tmp_path, rate, steps, attempts
 ):
     write(tmp_path, {"loss": range(50)}, {"loss": steps})
@@ -186,7 +186,9 @@ def test_cutting_a_long_file_reads_little_of_it_and_loses_no_spike_before_the_cu
     values[[149_998, 150_001]] = 5, 9  # in one bucket
     size = len(data := many_scalars(np.arange(200_000), {"loss": values}))
     append(tmp_path, data)
-    logs, read, real = loaded(tmp_path), [], records.split
+    logs = loaded(tmp_path)
+    read = []
+    real = records.split
     monkeypatch.setattr(records, "split", lambda buffer, n: read.append(n) or real(buffer, n))
     append(
         tmp_path,
@@ -214,25 +216,31 @@ files = st.tuples(
 @seeded(40)
 @given(st.lists(files, min_size=1, max_size=5), st.booleans(), st.integers(0, 9000))
 def test_every_point_is_in_exactly_one_runs_export_or_is_counted_as_superseded(plan, purge, cut):
-    logged, summaries, time = [], [], START
+    logged = []
+    summaries = []
+    time = START
     with tempfile.TemporaryDirectory() as folder:
         for number, (written, purge_step, pause, chunk_size) in enumerate(plan):
             time += pause + 1
             parts = [opening(time, purge_step)]
             for tag, first, count in written:
-                steps, serials = np.arange(first, first + count), np.arange(count) + len(logged)
+                steps = np.arange(first, first + count)
+                serials = np.arange(count) + len(logged)
                 parts.append(many_scalars(steps, {tag: serials}, start=time))
                 logged += [
                     (tag, *point) for point in zip(steps.tolist(), serials.tolist(), strict=True)
                 ]
             summaries.append(read_in_parts(Path(folder, str(number)), parts, chunk_size).summary)
-        found = assemble(summaries, purge)
-        shown, hidden = exported(found.runs), exported(found.superseded_runs)
+        assembly = assemble(summaries, purge)
+        shown = exported(assembly.runs)
+        hidden = exported(assembly.superseded_runs)
         assert sorted(point[1:] for point in shown + hidden) == sorted(logged)
-        assert len(hidden) == found.superseded
+        assert len(hidden) == assembly.superseded
         zoom = Steps(cut, cut + 999)
-        assert exported(found.runs, zoom) == [p for p in shown if zoom.start <= p[2] <= zoom.stop]
-        for name, run in {**found.runs, **found.superseded_runs}.items():
+        assert exported(assembly.runs, zoom) == [
+            p for p in shown if zoom.start <= p[2] <= zoom.stop
+        ]
+        for name, run in {**assembly.runs, **assembly.superseded_runs}.items():
             for key, series in run.curves.items():
                 own = [p[2:] for p in shown + hidden if p[:2] == (name, key.tag)]
                 assert series.total == len(own)

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
-from jupyter_tb_hpc.portable.events import summary
 from jupyter_tb_hpc.portable.events.scan.small_files import SmallFiles
 from jupyter_tb_hpc.portable.events.series import Limits
 from jupyter_tb_hpc.portable.events.summary import EventFile
@@ -38,15 +37,23 @@ CONTENTS = st.lists(st.one_of(PLAIN, PLAIN, payloads().map(record)), max_size=4)
 
 
 def facts(file):
-    found = file.summary
-    times = found.opened, found.earliest
-    return found.end, found.fingerprint, times, found.purge_step, found.malformed, [*found.series]
+    summary = file.summary
+    times = summary.opened, summary.earliest
+    return (
+        summary.end,
+        summary.fingerprint,
+        times,
+        summary.purge_step,
+        summary.malformed,
+        [*summary.series],
+    )
 
 
 @seeded(40)
 @given(st.lists(st.tuples(CONTENTS, st.sampled_from([b""] * 12 + ODD), CONTENTS), max_size=6))
 def test_a_file_gives_the_same_whatever_is_decoded_with_it(tmp_path, files):
-    together, pairs = SmallFiles(Limits()), []
+    together = SmallFiles(Limits())
+    pairs = []
     for number, parts in enumerate(files):
         path = tmp_path / f"events.out.tfevents.{number}"
         alone = read_in_parts(path, [b"".join(parts)], 2**20)
@@ -57,18 +64,17 @@ def test_a_file_gives_the_same_whatever_is_decoded_with_it(tmp_path, files):
         if whole.summary:
             adopted = EventFile(whole.path, Limits())
             adopted.adopt(whole.summary, whole.stat)
-            assert (facts(adopted), kept(adopted), None) == (
-                facts(alone),
-                kept(alone),
-                alone.damage,
-            )
+            assert facts(adopted) == facts(alone)
+            assert kept(adopted) == kept(alone)
+            assert alone.damage is None
 
 
 def test_only_unusual_files_are_read_alone_and_all_go_on_growing(tmp_path, monkeypatch):
     for number in range(60):
         write_run(tmp_path / str(number), range(number, number + 5))
     append(tmp_path / "30", curve([35])[:20])
-    alone, real = [], summary.EventFile._read
+    alone = []
+    real = EventFile._read
     monkeypatch.setattr(EventFile, "_read", lambda f, *rest: alone.append(f) or real(f, *rest))
     logs = loaded(tmp_path)
     assert 1 <= len(alone) <= 3  # a checksum may end in a zero, as an unfinished file does

@@ -21,13 +21,14 @@ class Assembly(NamedTuple):
     superseded_runs: dict[str, Run]
     superseded: int = 0  # scalar points
     superseded_others: int = 0  # images, histograms and the like
-    attempts: int = 0  # earlier ones
-    writers: int = 0  # other ones
-    longest: int = 0  # points in a scalar curve
+    attempts: int = 0  # all but each writer's last
+    writers: int = 0  # all but the first
+    longest: int = 0  # the most points that a scalar curve has
     mixed_tags: tuple[str, ...] = ()
 
 
 def in_order(files: Iterable[FileSummary]) -> list[FileSummary]:
+    """The files that hold an event, in the order in which they were opened."""
     begun = [file for file in files if file.opened != math.inf]
     if len(begun) > 1:
         begun.sort(key=lambda file: (file.opened, in_natural_order(file.path)))
@@ -35,48 +36,66 @@ def in_order(files: Iterable[FileSummary]) -> list[FileSummary]:
 
 
 def keys_in_run(file: FileSummary, infos: dict[Key, TagInfo]) -> dict[Key, Key]:
-    """The file's own key for each key of the run. Bare values go on from an earlier file's."""
-    names = {}
-    for own, series in file.series.items():
-        key = own
-        if not own.plugin:
-            key = next((k for k in infos if continues(own, k) and k not in file.series), own)
-        if key.plugin:  # no dashboard shows the others
-            names[key] = own
+    """Map each key that the file has in the run to its key in the file, and add to `infos`.
+
+    The two differ for bare values, which continue a series of an earlier file.
+    """
+    file_keys = {}
+    for file_key, series in file.series.items():
+        key = file_key
+        if not file_key.plugin:
+            key = next(
+                (k for k in infos if continues(file_key, k) and k not in file.series), file_key
+            )
+        if key.plugin:  # No dashboard shows a series that has no plugin.
+            file_keys[key] = file_key
             infos.setdefault(key, series.info)
-    return names
+    return file_keys
 
 
 def assemble(
     files: Iterable[FileSummary], purge: bool = True, progress: Callable[[], None] = lambda: None
 ) -> Assembly:
-    """Without `purge`, all is one run. Raises if a file must be read again, and cannot be."""
+    """Sort files into attempts and writers, by the rules in `attempts.py`.
+
+    Without `purge`, all is one run. Raises if a file must be read again, and cannot be.
+    """
     writers: list[list[Attempt]] = []  # each with its attempts
     infos: dict[Key, TagInfo] = {}
     for file in in_order(files):
-        names = keys_in_run(file, infos)
-        series = {key: file.series[own] for key, own in names.items()} if purge and writers else {}
-        curves = {key: found for key, found in series.items() if spans_steps(found)}
-        attempts = next((w for w in writers if not w[-1].overlaps_in_time(curves)), None)
+        file_keys = keys_in_run(file, infos)
+        series = (
+            {key: file.series[file_key] for key, file_key in file_keys.items()}
+            if purge and writers
+            else {}
+        )
+        curves = {key: each for key, each in series.items() if spans_steps(each)}
+        attempts = next(
+            (writer for writer in writers if not writer[-1].overlaps_in_time(curves)), None
+        )
         if attempts is None:
-            writers.append(attempts := [Attempt(progress, keeps_order=not purge)])
+            attempts = [Attempt(progress, keeps_order=not purge)]
+            writers.append(attempts)
         elif purge and file.purge_step is not None:
             attempts[-1].purge(file, file.purge_step)
         elif not attempts[-1].resume(file, curves):
             attempts.append(Attempt(progress))
-        attempts[-1].add(file, names)
+        attempts[-1].add(file, file_keys)
     return named(writers, infos)
 
 
 def named(writers: list[list[Attempt]], infos: dict[Key, TagInfo]) -> Assembly:
-    runs, superseded = {}, {}
+    """Make a run of each attempt, label it, and count what the board's status reports."""
+    runs = {}
+    superseded = {}
     for writer, attempts in enumerate(writers, 1):
-        for attempt, training in enumerate(attempts, 1):
-            labels = [f"writer {writer}"] * (writer > 1)
-            labels += [f"attempt {attempt}"] * (attempt < len(attempts))
-            runs[", ".join(labels)] = training.run_of(training.pieces, infos)
-            if pieces := training.superseded():
-                superseded[", ".join([*labels, "superseded"])] = training.run_of(pieces, infos)
+        for number, attempt in enumerate(attempts, 1):
+            labels = [f"writer {writer}"] if writer > 1 else []
+            if number < len(attempts):
+                labels.append(f"attempt {number}")
+            runs[", ".join(labels)] = attempt.run_of(attempt.pieces, infos)
+            if pieces := attempt.superseded():
+                superseded[", ".join([*labels, "superseded"])] = attempt.run_of(pieces, infos)
     plugins: dict[str, str] = {}
     mixed = [key.tag for key in infos if plugins.setdefault(key.tag, key.plugin) != key.plugin]
     scalars = [c for run in runs.values() for c in run.curves.values() if c.info.is_scalar]

@@ -15,7 +15,7 @@ from .series import Series, SeriesBuilder, positions
 from .summary import FileChangedError, FileSummary
 from .values import Key
 
-KEPT_EXCERPTS = 3  # for each series: a cut, and the latest zooms
+KEPT_EXCERPTS = 3  # A series keeps this many, which is enough for a cut and the latest zooms.
 SMALLEST_READ = 2**16
 
 
@@ -28,20 +28,27 @@ class Span(NamedTuple):
 
 
 class Excerpt(NamedTuple):
+    """A range of a series that was read again, and how long the series was at that time."""
+
     steps: Steps
     source_total: int
     source_highest_step: int
     series: Series | None
 
     def holds_for(self, source: Series) -> bool:
-        """Whether no point that came since can lie in it."""
+        """Whether the excerpt is still right, because no point that came since can lie in it."""
         is_past = source.rises and self.steps.stop < self.source_highest_step
         return self.source_total == source.total or (is_past and self.source_total < source.total)
 
 
 def span_of(series: Series, steps: Steps) -> Span:
-    """Where steps rise, the kept points on either side of a range enclose it."""
-    points, first, last = series.points, 0, len(series.points.step) - 1
+    """The part of the file to read for these steps.
+
+    Where steps only rise, it lies between the kept points on either side of the range.
+    """
+    points = series.points
+    first = 0
+    last = len(series.points.step) - 1
     if series.rises:
         known = points.step.astype(np.int64)
         first = max(first, int(known.searchsorted(steps.start)) - 1)
@@ -55,6 +62,7 @@ def read_spans(
     """Every point in the spans, in one pass. Raises `FileChangedError` or `OSError` otherwise."""
     nothing = Span(Steps(), 0, -1)
     wanted = [spans.get(key, nothing) for key in file.series]
+    # Each of these four arrays has one limit for each series of the file.
     start, stop, first, last = np.array([(*s.steps, s.first, s.last) for s in wanted]).T.copy()
     stretches: list[list[int]] = []
     for span in sorted(spans.values(), key=lambda span: span.first):
@@ -66,11 +74,12 @@ def read_spans(
             size = min(CHUNK, end - begin + SMALLEST_READ)
             try:
                 for rows in decoder.read(descriptor, begin, file.end, size):
-                    own, offset = rows.series, rows.offset
+                    series = rows.series
+                    offset = rows.offset
                     if len(decoder.keys) > len(wanted):
                         raise FileChangedError(file.path)
-                    chosen = (rows.step >= start.take(own)) & (rows.step <= stop.take(own))
-                    chosen &= (offset >= first.take(own)) & (offset <= last.take(own))
+                    chosen = (rows.step >= start.take(series)) & (rows.step <= stop.take(series))
+                    chosen &= (offset >= first.take(series)) & (offset <= last.take(series))
                     chosen &= offset <= end
                     yield rows if chosen.all() else rows.take(chosen)
                     if decoder.offset > end:
@@ -82,7 +91,7 @@ def read_spans(
 
 
 def filtered(series: Series, steps: Steps) -> Series | None:
-    """The part of a series that has all its points."""
+    """The points at these steps, of a series that is not thinned. None if there are none."""
     step = series.points.step.astype(np.int64)
     chosen = ((step >= steps.start) & (step <= steps.stop)).nonzero()[0]
     if not len(chosen):
@@ -90,7 +99,8 @@ def filtered(series: Series, steps: Steps) -> Series | None:
     # A slice shares the series' memory.
     points = series.points.take(slice(chosen[0], chosen[-1] + 1) if series.rises else chosen)
     points = points._replace(position=positions(0, len(chosen)))
-    lowest, highest = int(points.step.min()), int(points.step.max())
+    lowest = int(points.step.min())
+    highest = int(points.step.max())
     return Series(series.info, len(chosen), 1, series.rises, lowest, highest, points)
 
 
@@ -107,7 +117,8 @@ def reusable_start(series: Series, steps: Steps, limit: int) -> Series | None:
     if whole <= max(limit + series.width, series.total // 2):
         return None
     points = points.take(slice(int(points.position.astype(np.int64).searchsorted(whole))))
-    total, highest = int(points.position[-1]) + 1, int(points.step[-1])
+    total = int(points.position[-1]) + 1
+    highest = int(points.step[-1])
     return series._replace(total=total, highest_step=highest, points=points)
 
 
@@ -121,27 +132,28 @@ def excerpts(
 
     With `keeps_buckets`, most of a long series is not read again, and may be thinned more.
     """
-    found: dict[Key, Series | None] = {}
-    spans, starts = {}, {}
+    parts: dict[Key, Series | None] = {}
+    spans = {}
+    starts = {}
     for key, steps in wanted.items():
         series = file.series[key]
         known = [e for e in file.excerpts.get(key, ()) if e.steps == steps and e.holds_for(series)]
         if steps.covers(series.lowest_step, series.highest_step):
-            found[key] = series
+            parts[key] = series
         elif not steps.meets(series.lowest_step, series.highest_step):
-            found[key] = None
+            parts[key] = None
         elif known:
-            found[key] = known[0].series
+            parts[key] = known[0].series
         elif series.is_exact:
-            found[key] = filtered(series, steps)
+            parts[key] = filtered(series, steps)
         else:
             spans[key] = span_of(series, steps)
             limit = file.limits.of(key.plugin)
             if keeps_buckets and (start := reusable_start(series, steps, limit)):
                 starts[key] = start
     if spans:
-        found.update(read_again(file, spans, starts, progress))
-    return found
+        parts.update(read_again(file, spans, starts, progress))
+    return parts
 
 
 def read_again(
@@ -150,6 +162,7 @@ def read_again(
     starts: dict[Key, Series],
     progress: Callable[[], None],
 ) -> dict[Key, Series | None]:
+    """Read the spans from the file, and remember them. Each continues its start, if it has one."""
     seen = {key: int(start.points.offset[-1]) for key, start in starts.items()}
     spans = {key: span._replace(first=seen.get(key, span.first)) for key, span in spans.items()}
     decoder = file.decoder()

@@ -35,7 +35,7 @@ class Batch(NamedTuple):
 
 
 def fits(name: str, patterns: Sequence[str]) -> bool:
-    """No pattern means all. A name such as `loss[0]` also fits itself."""
+    """Whether a name matches or equals a pattern, as `loss[0]` may. With no patterns, all fit."""
     return not patterns or any(name == p or fnmatch.fnmatchcase(name, p) for p in patterns)
 
 
@@ -49,15 +49,15 @@ class Selection(NamedTuple):
     def of(
         cls, runs: Mapping[str, Run], names: Sequence[str], tags: Sequence[str], steps: Steps
     ) -> Selection:
-        series = {
-            name: (
-                run,
-                [k for k, c in run.curves.items() if c.info.is_scalar and fits(k.tag, tags)],
-            )
-            for name, run in sorted(runs.items(), key=lambda entry: entry[0])
-            if fits(name, names)
-        }
-        return cls({name: found for name, found in series.items() if found[1]}, steps)
+        """Select the runs and scalar tags that fit these patterns."""
+        series = {}
+        for name in sorted(runs):
+            if not fits(name, names):
+                continue
+            scalars = [key for key, curve in runs[name].curves.items() if curve.info.is_scalar]
+            if keys := [key for key in scalars if fits(key.tag, tags)]:
+                series[name] = (runs[name], keys)
+        return cls(series, steps)
 
     @property
     def total(self) -> int:
@@ -65,13 +65,14 @@ class Selection(NamedTuple):
         return sum(run.curves[key].total for run, keys in self.series.values() for key in keys)
 
     def batches(self) -> Iterator[Batch]:
-        """Raises `FileChangedError` or `OSError` rather than leave a point out."""
+        """Yield every point. Raises `FileChangedError` or `OSError` rather than leave one out."""
         for name, (run, keys) in self.series.items():
-            known: list[Key] = []
+            last_keys: list[Key] = []
             tags: list[str] = []
-            for own, rows in run.every_point(keys, self.steps):
-                if own is not known:
-                    known, tags = own, [key.tag for key in own]
+            for file_keys, rows in run.every_point(keys, self.steps):
+                if file_keys is not last_keys:
+                    last_keys = file_keys
+                    tags = [key.tag for key in file_keys]
                 with np.errstate(invalid="ignore"):  # a signalling NaN is a value like any other
                     value = rows.value.astype(np.float64)
                 if len(value):
@@ -79,7 +80,7 @@ class Selection(NamedTuple):
 
 
 def as_cell(name: str) -> str:
-    """A spreadsheet would run a name that begins like a formula. An apostrophe keeps it text."""
+    """A name as a CSV cell. An apostrophe keeps a spreadsheet from running it as a formula."""
     is_risky = name.startswith(FORMULA_STARTS) or name.lstrip().startswith(FORMULA_STARTS)
     line = io.StringIO()
     csv.writer(line).writerow(["'" + name if is_risky else name, ""])
@@ -87,17 +88,20 @@ def as_cell(name: str) -> str:
 
 
 def in_lists(*columns: NDArray[Any]) -> Iterator[Iterator[tuple[Any, ...]]]:
+    """Yield the rows of these columns as Python values, a portion at a time."""
     for start in range(0, len(columns[0]), ROWS_AT_ONCE):
         yield zip(*(column[start : start + ROWS_AT_ONCE].tolist() for column in columns))
 
 
 def csv_of(batches: Iterable[Batch]) -> Iterator[bytes]:
-    """`repr` gives the shortest digits that read back as the same number."""
+    """Our own CSV. Its numbers have the shortest digits that read back as the same number."""
     yield ",".join(COLUMNS).encode() + b"\n"
-    tags, starts = None, []
+    tags = None
+    starts = []
     for batch in batches:
         if batch.tags is not tags:
-            tags, run = batch.tags, as_cell(batch.run)
+            tags = batch.tags
+            run = as_cell(batch.run)
             starts = [f"{run},{as_cell(tag)}" for tag in tags]
         for rows in in_lists(batch.tag, batch.step, batch.wall_time, batch.value):
             lines = [
@@ -116,10 +120,10 @@ def tensorboard_csv_of(batches: Iterable[Batch]) -> Iterator[bytes]:
 
 def tensorboard_json_of(batches: Iterable[Batch]) -> Iterator[bytes]:
     """The same as JSON, which has no words for NaN and infinity: TensorBoard makes them text."""
-    before = "["
+    separator = "["
     for batch in batches:
         for rows in in_lists(batch.wall_time, batch.step, batch.value):
             points = [(t, s, v if math.isfinite(v) else json.dumps(v)) for t, s, v in rows]
-            yield (before + json.dumps(points)[1:-1]).encode()
-            before = ", "
-    yield b"[]" if before == "[" else b"]"
+            yield (separator + json.dumps(points)[1:-1]).encode()
+            separator = ", "
+    yield b"[]" if separator == "[" else b"]"

@@ -5,6 +5,11 @@ This is a cache: whatever goes wrong with it, the file is simply read again. An 
     MAGIC <checksum of the rest: 4 bytes> <size of the header: 4> <header: JSON> <columns>
 
 and is replaced in one step, so servers on several nodes can share the folder with no locks.
+
+An event file of 1 MB or more gets an entry, unless that would be half as large as the file. An
+entry is used only if its checksum and version hold, and the event file has the same inode and the
+same first and last kilobyte read. The file must also have either the same size and time, or a
+greater size and the same bytes at 31 spots.
 """
 
 from __future__ import annotations
@@ -30,78 +35,90 @@ from .values import Key, TagInfo
 # Change the number whenever the form changes, or what a summary keeps of the same file.
 MAGIC = b"tb-hpc summary 1\n"
 WORD = struct.Struct("<I")
-SUFFIX, DRAFT = ".summary", ".draft-"
+SUFFIX = ".summary"
+DRAFT = ".draft-"
 STALE_DRAFT = 3600.0
 SMALLEST_FILE = 2**20  # a smaller one is as quick to read as its entry is to find
-PATIENCE = 1.5
-SPOTS, SPOT = 32, 512
+RESTORE_WAIT = 1.5
+SPOTS = 32
+SPOT_SIZE = 512
 UNUSABLE = (OSError, ValueError, TypeError, KeyError, IndexError, struct.error)
 
 
 def spot_checks(summary: FileSummary) -> str:
     """A hash of bytes from all over the file, which may have been edited since, and grown too."""
     with summary.open() as descriptor:
-        spots = [os.pread(descriptor, SPOT, summary.end // SPOTS * n) for n in range(1, SPOTS)]
+        spots = [os.pread(descriptor, SPOT_SIZE, summary.end // SPOTS * n) for n in range(1, SPOTS)]
     return hashlib.sha256(b"".join(spots)).hexdigest()
 
 
 def columns_of(series: Series) -> tuple[Any, ...]:
+    """The columns to save. An exact series needs no positions, since they are 0, 1, 2, ..."""
     return series.points[1:] if series.is_exact else series.points
 
 
 def encode(summary: FileSummary, stat: tuple[int, int, int]) -> list[Any]:
+    """The parts of an entry that follow its checksum."""
     infos = list(dict.fromkeys(series.info for series in summary.series.values()))
-    numbers = {info: number for number, info in enumerate(infos)}
+    info_numbers = {info: number for number, info in enumerate(infos)}
     header = {
         "stat": stat,
         "spots": spot_checks(summary),
         "fingerprint": summary.fingerprint.hex(),
         "facts": [summary.end, summary.opened, summary.earliest, summary.purge_step],
         "malformed": summary.malformed,
-        "infos": [[*i._replace(content=i.content.hex(), metadata=i.metadata.hex())] for i in infos],  # type: ignore[arg-type]
+        "infos": [
+            [plugin, kind, content.hex(), name, about, metadata.hex()]
+            for plugin, kind, content, name, about, metadata in infos
+        ],
         "series": [
             [
                 key.tag,
-                numbers[s.info],
-                *s[1:-1],
-                len(s.points.step),
-                [c.dtype.str for c in columns_of(s)],
+                info_numbers[series.info],
+                series.total,
+                series.width,
+                series.rises,
+                series.lowest_step,
+                series.highest_step,
+                len(series.points.step),
+                [column.dtype.str for column in columns_of(series)],
             ]
-            for key, s in summary.series.items()
+            for key, series in summary.series.items()
         ],
     }
     text = json.dumps(header, separators=(",", ":")).encode()
-    columns = [np.ascontiguousarray(c) for s in summary.series.values() for c in columns_of(s)]
-    return [WORD.pack(len(text)), text, *(column.view(np.uint8) for column in columns)]
+    columns = [column for series in summary.series.values() for column in columns_of(series)]
+    column_bytes = [np.ascontiguousarray(column).view(np.uint8) for column in columns]
+    return [WORD.pack(len(text)), text, *column_bytes]
 
 
 def decode(data: memoryview, empty: FileSummary) -> tuple[FileSummary, tuple[int, int, int], str]:
+    """Undo `encode`. Returns `empty` filled in, and the file's saved stat and spot checks."""
     at = WORD.size + WORD.unpack_from(data)[0]
     header = json.loads(bytes(data[WORD.size : at]))
     infos = [
         TagInfo(plugin, kind, bytes.fromhex(content), name, about, bytes.fromhex(metadata))
         for plugin, kind, content, name, about, metadata in header["infos"]
     ]
-    found = {}
+    by_key = {}
     for tag, info, total, width, rises, lowest, highest, count, types in header["series"]:
         columns = [positions(0, count)] if width == 1 else []
         for dtype in types:
             columns.append(np.frombuffer(data, dtype, count, at))
             at += columns[-1].nbytes
         series = Series(infos[info], total, width, rises, lowest, highest, Points(*columns))
-        found[Key.of(tag, series.info)] = series
+        by_key[Key.of(tag, series.info)] = series
     end, opened, earliest, purge_step = header["facts"]
-    mark = bytes.fromhex(header["fingerprint"])
     summary = FileSummary(
         empty.path,
         empty.limits,
-        end,
-        mark,
-        found,
-        opened,
-        earliest,
-        purge_step,
-        header["malformed"],
+        end=end,
+        fingerprint=bytes.fromhex(header["fingerprint"]),
+        series=by_key,
+        opened=opened,
+        earliest=earliest,
+        purge_step=purge_step,
+        malformed=header["malformed"],
     )
     return summary, tuple(header["stat"]), header["spots"]
 
@@ -110,7 +127,8 @@ class SummaryIndex:
     """A private folder of at most `capacity` bytes. The entries used longest ago go first."""
 
     def __init__(self, directory: str, capacity: int) -> None:
-        self._directory, self._capacity = directory, capacity
+        self._directory = directory
+        self._capacity = capacity
 
     def _path(self, summary: FileSummary) -> str:
         identity = json.dumps([summary.path, summary.limits]).encode()
@@ -130,12 +148,14 @@ class SummaryIndex:
             if inode != stat.st_ino:
                 return
             if is_same or (size < stat.st_size and spot_checks(summary) == spots):
-                with summary.open():
-                    file.summary, file.stat = summary, (inode, size, modified)
+                with summary.open():  # This checks the fingerprint.
+                    file.summary = summary
+                    file.stat = (inode, size, modified)
                 os.utime(path)
 
     def save(self, summary: FileSummary, stat: tuple[int, int, int]) -> None:
-        parts, checksum = encode(summary, stat), 0
+        parts = encode(summary, stat)
+        checksum = 0
         size = sum(map(len, parts))
         if size > min(self._capacity // 2, summary.end // 2):
             return  # it would push out all else, or be hardly quicker to read than the file
@@ -171,55 +191,56 @@ class SummaryIndex:
                     os.unlink(path)
 
 
-class IndexKeeper:
+class BackgroundIndex:
     """Uses the index from threads of its own, so that a hung home costs a board one short wait."""
 
     def __init__(self, index: SummaryIndex) -> None:
         self._index = index
         self._saved_up_to: dict[str, int] = {}
         self._lock = threading.Lock()
-        self._wanted: dict[str, tuple[FileSummary, tuple[int, int, int]]] = {}
+        self._unsaved: dict[str, tuple[FileSummary, tuple[int, int, int]]] = {}
         self._saver: threading.Thread | None = None
         self._overdue: threading.Thread | None = None
 
     def restore(self, file: EventFile, stat: os.stat_result, progress: Callable[[], None]) -> None:
+        """Give a file its saved summary, unless that takes longer than `RESTORE_WAIT` seconds."""
         if stat.st_size < SMALLEST_FILE or (self._overdue and self._overdue.is_alive()):
             return
-        copy = EventFile(file.summary.path, file.summary.limits)
-        thread = threading.Thread(target=self._index.restore, args=[copy, stat], daemon=True)
+        restored = EventFile(file.summary.path, file.summary.limits)
+        thread = threading.Thread(target=self._index.restore, args=[restored, stat], daemon=True)
         with contextlib.suppress(RuntimeError):  # at the user's limit of threads
             thread.start()
-            thread.join(PATIENCE)
+            thread.join(RESTORE_WAIT)
         progress()
         if thread.is_alive():
             self._overdue = thread
-        elif copy.stat:
-            file.summary, file.stat = copy.summary, copy.stat
-            self._saved_up_to[copy.summary.path] = copy.summary.end
+        elif restored.stat:
+            file.summary = restored.summary
+            file.stat = restored.stat
+            self._saved_up_to[restored.summary.path] = restored.summary.end
 
     def save_soon(self, files: Iterable[EventFile]) -> None:
-        """Those that are large, and a tenth larger than their entries, or other than them."""
+        """Have large files saved in the background, if they have shrunk or grown by a tenth."""
         with self._lock:
             for file in files:
-                summary, saved = file.summary, self._saved_up_to.get(file.summary.path, 0)
-                is_worth_it = (
-                    summary.end >= SMALLEST_FILE and not 1 <= summary.end / (saved or 1) < 1.1
-                )
-                if is_worth_it and file.stat and not file.error:
-                    self._wanted[summary.path] = summary, file.stat
+                summary = file.summary
+                saved = self._saved_up_to.get(file.summary.path, 0)
+                is_saved = 1 <= summary.end / (saved or 1) < 1.1
+                if summary.end >= SMALLEST_FILE and not is_saved and file.stat and not file.error:
+                    self._unsaved[summary.path] = summary, file.stat
                     self._saved_up_to[summary.path] = summary.end
-            if self._wanted and self._saver is None:
-                saver = threading.Thread(target=self._save_wanted, name="index", daemon=True)
+            if self._unsaved and self._saver is None:
+                saver = threading.Thread(target=self._save_all, name="index", daemon=True)
                 with contextlib.suppress(RuntimeError):
                     saver.start()
                     self._saver = saver
 
-    def _save_wanted(self) -> None:
+    def _save_all(self) -> None:
         while True:
             with self._lock:
-                if not self._wanted:
+                if not self._unsaved:
                     self._saver = None
                     return
-                _, entry = self._wanted.popitem()
+                _, entry = self._unsaved.popitem()
             with contextlib.suppress(OSError, FileChangedError):
                 self._index.save(*entry)

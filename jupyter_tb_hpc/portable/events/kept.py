@@ -1,4 +1,4 @@
-"""Tells whether the logs that are being read are kept copies, and how those stand."""
+"""Tells whether the logs that are being read are in copies, and how those copies stand."""
 
 from __future__ import annotations
 
@@ -27,22 +27,26 @@ class KeptCopies:
 
     @property
     def state(self) -> str | None:
-        return min((found.state for found in self.states), key=WORST_FIRST.index, default=None)
+        """The state of the least complete copy, or None if there is no copy."""
+        return min((copy.state for copy in self.states), key=WORST_FIRST.index, default=None)
 
     def refresh(self, memory: Memory) -> None:
+        """Find the copies among and above a scan's folders, and read their marks if need be."""
         copies: dict[str, Folder | None] = {
             os.path.dirname(path): folder
             for path, folder in memory.folders.items()
             if path.endswith(f"/{FOLDER}")
         }
         # A board may show only a part of a copy. No folder becomes a copy once it holds logs.
-        roots = {root for found in memory.roots.values() for root in found}
+        roots = {root for paths in memory.roots.values() for root in paths}
         above = {str(up) for root in roots & memory.folders.keys() for up in PurePath(root).parents}
         copies = {**dict.fromkeys(above), **copies}
         self._marks = {copy: self._marks[copy] for copy in copies.keys() & self._marks.keys()}
         for copy, folder in copies.items():
             listed_at, marks = self._marks.get(copy, (None, None))
-            if marks is None or (folder.listed_at != listed_at if folder else marks):
+            # A copy above the logs has no listing to go by, so its marks are read every time.
+            may_have_changed = folder.listed_at != listed_at if folder else bool(marks)
+            if marks is None or may_have_changed:
                 then = functools.partial(self._take, copy, folder.listed_at if folder else None)
                 work = functools.partial(marks_in, copy)
                 self._pool.submit(Task(Kind.LISTING, copy, copy, work, then, detail=FOLDER))

@@ -22,7 +22,7 @@ from ..logtree.tree import LogTree, RunFolder, unused
 from ..logtree.waits import UnansweredError
 from ..wire import Progress
 from .assembly import Assembly, assemble
-from .index import IndexKeeper
+from .index import BackgroundIndex
 from .kept import KeptCopies
 from .runs import Run
 from .scan.records import CHUNK
@@ -47,11 +47,13 @@ class Reading:
     threads: int = 16
     cores: int = MAX_CORES
     patience: float = math.inf  # seconds after which a refresh goes on without what hangs
-    index: IndexKeeper | None = None
+    index: BackgroundIndex | None = None
 
 
 @dataclass
 class FolderState:
+    """The event files of one folder, and the runs that were last put together from them."""
+
     root: str
     files: dict[str, EventFile] = field(default_factory=dict)
     assembly: Assembly = field(default_factory=lambda: Assembly({}, {}))
@@ -81,10 +83,12 @@ class LogSet:
     def __init__(self, sources: LogSources, reading: Reading) -> None:
         # One core is left to Jupyter and to requests, or decoding would only take turns with them.
         cores = min(reading.cores, max(1, allowed_cores() - 1))
-        self._reading, self._pool = reading, Pool(reading.threads, cores, reading.patience)
+        self._reading = reading
+        self._pool = Pool(reading.threads, cores, reading.patience)
         self._cores = threading.Semaphore(cores)
         self._tree = LogTree(sources, functools.partial(self._count, "entries"), self._pool)
-        self.features, self.folders_with = self._tree.features, self._tree.folders_with
+        self.features = self._tree.features
+        self.folders_with = self._tree.folders_with
         self.copies = KeptCopies(self._pool)
         self.revision = 0  # rises whenever the runs change
         self.warnings: list[str] = []
@@ -99,14 +103,14 @@ class LogSet:
         self._logged_crashes: set[str] = set()
         self._counts: dict[str, int] = {}
         self._counting = threading.Lock()
-        self._named: dict[bool, tuple[int, dict[str, Run]]] = {}
+        self._runs_cache: dict[bool, tuple[int, dict[str, Run]]] = {}
 
     @property
     def progress(self) -> Progress:
         return Progress(**self._counts)
 
     def passing_failures(self) -> dict[str, OSError]:
-        """Those worth another try. A missing permission lasts, and has its warning."""
+        """The failures that are worth another try. A missing permission is not, since it lasts."""
         failures = self.failures.items()
         return {path: error for path, error in failures if not isinstance(error, PermissionError)}
 
@@ -114,6 +118,7 @@ class LogSet:
         return [folder.assembly for folder in list(self._folders.values())]
 
     def forget_refreshed(self) -> None:
+        """Make `has_refreshed` false for every run, before a new refresh begins."""
         self._refreshed = set()
 
     def hurry(self, runs: Iterable[str]) -> None:
@@ -129,21 +134,26 @@ class LogSet:
         )
 
     def runs(self, with_superseded: bool = False) -> dict[str, Run]:
-        revision, runs = self._named.get(with_superseded, (-1, {}))
+        """All runs by name. Each folder's main run gets its name first, so no label can take it."""
+        revision, runs = self._runs_cache.get(with_superseded, (-1, {}))
         if revision != self.revision:
             revision = self.revision
             folders = {name: folder.assembly for name, folder in list(self._folders.items())}
-            runs = {name: found.runs[""] for name, found in folders.items() if found.runs}
-            for name, found in folders.items():
-                others = {**found.runs, **found.superseded_runs} if with_superseded else found.runs
+            runs = {name: assembly.runs[""] for name, assembly in folders.items() if assembly.runs}
+            for name, assembly in folders.items():
+                others = (
+                    {**assembly.runs, **assembly.superseded_runs}
+                    if with_superseded
+                    else assembly.runs
+                )
                 for label, run in others.items():
                     if label:
                         runs[unused(f"{name} ({label})", runs)] = run
-            self._named[with_superseded] = revision, runs
+            self._runs_cache[with_superseded] = revision, runs
         return runs
 
     def empty_runs(self) -> dict[str, Run]:
-        """Folders whose training died before it logged anything. TensorBoard does not list them."""
+        """Folders whose writer died before it logged anything. TensorBoard does not list them."""
         folders = [(name, f) for name, f in list(self._folders.items()) if not f.assembly.runs]
         return {name: run for name, folder in folders if (run := folder.as_empty_run())}
 
@@ -161,12 +171,15 @@ class LogSet:
                     self._assemble_soon(name)
             tick()
 
-        self._counts, features = {}, set(self.features)
-        self._logged_crashes, self._crashes = set(self._crashes.values()), {}
-        for _ in range(3):  # an answer that comes after a hang is as old as the hang
+        self._counts = {}
+        features = set(self.features)
+        self._logged_crashes = set(self._crashes.values())
+        self._crashes = {}
+        # An answer that comes after a hang is as old as the hang, so then we scan again.
+        for _ in range(3):
             self._pool.answered_late.clear()
             try:
-                found = self._tree.scan(self._take_in, show_some)
+                run_folders = self._tree.scan(self._take_in, show_some)
             finally:
                 self._pool.drain(tick=show_some)
                 while self._small:
@@ -178,13 +191,15 @@ class LogSet:
         for path in [*self._pool.stuck_reads(), *self._pool.answered_late]:
             self._note_failure(path, UnansweredError(path), has_data=True)
         self.copies.refresh(self._tree.memory)
-        gone = self._folders.keys() - found.keys()
+        gone = self._folders.keys() - run_folders.keys()
         for name in gone:
             del self._folders[name]
-        self.revision += bool(gone) + (features != self.features)
-        times = [stat.st_mtime for folder in found.values() for stat in folder.files.values()]
+        if gone or features != self.features:
+            self.revision += 1
+        times = [stat.st_mtime for folder in run_folders.values() for stat in folder.files.values()]
         self.last_write = max(times, default=None)
-        self.warnings, self.failures = self._collect_warnings(), self._tree.failures.now
+        self.warnings = self._collect_warnings()
+        self.failures = self._tree.failures.now
         if self._reading.index:
             files = [file for folder in self._folders.values() for file in folder.files.values()]
             self._reading.index.save_soon(files)
@@ -203,26 +218,29 @@ class LogSet:
             if has_core:
                 self._cores.release()
 
-    def _take_in(self, found: RunFolder) -> None:
-        folder = self._folders.get(found.name) or FolderState(found.root)
-        self._folders[found.name] = folder
+    def _take_in(self, run_folder: RunFolder) -> None:
+        """Have a folder's changed files read, and then its runs put together."""
+        folder = self._folders.get(run_folder.name) or FolderState(run_folder.root)
+        self._folders[run_folder.name] = folder
         limits = self._reading.limits
-        folder.files = {p: folder.files.get(p) or EventFile(p, limits) for p in found.files}
-        for path, stat in found.files.items() if found.is_current else []:
+        folder.files = {p: folder.files.get(p) or EventFile(p, limits) for p in run_folder.files}
+        current_files = run_folder.files if run_folder.is_current else {}
+        for path, stat in current_files.items():
             file = folder.files[path]
             if file.needs_refresh(stat):
                 self._count("bytes", file.unread(stat))
                 folder.unread += 1
-                self._read_soon(found.name, path, stat, self._read_first)
+                self._read_soon(run_folder.name, path, stat, self._read_first)
         if folder.unread:
-            self._being_read.add(found.name)
-        elif found.is_current:
-            self._assemble_soon(found.name)
+            self._being_read.add(run_folder.name)
+        elif run_folder.is_current:
+            self._assemble_soon(run_folder.name)
         else:
-            self._refreshed.add(found.name)
+            self._refreshed.add(run_folder.name)
 
     def _read_soon(self, name: str, path: str, stat: os.stat_result, read: Read) -> None:
-        root, file = self._folders[name].root, self._folders[name].files[path]
+        root = self._folders[name].root
+        file = self._folders[name].files[path]
         kind = Kind.BULK_READING if file.unread(stat) > CHUNK else Kind.READING
         work = functools.partial(read, file, stat)
         then = functools.partial(self._note_read, name, path)
@@ -239,9 +257,12 @@ class LogSet:
         return None
 
     def _take_in_small(self) -> None:
+        """Adopt the summaries of decoded small files, and have unusual ones read alone."""
         if self._small and not any(whole.is_decoded for _, whole in self._small):
-            self._small_files.decode()  # they come slowly, or are the last
-        small, self._small = self._small, []
+            # No batch has filled, so we decode the files that there are.
+            self._small_files.decode()
+        small = self._small
+        self._small = []
         for name, whole in small:
             if not whole.is_decoded:
                 self._small.append((name, whole))
@@ -277,7 +298,7 @@ class LogSet:
 
     def _note_failure(self, path: str, error: Exception | None, has_data: bool) -> None:
         if isinstance(error, FileNotFoundError):
-            return  # deleted since it was listed; the next refresh sees what became of it
+            return  # It was deleted since it was listed, which the next refresh will see.
         if isinstance(error, OSError):
             self._tree.failures.note(path, error, has_data)
         elif error:  # one odd file must not hide the others
@@ -286,12 +307,14 @@ class LogSet:
                 traceback.print_exception(type(error), error, error.__traceback__)
 
     def _assemble_soon(self, name: str) -> None:
-        folder, summaries = self._folders[name], self._folders[name].summaries()
+        folder = self._folders[name]
+        summaries = self._folders[name].summaries()
         if summaries == folder.assembled and not folder.unread:
             self._refreshed.add(name)
         if summaries == folder.assembled or folder.is_assembling:
             return
 
+        # The result names its summaries, since after a hang it may answer a later request.
         def work(progress: Callable[[], None]) -> tuple[Assembly, tuple[FileSummary, ...]]:
             return assemble(summaries, self._reading.purge, progress), summaries
 
@@ -308,14 +331,14 @@ class LogSet:
                 self._assemble_soon(name)
 
         path = os.path.dirname(summaries[0].path)
-        if len(summaries) == 1:  # nothing will be read again, so nothing can hang
+        if len(summaries) == 1:  # One file needs nothing read again, so this cannot hang.
             then(work(lambda: None))
         else:
             folder.is_assembling = True
             self._pool.submit(Task(Kind.READING, path, folder.root, work, then, -math.inf))
 
     def _collect_warnings(self) -> list[str]:
-        warnings = [found.warning for found in self.copies.states if found.warning]
+        warnings = [copy.warning for copy in self.copies.states if copy.warning]
         warnings += [*self._tree.failures.warnings(), *self._tree.warnings, *self._crashes.values()]
         for name, folder in self._folders.items():
             for path, file in folder.files.items():
@@ -333,6 +356,7 @@ class LogSet:
         return warnings
 
     def why_empty(self) -> str:
+        """A sentence that tells the user why there are no runs."""
         where = ", ".join(self._tree.sources.patterns)
         if self._folders:
             return f"There are no events in {where} yet."

@@ -40,7 +40,9 @@ class Piece(NamedTuple):
         return self.within(steps) is not None
 
     def within(self, steps: Steps) -> Series | None:
-        steps, outline = self.steps.intersection(steps), self.outline
+        """The piece's points at `steps`, or None if it has none. This may read the file."""
+        steps = self.steps.intersection(steps)
+        outline = self.outline
         if steps.covers(outline.lowest_step, outline.highest_step):
             return outline
         # The other charts will ask for the same steps, and one pass serves them all.
@@ -83,13 +85,15 @@ class Curve(NamedTuple):
     def top(self) -> tuple[int, float, float]:
         """The step, wall time and value of the last point at the highest step."""
         series = max((p.outline for p in reversed(self.pieces)), key=lambda s: s.highest_step)
-        points, index = series.points, series.top()
+        points = series.points
+        index = series.top()
         return series.highest_step, float(points.wall_time[index]), float(points.value[index])
 
     def drawn(self, steps: Steps, at_most: int) -> Drawn:
         """All points at `steps` if there is room, and otherwise those that show the curve best."""
-        found = [(p.file, series) for p in self.pieces if (series := p.within(steps))]
-        files, parts = [file for file, _ in found], [series for _, series in found]
+        in_range = [(p.file, series) for p in self.pieces if (series := p.within(steps))]
+        files = [file for file, _ in in_range]
+        parts = [series for _, series in in_range]
         if not parts:
             return Drawn(self.pieces[0].outline.points.take(slice(0)), [], np.zeros(0, np.int64))
         points = joined([part.points for part in parts]) if len(parts) > 1 else parts[0].points
@@ -106,8 +110,13 @@ class Curve(NamedTuple):
 
 
 def order_of_drawing(parts: list[Series], steps: Integers, owner: Integers) -> Integers:
-    """The order of logging; but where a later file goes back for one step only, by that step."""
-    steps, reached = steps.astype(np.int64), parts[0].highest_step
+    """The indices that put points in the order in which a chart joins them.
+
+    That is the order of logging. But if a later file goes back for one step only, its points at
+    that step are placed by their step.
+    """
+    steps = steps.astype(np.int64)
+    reached = parts[0].highest_step
     is_stray = np.zeros(len(steps), bool)
     for index, part in enumerate(parts[1:], 1):
         if part.lowest_step < reached:
@@ -130,7 +139,10 @@ class Run(NamedTuple):
                 yield HParamsPluginData.FromString(piece.outline.info.content)
 
     def every_point(self, keys: list[Key], steps: Steps) -> Iterator[tuple[list[Key], Rows]]:
-        """Straight from the files, in the order of logging. Rows index the keys given with them."""
+        """Read all points at `steps` from the files, in the order of logging.
+
+        Each batch of rows comes with the list of keys that its `series` column indexes.
+        """
         spans: dict[FileSummary, dict[Key, Steps]] = {file: {} for file in self.files}
         for key in keys:
             for piece in self.curves[key].pieces:

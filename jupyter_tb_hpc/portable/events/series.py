@@ -4,6 +4,9 @@ A short series keeps every point. A long one is cut into buckets of equally many
 keeps of each: one sample, the lowest, the highest, and the first that is not finite. Each of
 these can be chosen again from what two halves of the bucket kept. So what is kept depends only
 on the points, and not on the portions in which they were read.
+
+Short means up to 4,000 points, unless the user asks for more. A long series has 1,000 to 2,000
+buckets.
 """
 
 from __future__ import annotations
@@ -21,7 +24,7 @@ from .scan.labeller import Rows
 from .scan.records import Integers
 from .values import Key, TagInfo
 
-EXACT_POINTS = 4000  # beyond this many, between a quarter and a half as many buckets remain
+EXACT_POINTS = 4000  # A longer series keeps between a quarter and a half as many buckets.
 FEWEST_PENDING = 2**18
 
 
@@ -43,7 +46,10 @@ def joined(parts: Sequence[Points]) -> Points:
 
 
 class Series(NamedTuple):
-    """Never empty. `points` has the first, the last, and the last at the highest step."""
+    """One tag's points in one file. It is never empty.
+
+    However it is thinned, it keeps the first point, the last, and the last at the highest step.
+    """
 
     info: TagInfo
     total: int
@@ -76,6 +82,7 @@ class Limits(NamedTuple):
 
 
 def narrowed(column: NDArray[Any], dtype: type) -> NDArray[Any]:
+    """The column as `dtype` if that loses nothing, and otherwise as it is."""
     if column.dtype == dtype:
         return column
     with np.errstate(over="ignore", invalid="ignore"):
@@ -86,6 +93,7 @@ def narrowed(column: NDArray[Any], dtype: type) -> NDArray[Any]:
 
 @functools.lru_cache(maxsize=4)  # series that are logged together share them
 def positions(start: int, stop: int) -> NDArray[Any]:
+    """The numbers from `start` up to `stop`, in the narrowest type that holds them."""
     return np.arange(
         start, stop, dtype=np.uint16 if stop < 2**16 else np.uint32 if stop < 2**32 else np.int64
     )
@@ -102,7 +110,8 @@ def stretches(
     edges: Integers, step: NDArray[Any], offset: NDArray[Any]
 ) -> Iterator[tuple[int, int, bool, int, int]]:
     """Of each series in sorted rows: start, end, whether steps fall, lowest and highest step."""
-    starts, falls = edges[:-1], np.empty(len(step), bool)
+    starts = edges[:-1]
+    falls = np.empty(len(step), bool)
     falls[1:] = (step[1:] < step[:-1]) | (offset[1:] == offset[:-1])
     falls[starts] = False
     return zip(
@@ -119,15 +128,20 @@ class Buckets:
 
     def __init__(self, numbers: NDArray[Any]) -> None:
         edges = edges_of(numbers)
-        self.starts, self._sizes = edges[:-1], edges[1:] - edges[:-1]
+        self.starts = edges[:-1]
+        self._sizes = edges[1:] - edges[:-1]
 
     def _first_best(self, numbers: NDArray[Any], best: np.ufunc) -> Integers:
-        each = best.reduceat(numbers, self.starts)
-        found = np.flatnonzero(numbers == each.repeat(self._sizes))
-        return found if len(found) == len(each) else found[found.searchsorted(self.starts)]
+        best_values = best.reduceat(numbers, self.starts)
+        best_points = np.flatnonzero(numbers == best_values.repeat(self._sizes))
+        return (
+            best_points
+            if len(best_points) == len(best_values)
+            else best_points[best_points.searchsorted(self.starts)]
+        )
 
     def samples(self, points: Points) -> Integers:
-        """By a hash, since any fixed stride falls in step with some periodic curve."""
+        """Pick a point from each bucket by a hash. A fixed stride would distort periodic curves."""
         mixed = points.offset.astype(np.uint32) + points.step.astype(np.uint32) * np.uint32(40503)
         for multiplier in (0x7FEB352D, 0x846CA68B):
             mixed ^= mixed >> np.uint32(16)
@@ -135,29 +149,38 @@ class Buckets:
         return self._first_best(mixed, np.minimum)
 
     def extremes(self, values: NDArray[Any]) -> tuple[Integers, Integers, Integers]:
-        """The lowest and highest finite values; and the first others, of buckets that have some."""
+        """Pick each bucket's lowest and highest finite point, and any first non-finite one."""
         finite = np.isfinite(values)
-        lows, highs, others = values, values, np.flatnonzero(~finite)
+        lows = values
+        highs = values
+        others = np.flatnonzero(~finite)
         if len(others):
-            lows, highs = np.where(finite, values, np.inf), np.where(finite, values, -np.inf)
+            lows = np.where(finite, values, np.inf)
+            highs = np.where(finite, values, -np.inf)
             others = others[np.diff(self.starts.searchsorted(others, "right"), prepend=0) > 0]
         return self._first_best(lows, np.minimum), self._first_best(highs, np.maximum), others
 
 
 def reduced(series: Series, limit: int) -> Series:
-    width, points = max(series.width, 2), series.points
+    """Thin a series to at most half as many buckets as `limit`."""
+    width = max(series.width, 2)
+    points = series.points
     while series.total > width * (limit // 2):
         width *= 2
     buckets = Buckets(points.position >> (width.bit_length() - 1))
     keep = np.zeros(len(points.step), bool)
-    keep[[0, -1, series.top()]] = keep[buckets.samples(points)] = True
+    keep[[0, -1, series.top()]] = True
+    keep[buckets.samples(points)] = True
     for picks in buckets.extremes(points.value):
         keep[picks] = True
     return series._replace(width=width, points=points.take(np.flatnonzero(keep)))
 
 
 def extended(before: Series | None, new: Series, limit: int) -> Series:
-    """`new` holds all its points, with positions that go on from `before`."""
+    """Append new points to a series, and thin the result if it is long.
+
+    `new` must hold all its points, with positions that go on from `before`.
+    """
     if before is None:
         series = new._replace(points=Points(new.points.position, *map(np.copy, new.points[1:])))
     else:
@@ -183,9 +206,12 @@ class SeriesBuilder:
     """Sorts a decoder's rows into series. Rows wait until there are enough to be worth it."""
 
     def __init__(self, decoder: FileDecoder, series: Mapping[Key, Series], limits: Limits) -> None:
-        self._decoder, self._series, self._limits = decoder, dict(series), limits
+        self._decoder = decoder
+        self._series = dict(series)
+        self._limits = limits
         self._pending: list[Rows] = []
-        self._pending_count, self._enough = 0, FEWEST_PENDING
+        self._pending_count = 0
+        self._enough = FEWEST_PENDING
 
     def add(self, rows: Rows) -> None:
         fits = not len(rows.step) or rows.offset[-1] < 2**32
@@ -208,21 +234,26 @@ class SeriesBuilder:
         return dict(self._series)
 
     def _sorted(self) -> Rows:
-        columns, self._pending, self._pending_count = list(zip(*self._pending)), [], 0
+        columns = list(zip(*self._pending))
+        self._pending = []
+        self._pending_count = 0
         order = np.concatenate(columns[0]).argsort(kind="stable")
         return Rows(*(np.concatenate(columns.pop(0)).take(order) for _ in Rows._fields))
 
     def _fold(self) -> None:
+        """Move the pending rows into their series."""
         if not self._pending_count:
             return
         numbers, step, wall_time, value, offset = self._sorted()
         edges = edges_of(numbers)
         facts = zip(numbers[edges[:-1]].tolist(), stretches(edges, step, offset))
         for number, (start, end, has_fall, lowest, highest) in facts:
-            key, info = self._decoder.keys[number], self._decoder.infos[number]
+            key = self._decoder.keys[number]
+            info = self._decoder.infos[number]
             before = self._series.get(key)
-            first, own = before.total if before else 0, slice(start, end)
-            columns = step[own], wall_time[own], value[own], offset[own]
+            first = before.total if before else 0
+            rows = slice(start, end)
+            columns = step[rows], wall_time[rows], value[rows], offset[rows]
             points = Points(positions(first, first + end - start), *columns)
             new = Series(info, end - start, 1, not has_fall, lowest, highest, points)
             self._series[key] = extended(before, new, self._limits.of(key.plugin))

@@ -20,8 +20,9 @@ from .values import Key
 
 FINGERPRINT = 1024
 CHEAP_TO_REREAD = 8 * 2**20
-CACHED_TIMES = 120.0  # seconds
-SHOW_INTERVAL = 0.25  # during a long read; it grows, to keep the cost of showing small
+CACHED_TIMES = 120.0  # NFS may show a file's old time for this many seconds.
+# A long read first shows its points after this many seconds, and then ever more rarely.
+SHOW_INTERVAL = 0.25
 LFS_POINTER = b"version https://git-lfs"
 
 if TYPE_CHECKING:
@@ -55,20 +56,21 @@ class FileSummary:
     series: dict[Key, Series] = field(default_factory=dict)
     opened: float = math.inf  # the wall time of its first event
     earliest: float = math.inf  # the lowest wall time
-    purge_step: int | None = None  # the writer declared all before it void from this step on
+    purge_step: int | None = None  # The writer declared earlier files void from this step on.
     malformed: int = 0  # values that could not be read
     # Parts that were read again. Later summaries of the same file share them.
     excerpts: dict[Key, list[Excerpt]] = field(default_factory=dict)
 
     @contextlib.contextmanager
     def open(self) -> Iterator[int]:
-        """A descriptor of the file, which is still the one that this summarises."""
+        """Lend a descriptor of the file. Raises `FileChangedError` if it is no longer the same."""
         with WAITS.touching(self.path), open(self.path, "rb", buffering=0) as file:
             if fingerprint(file.fileno(), self.end) != self.fingerprint:
                 raise FileChangedError(self.path)
             yield file.fileno()
 
     def decoder(self, gate: Gate = contextlib.nullcontext) -> FileDecoder:
+        """A decoder that already knows this file's series."""
         return FileDecoder({key: series.info for key, series in self.series.items()}, gate)
 
 
@@ -83,7 +85,8 @@ class EventFile:
         self.stat: tuple[int, int, int] | None = None  # inode, size and time at the last refresh
         self.damage: str | None = None
         self.error: OSError | None = None
-        self._chunk_size, self._grew_at = chunk_size, -math.inf
+        self._chunk_size = chunk_size
+        self._grew_at = -math.inf
 
     @property
     def is_new(self) -> bool:
@@ -91,10 +94,12 @@ class EventFile:
 
     def adopt(self, summary: FileSummary, stat: os.stat_result) -> None:
         """Take a summary of the whole file that was made elsewhere."""
-        self.summary, self.error = summary, None
+        self.summary = summary
+        self.error = None
         self.stat = stat.st_ino, stat.st_size, stat.st_mtime_ns
 
     def unread(self, stat: os.stat_result) -> int:
+        """How many bytes a refresh would have to read."""
         return stat.st_size - (0 if self._is_replaced(stat) else self.summary.end)
 
     def needs_refresh(self, stat: os.stat_result) -> bool:
@@ -131,7 +136,8 @@ class EventFile:
         else:
             if self.stat and self.stat[1] < stat.st_size:
                 self._grew_at = time.monotonic()
-            self.error, self.stat = None, (stat.st_ino, stat.st_size, stat.st_mtime_ns)
+            self.error = None
+            self.stat = (stat.st_ino, stat.st_size, stat.st_mtime_ns)
 
     def _read(
         self, before: FileSummary, stat: os.stat_result, progress: Callable[[int], None], gate: Gate
@@ -144,6 +150,7 @@ class EventFile:
                 if decoder.offset == before.end:
                     self.summary = before
                     return
+                purge_step = before.purge_step
                 self.summary = replace(
                     before,
                     end=decoder.offset,
@@ -151,13 +158,13 @@ class EventFile:
                     series=builder.result(),
                     opened=decoder.opened if before.opened == math.inf else before.opened,
                     earliest=min(before.earliest, decoder.earliest),
-                    purge_step=decoder.labeller.purge_step
-                    if before.purge_step is None
-                    else before.purge_step,
+                    purge_step=decoder.labeller.purge_step if purge_step is None else purge_step,
                     malformed=before.malformed + decoder.labeller.malformed,
                 )
 
-            reached, pause, damage = before.end, SHOW_INTERVAL, None
+            reached = before.end
+            pause = SHOW_INTERVAL
+            damage = None
             due = time.monotonic() + pause
             # A file that is read anew goes on showing its old contents meanwhile.
             replaces_shown = before is not self.summary and self.summary.end > 0
@@ -178,6 +185,7 @@ class EventFile:
 
 
 def describe_damage(path: str, descriptor: int, offset: int) -> str | None:
+    """The warning for a file that is damaged at `offset`, or None if it is no event file."""
     if offset == 0 and not is_event_file(os.path.basename(path)):
         return None  # a script or a note about the logs
     if offset == 0 and os.pread(descriptor, len(LFS_POINTER), 0) == LFS_POINTER:

@@ -16,22 +16,24 @@ from numpy.typing import NDArray
 from .scan.records import Integers
 from .series import Buckets, Points, Series
 
-NEIGHBOURS = 5  # buckets on either side, whose median extreme is the usual one
-SURROUNDINGS = 128  # buckets
-# In median deviations of the extremes. Normal noise needs about 7 standard deviations for it.
-# With less, noise that has a heavy tail would count as spikes, and raise the mean.
+# A bucket's excess is how far its extreme lies beyond the median of the extremes around it.
+NEIGHBOURS = 5  # That median takes in this many buckets on either side.
+SURROUNDINGS = 128  # Excesses are compared in groups of about this many buckets.
+# A spike's excess is this many times the median size of its group's. Normal noise would need about
+# 7 standard deviations. With less, noise with a heavy tail would count too, and raise the mean.
 STANDING_OUT = 16
-# Where more than a sixth of the buckets have spikes, as with rare successes, those are the curve's
-# own texture, and all of them would swamp its mean. A spike must then rise above that crowd, for
-# which a few of its own stand.
+# Some curves, such as those of rare successes, have spikes in more than a sixth of their buckets.
+# Drawing that whole crowd would distort the mean. So a spike must also have this many times the
+# excess that a sixth of its group reach.
 ABOVE_A_CROWD = 3
-OF_A_CROWD = 2
-LEAST_SCATTER = 1e-150  # where nothing scatters, any excess stands out, and the largest the most
+OF_A_CROWD = 2  # The largest excesses of a group, this many, are exempt, so that a crowd is seen.
+LEAST_SCATTER = 1e-150  # This replaces a median of 0, so that any excess on a flat curve counts.
 
 
 def prominence(highs: NDArray[Any]) -> NDArray[np.float64]:
     """How far each bucket's highest value stands out; above 1, it is a spike."""
-    finite, result = np.isfinite(highs), np.zeros(len(highs))
+    finite = np.isfinite(highs)
+    result = np.zeros(len(highs))
     if not finite.any():
         return result
     highs = highs[finite].astype(np.float64) / 4  # so that no difference overflows
@@ -43,6 +45,7 @@ def prominence(highs: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def prominence_among(excess: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The prominence of each bucket of one group, given their excesses."""
     order = excess.argsort(kind="stable")
     scatter = max(float(np.sort(np.abs(excess))[len(excess) // 2]), LEAST_SCATTER)
     crowd = float(excess[order[len(excess) * 5 // 6]])
@@ -52,10 +55,14 @@ def prominence_among(excess: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def bucket_numbers(parts: Sequence[Series], most: int) -> Integers:
-    """For the points of all parts in turn. No bucket of a part is split between two numbers."""
-    placed, end = [], 0
+    """Put the points of all parts into at most `most` buckets, and give each point's number.
+
+    None of the buckets that a part already has is split.
+    """
+    placed = []
+    end = 0
     for part in parts:
-        start = -(-end // part.width) * part.width
+        start = -(-end // part.width) * part.width  # This rounds up to a whole bucket.
         placed.append(part.points.position.astype(np.int64) + start)
         end = start + part.total
     numbers: Integers = np.concatenate(placed) // max(part.width for part in parts)
@@ -86,6 +93,6 @@ def thinned_scalars(parts: Sequence[Series], points: Points, at_most: int) -> In
 
 
 def evenly_spaced(count: int, at_most: int) -> Integers:
-    """For images, histograms and the like. The last is always among them."""
+    """The indices to show of images, histograms and the like. The last is always among them."""
     from_the_end = np.linspace(0, count - 1, min(count, at_most)).round().astype(np.int64)
     return np.sort(count - 1 - from_the_end)

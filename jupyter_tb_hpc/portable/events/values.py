@@ -81,13 +81,14 @@ def values_of(event: Any) -> Iterable[Any]:
 
 
 def migrated(value: Any, known: dict[str, Any]) -> Any:
+    """A value in TensorBoard's current form. `known` has the metadata of tags seen before."""
     event = Event()
     event.summary.value.append(data_compat.migrate_value(value))
     return dataclass_compat.migrate_event(event, known)[0].summary.value[0]
 
 
 def info_of(value: Any) -> TagInfo:
-    """Its data class is 0 if no dashboard could show the value."""
+    """What a value says of itself. The data class is 0 if no dashboard could show it."""
     field = value.WhichOneof("value")
     if field == "tensor" and not value.metadata.plugin_data.plugin_name:
         tensor = value.tensor
@@ -118,7 +119,8 @@ def _info_of(field: str | None, metadata: bytes) -> TagInfo:
 
 def number_of(value: Any, info: TagInfo) -> float | None:
     """A scalar's value, or how many blobs a larger value has. None if it is malformed."""
-    field, dimensions = value.WhichOneof("value"), value.tensor.tensor_shape.dim
+    field = value.WhichOneof("value")
+    dimensions = value.tensor.tensor_shape.dim
     if field == "simple_value":
         return float(value.simple_value)
     if not info.is_scalar:
@@ -135,13 +137,13 @@ def number_of(value: Any, info: TagInfo) -> float | None:
 
 def tensor_in(payload: bytes, tag: str, info: TagInfo, earlier: int = 0) -> Any:
     """The `TensorProto` that a record holds for a series, after `earlier` others of it."""
-    found = [
+    candidates = [
         value
         for value in values_of(Event.FromString(payload))
         if value.tag == tag and info_of(value).plugin in (info.plugin, "")
     ]
     known = {tag: summary_pb2.SummaryMetadata.FromString(info.metadata)}
-    return migrated(found[earlier], known).tensor
+    return migrated(candidates[earlier], known).tensor
 
 
 def check_compatibility() -> None:

@@ -15,13 +15,17 @@ from typing import Callable
 
 from . import processes
 
-# They cannot be caught, concern only our own process, or come from the terminal to the whole group.
-KEPT = "KILL STOP CHLD SEGV BUS FPE ILL TRAP SYS PIPE XFSZ CONT TSTP TTIN TTOU WINCH"
-PASSED_ON = set(signal.valid_signals()) - {signal.Signals[f"SIG{name}"] for name in KEPT.split()}
-SPREAD = 0.2  # seconds that a signal for all may take to reach each process
-FAMILY_VARIABLE = "TB_HPC_KEEP"
-# With processes that outlive the command: in general, and if they were signalled with it.
-PATIENCE, PATIENCE_AFTER_SIGNAL = 2.0, 120.0
+# These signals cannot be caught, concern only us, or come from the terminal to the whole group.
+NOT_PASSED_ON = "KILL STOP CHLD SEGV BUS FPE ILL TRAP SYS PIPE XFSZ CONT TSTP TTIN TTOU WINCH"
+PASSED_ON = set(signal.valid_signals()) - {
+    signal.Signals[f"SIG{name}"] for name in NOT_PASSED_ON.split()
+}
+SIGNAL_SPREAD = 0.2  # seconds that a signal for all may take to reach each process
+FAMILY_VARIABLE = "TB_HPC_KEEP"  # The command's descendants inherit it, so we can find them.
+# We wait this many seconds for descendants that outlive the command. If they were signalled
+# together with it, they are probably saving their work, and we wait longer.
+FAMILY_WAIT = 2.0
+SIGNALLED_FAMILY_WAIT = 120.0
 
 
 class Witness:
@@ -52,8 +56,9 @@ class Witness:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
     def saw(self, number: int) -> bool:
-        """A blocked signal stays pending for good, so a fresh process takes over."""
+        """Whether this signal was sent to the witness since we last asked about it."""
         if (old := self._process) and number not in self._seen:
+            # A blocked signal stays pending for good, so a fresh process takes over.
             self._process = self._start()
             pending = int(processes.status(old.pid, "ShdPnd") or "0", 16)
             self._seen |= {each for each in PASSED_ON if pending >> (each - 1) & 1}
@@ -68,7 +73,7 @@ class Witness:
 
 
 class Child:
-    """Has our streams, descriptors and process group, and gets each signal of ours once."""
+    """The running command. It shares our streams, descriptors and process group."""
 
     def __init__(self, command: list[str]) -> None:
         self._signals: queue.SimpleQueue[tuple[int, float]] = queue.SimpleQueue()
@@ -88,33 +93,43 @@ class Child:
             self._process = subprocess.Popen(as_script, env=env, close_fds=False)
 
     def wait(self, on_signal: Callable[[], None]) -> int:
-        """Returns its status: negative for the signal that ended it."""
-        beside, apart = Witness(has_own_session=False), Witness(has_own_session=True)
+        """Pass signals on until the command ends, unless they have reached it already.
+
+        Returns its exit status, or minus the number of the signal that ended it.
+        """
+        group_witness = Witness(has_own_session=False)
+        outside_witness = Witness(has_own_session=True)
         while (status := self._process.poll()) is None or not self._signals.empty():
             with contextlib.suppress(queue.Empty):
-                number, at = self._signals.get(timeout=1)
+                number, received_at = self._signals.get(timeout=1)
                 if number == signal.SIGCHLD:
                     continue
                 on_signal()
-                time.sleep(max(0, at + SPREAD - time.monotonic()))
-                in_our_group, everywhere = beside.saw(number), apart.saw(number)
+                time.sleep(max(0, received_at + SIGNAL_SPREAD - time.monotonic()))
+                in_our_group = group_witness.saw(number)
+                everywhere = outside_witness.saw(number)
                 self._was_signalled_with_all |= in_our_group
                 if not (everywhere or (in_our_group and self._is_in_our_group())):
                     with contextlib.suppress(OSError):
                         self._process.send_signal(number)
-        beside.end()
-        apart.end()
+        group_witness.end()
+        outside_witness.end()
         return status
 
     def outlast_family(self) -> str | None:
-        """A shell dies of a signal at once, while its trainer still flushes. Says who is left."""
+        """Wait for the command's descendants that may log. Returns a warning if one is left.
+
+        A shell dies of a signal at once, while the trainer that it started still flushes.
+        """
 
         def is_awaited(pid: int) -> bool:
-            mark = f"{FAMILY_VARIABLE}={self._family}"
-            is_family = any(processes.has_variable(each, mark) for each in processes.lineage(pid))
+            assignment = f"{FAMILY_VARIABLE}={self._family}"
+            is_family = any(
+                processes.has_variable(each, assignment) for each in processes.lineage(pid)
+            )
             return is_family and processes.may_log(pid)
 
-        patience = PATIENCE_AFTER_SIGNAL if self._was_signalled_with_all else PATIENCE
+        patience = SIGNALLED_FAMILY_WAIT if self._was_signalled_with_all else FAMILY_WAIT
         return processes.outlast(is_awaited, patience, self.is_interrupted)
 
     def is_interrupted(self) -> bool:

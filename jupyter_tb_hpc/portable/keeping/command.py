@@ -13,7 +13,7 @@ from .child import Child, end_like
 from .keeper import Keeper
 
 USAGE = "SOURCE DEST -- COMMAND..."
-PATIENCE = 60.0  # with a last copy that makes no progress
+LAST_COPY_STALL = 60.0  # We give up on a last copy that makes no progress for this many seconds.
 
 
 def say(text: str) -> None:
@@ -21,8 +21,8 @@ def say(text: str) -> None:
         os.write(2, os.fsencode(f"tb-hpc keep: {text}\n"))
 
 
-def path_of(text: str) -> str:
-    """Also takes `~` and variables that quotes kept from the shell."""
+def resolved_path(text: str) -> str:
+    """The real path of an argument. It expands `~` and variables that quotes hid from the shell."""
     if not os.path.lexists(text):
         text = os.path.expandvars(os.path.expanduser(text.strip()))
     if not text or is_url(text):
@@ -31,23 +31,25 @@ def path_of(text: str) -> str:
 
 
 def keeper_for(source: str, copy: str) -> Keeper:
-    source, copy = path_of(source), path_of(copy)
+    """Make a keeper that prints its warnings, and post a notice of it for boards in this job."""
+    source = resolved_path(source)
+    copy = resolved_path(copy)
     if is_within(copy, [source]) or is_within(source, [copy]):
         raise ValueError(f"{source} and {copy} overlap. Pick a destination outside the logs.")
     notices.post(notices.Notice(source, copy))
-    said: str | None = None
+    last_warning: str | None = None
 
-    def report(news: CopyState) -> None:
-        nonlocal said
-        if news.warning != said:
-            say(news.warning or f"The copy in {copy} has caught up.")
-        said = news.warning
+    def report(state: CopyState) -> None:
+        nonlocal last_warning
+        if state.warning != last_warning:
+            say(state.warning or f"The copy in {copy} has caught up.")
+        last_warning = state.warning
 
     return Keeper(LogSources([source], [], []), copy, report)
 
 
 def keep(source: str, copy: str, command: list[str]) -> int:
-    """Returns the status to exit with."""
+    """Run the command while copying `source` into `copy`. Returns the status to exit with."""
     try:
         child = Child(command)
     except OSError as error:
@@ -63,7 +65,7 @@ def keep(source: str, copy: str, command: list[str]) -> int:
         return end_like(child.wait(lambda: None))
     keeper.start()
     status = child.wait(keeper.hurry)
-    if not keeper.finish(True, PATIENCE, child.is_interrupted, child.outlast_family()):
+    if not keeper.finish(True, LAST_COPY_STALL, child.is_interrupted, child.outlast_family()):
         say(f"The copy in {copy} is incomplete: the last copy hung, or was interrupted.")
     elif not keeper.has_found_logs:
         say(f"No logs were found in {source}. Check that the command writes them there.")

@@ -1,4 +1,8 @@
-"""Brings the copy of one file up to date. Nothing in a copied event file is ever overwritten."""
+"""Brings the copy of one file up to date. Nothing in a copied event file is ever overwritten.
+
+A keeper appends under a lock on the copied file, so two keepers of one source take turns. Where
+locks do not work, they write the same bytes to the same places.
+"""
 
 from __future__ import annotations
 
@@ -8,24 +12,28 @@ import itertools
 import os
 from typing import BinaryIO, Callable
 
-from .finding import PROJECTOR_CONFIG, with_relative_paths
+from ..logtree.files import PROJECTOR_CONFIG
+from .finding import with_relative_paths
 from .marks import replacing
 
 PIECE = 2**20
-COMPARED = 4096  # at each end; they hold wall times and checksums
+COMPARED_BYTES = 4096  # We compare this much at each end, where wall times and checksums differ.
 
 
 def mode_for(source: int) -> int:
+    """A copy has its source's permissions to read and write, and its owner always has both."""
     return os.fstat(source).st_mode & 0o666 | 0o600
 
 
 def extend_copy(source: int, size: int, target: str, progress: Callable[[], None]) -> str:
-    """Append what `target` lacks; if it holds something else, to `target.1` and so on."""
+    """Append what `target` lacks, and return the path that was written.
+
+    If `target` holds something else, the copy goes to `target.1`, or `target.2`, and so on.
+    """
     numbered = (f"{target}.{number}" for number in itertools.count(1))
     path = target
     while True:
         with open(os.open(path, os.O_RDWR | os.O_CREAT, mode_for(source)), "r+b") as copy:
-            # One writer at a time. Without locks, two would write the same bytes to the same place.
             with contextlib.suppress(OSError):
                 fcntl.flock(copy, fcntl.LOCK_EX)
             copied = copy.seek(0, os.SEEK_END)
@@ -40,6 +48,7 @@ def extend_copy(source: int, size: int, target: str, progress: Callable[[], None
 def replace_copy(
     source: int, size: int, target: str, path: str, progress: Callable[[], None]
 ) -> None:
+    """Copy the whole of a file that can change anywhere. `path` is where the source lies."""
     with replacing(target, mode_for(source)) as copy:
         if os.path.basename(path) == PROJECTOR_CONFIG:
             copy.write(with_relative_paths(os.pread(source, size, 0), os.path.dirname(path)))
@@ -48,7 +57,7 @@ def replace_copy(
 
 
 def move_copy(old: str, target: str) -> None:
-    """Follows a file whose folder was renamed, or its run would show twice."""
+    """Move the copy of a file whose folder was renamed. Otherwise its run would show twice."""
     with contextlib.suppress(FileNotFoundError):  # another keeper has done it
         if os.path.exists(target):
             os.unlink(old)
@@ -59,7 +68,8 @@ def move_copy(old: str, target: str) -> None:
 
 
 def begin_alike(one: int, other: int, size: int) -> bool:
-    length = min(size, COMPARED)
+    """Whether two open files agree at both ends of their first `size` bytes."""
+    length = min(size, COMPARED_BYTES)
     places = (0, size - length)
     return all(os.pread(one, length, at) == os.pread(other, length, at) for at in places)
 

@@ -10,30 +10,31 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..logtree.files import Feature, feature_of, may_hold_events
+from ..logtree.files import PROJECTOR_CONFIG, Feature, feature_of, may_hold_events
 from ..logtree.sources import LogSources, is_absence, is_within
 
-PROJECTOR_CONFIG = "projector_config.pbtxt"
 NAMED_FILE = re.compile(rb"""\b(?:tensor|metadata|image|bookmarks)_path:\s*(["'])(.*?)(?<!\\)\1""")
 PROFILE_FOLDER = re.compile(r"/plugins/profile/[^/]+$")
 TAKEN_WHOLE = (Feature.EMBEDDINGS, Feature.PROFILE, Feature.TORCH_TRACE)
 
 
-class Found(NamedTuple):
+class WantedFile(NamedTuple):
     path: str
     name: str  # below the copy
     stat: os.stat_result
 
 
 class Walk:
-    """One look at every folder. Nothing is remembered, so nothing can be missed for a cache."""
+    """Lists every folder once. It remembers nothing, so no stale cache can hide a file."""
 
     def __init__(self, sources: LogSources, copy: str) -> None:
-        self.found: dict[str, Found] = {}
+        self.files: dict[str, WantedFile] = {}
         self.errors: list[OSError] = []
-        self._sources, self._copy = sources, copy
+        self._sources = sources
+        self._copy = copy
         self._seen: set[tuple[int, int]] = set()
-        # Path and name. Links go last, so that a folder is taken by its real name.
+        # Each entry is a path and its name in the copy. Links join the end of the queue, so that a
+        # folder is reached by its real name first.
         self._folders: deque[tuple[str, str]] = deque()
         with self._noting_errors():
             for prefix, root in sources.expand():
@@ -57,43 +58,48 @@ class Walk:
         return self._sources.allows(real) and not is_within(real, [self._copy])
 
     def _list(self, folder: str, name: str) -> None:
-        found = os.stat(folder)
-        if (found.st_dev, found.st_ino) in self._seen:
+        folder_stat = os.stat(folder)
+        identity = (folder_stat.st_dev, folder_stat.st_ino)
+        if identity in self._seen:
             return
-        self._seen.add((found.st_dev, found.st_ino))
+        self._seen.add(identity)
         is_profile = bool(PROFILE_FOLDER.search(folder))
         with os.scandir(folder) as entries:
             for entry in entries:
+                name_in_copy = os.path.join(name, entry.name)
                 if entry.is_dir(follow_symlinks=False):
                     if entry.name != "lost+found" and entry.path != self._copy:
-                        self._folders.appendleft((entry.path, os.path.join(name, entry.name)))
+                        self._folders.appendleft((entry.path, name_in_copy))
                 elif may_hold_events(entry.name) or feature_of(entry.name) in TAKEN_WHOLE:
-                    self._take(entry.path, os.path.join(name, entry.name))
-                    if entry.name == PROJECTOR_CONFIG and entry.path in self.found:
-                        self._take_named_in(self.found[entry.path])
+                    self._take(entry.path, name_in_copy)
+                    if entry.name == PROJECTOR_CONFIG and entry.path in self.files:
+                        self._take_named_in(self.files[entry.path])
                 elif is_profile and entry.name[0] != ".":
-                    self._take(entry.path, os.path.join(name, entry.name))
+                    self._take(entry.path, name_in_copy)
                 elif entry.is_symlink() and os.path.isdir(entry) and self._may_follow(entry.path):
-                    self._folders.append((entry.path, os.path.join(name, entry.name)))
+                    self._folders.append((entry.path, name_in_copy))
 
     def _take(self, path: str, name: str) -> None:
         with self._noting_errors():
-            found = os.stat(path)
-            if stat.S_ISREG(found.st_mode) and self._may_follow(path):
-                self.found[path] = Found(path, name, found)
+            file_stat = os.stat(path)
+            if stat.S_ISREG(file_stat.st_mode) and self._may_follow(path):
+                self.files[path] = WantedFile(path, name, file_stat)
 
-    def _take_named_in(self, config: Found) -> None:
+    def _take_named_in(self, config: WantedFile) -> None:
         folder = os.path.dirname(config.path)
         with self._noting_errors(), open(config.path, "rb") as file:
-            for found in NAMED_FILE.finditer(file.read()):
-                if below := path_below(folder, found[2]):
+            for match in NAMED_FILE.finditer(file.read()):
+                if below := path_below(folder, match[2]):
                     name = os.path.join(os.path.dirname(config.name), below)
                     self._take(os.path.join(folder, below), name)
 
 
 def path_below(folder: str, quoted: bytes) -> str | None:
-    """Of a file that a projector's configuration names. TensorBoard reads none from elsewhere."""
-    with contextlib.suppress(ValueError):  # half written
+    """The path, relative to `folder`, of a file that a projector's configuration names.
+
+    It is None for a file outside the folder, which TensorBoard would not read.
+    """
+    with contextlib.suppress(ValueError):  # The configuration may be half written.
         named = os.path.join(folder, os.fsdecode(quoted.decode("unicode_escape").encode("latin-1")))
         path = os.path.join(os.path.realpath(os.path.dirname(named)), os.path.basename(named))
         if is_within(path, [real_folder := os.path.realpath(folder)]):
@@ -102,13 +108,13 @@ def path_below(folder: str, quoted: bytes) -> str | None:
 
 
 def with_relative_paths(config: bytes, folder: str) -> bytes:
-    """A copy's configuration must not lead to the scratch."""
+    """Make a projector's paths relative, so that its copy does not point at the source."""
 
-    def relative(found: re.Match[bytes]) -> bytes:
-        below = path_below(folder, found[2]) if found[2].startswith(b"/") else None
+    def relative(match: re.Match[bytes]) -> bytes:
+        below = path_below(folder, match[2]) if match[2].startswith(b"/") else None
         if below is None:
-            return found[0]
+            return match[0]
         depth = below.count("/") + 1
-        return found[0].replace(found[2], b"/".join(found[2].split(b"/")[-depth:]))
+        return match[0].replace(match[2], b"/".join(match[2].split(b"/")[-depth:]))
 
     return NAMED_FILE.sub(relative, config)

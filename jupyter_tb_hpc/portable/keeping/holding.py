@@ -12,18 +12,19 @@ from dataclasses import dataclass
 
 from ..logtree.files import may_hold_events
 from ..logtree.sources import LogSources, is_absence
-from .finding import Found, Walk
+from .finding import Walk, WantedFile
 
 MAX_HELD = 4096
 ACTIVE_FOR = 300.0  # writers flush every two minutes by default
 
 
 def version_of(stat: os.stat_result) -> tuple[int, int]:
+    """A file's size and modification time, which change whenever it is written."""
     return stat.st_size, stat.st_mtime_ns
 
 
-def most_held() -> int:
-    """Raises our own limit of open files if it can, and takes half."""
+def holding_limit() -> int:
+    """How many files we may hold: half our limit of open files, which we raise if we can."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < 2 * MAX_HELD:
         with contextlib.suppress(OSError, ValueError):
@@ -35,11 +36,13 @@ def most_held() -> int:
 
 @dataclass(eq=False)
 class SourceFile:
+    """A file of the source, and how far its copy has come."""
+
     path: str
     name: str  # below the copy
     inode: int
-    version: tuple[int, int]  # as last seen
-    copied: tuple[int, int] | None = None
+    version: tuple[int, int]  # its size and time when last seen
+    copied: tuple[int, int] | None = None  # the version that the copy has
     copied_to: str | None = None
     has_moved: bool = False  # since it was last copied
     descriptor: int | None = None
@@ -58,6 +61,7 @@ class SourceFile:
         return self.copied != self.version or self.has_moved
 
     def open(self) -> int:
+        """Open the file, unless another file has taken its path."""
         descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
         if os.fstat(descriptor).st_ino != self.inode:
             os.close(descriptor)
@@ -71,19 +75,23 @@ class HeldFiles:
     def __init__(self, sources: LogSources, copy: str) -> None:
         self.looked_at: float | None = None  # when the last whole look began
         self.has_found_any = False
-        self.error: OSError | None = None  # of that look
+        self.error: OSError | None = None  # the first error of that look
         self.lost: str | None = None  # the first file that went before it was surely copied
-        self._sources, self._copy = sources, copy
+        self._sources = sources
+        self._copy = copy
         self._files: dict[tuple[str, int], SourceFile] = {}
-        self._looking, self._lock = threading.Lock(), threading.Lock()
+        self._looking = threading.Lock()
+        self._lock = threading.Lock()
 
     def current(self) -> list[SourceFile]:
+        """All known files, with the latest sizes of those that are held."""
         with self._lock:
             self._check_held()
             return list(self._files.values())
 
     @contextlib.contextmanager
     def reading(self, file: SourceFile) -> Iterator[int]:
+        """Lend a descriptor of the file, which stays valid even if the file is released."""
         with self._lock:
             descriptor = file.open() if file.descriptor is None else os.dup(file.descriptor)
         try:
@@ -92,42 +100,48 @@ class HeldFiles:
             os.close(descriptor)
 
     def look(self) -> None:
+        """Walk the source, note what is new, moved or gone, and choose the files to hold."""
         with self._looking:
             began = time.time()
             for _ in range(2):  # a folder that is renamed during a walk can be missed by it
                 walk = Walk(self._sources, self._copy)
-                found = {(path, entry.stat.st_ino): entry for path, entry in walk.found.items()}
-                if all(key in found or file.is_gone for key, file in self._files.items()):
+                present = {(path, entry.stat.st_ino): entry for path, entry in walk.files.items()}
+                if all(key in present or file.is_gone for key, file in self._files.items()):
                     break
             with self._lock:
-                self._follow_moves(found)
-                for key, (path, name, stat) in found.items():
+                self._follow_moves(present)
+                for key, (path, name, stat) in present.items():
                     self.has_found_any = True
                     new = SourceFile(path, name, stat.st_ino, version_of(stat))
                     self._files.setdefault(key, new).version = new.version
                 for key, file in self._files.items():
-                    file.is_gone = key not in found and not walk.errors
+                    file.is_gone = key not in present and not walk.errors
                 self._check_held()
                 self._choose_held(walk.errors)
-            self.looked_at, self.error = began, next(iter(walk.errors), None)
+            # The error comes first, or the copying thread could take this look for a good one.
+            self.error = next(iter(walk.errors), None)
+            self.looked_at = began
 
     def close(self) -> None:
         with self._lock:
             for file in self._files.values():
                 release(file)
 
-    def _follow_moves(self, found: dict[tuple[str, int], Found]) -> None:
-        missing = self._files.keys() - found.keys()
+    def _follow_moves(self, present: dict[tuple[str, int], WantedFile]) -> None:
+        missing = self._files.keys() - present.keys()
         left = {(os.path.basename(path), inode): (path, inode) for path, inode in missing}
-        for path, inode in found.keys() - self._files.keys():
-            old = left.pop((os.path.basename(path), inode), None)
+        for path, inode in present.keys() - self._files.keys():
+            old_key = left.pop((os.path.basename(path), inode), None)
+            if old_key is None:
+                continue
+            file = self._files[old_key]
+            entry = present[path, inode]
             # An inode that we do not hold can be given to a new file.
-            if old and (
-                self._files[old].descriptor is not None
-                or self._files[old].version == version_of(found[path, inode].stat)
-            ):
-                file = self._files[path, inode] = self._files.pop(old)
-                file.path, file.name, file.has_moved = path, found[path, inode].name, True
+            if file.descriptor is not None or file.version == version_of(entry.stat):
+                self._files[path, inode] = self._files.pop(old_key)
+                file.path = path
+                file.name = entry.name
+                file.has_moved = True
 
     def _check_held(self) -> None:
         for file in self._files.values():
@@ -146,8 +160,9 @@ class HeldFiles:
             if (file.descriptor is not None and may_change(file))
             or (not file.is_gone and (file.only_grows or may_change(file)))
         ]
+        # Deleted files that are not yet copied come first, and then the newest.
         wanted.sort(key=lambda file: (not (file.is_gone and file.is_behind), -file.version[1]))
-        held = set(wanted[: most_held()])
+        held = set(wanted[: holding_limit()])
         for key, file in list(self._files.items()):
             if file in held:
                 continue
@@ -159,13 +174,16 @@ class HeldFiles:
                     self.lost = self.lost or file.path
         for file in held:
             try:
-                file.descriptor = file.open() if file.descriptor is None else file.descriptor
+                if file.descriptor is None:
+                    file.descriptor = file.open()
             except OSError as error:
-                errors += [] if error.errno is None or is_absence(error) else [error]
+                if error.errno is not None and not is_absence(error):
+                    errors.append(error)
 
 
 def release(file: SourceFile) -> None:
     if file.descriptor is not None:
-        descriptor, file.descriptor = file.descriptor, None
+        descriptor = file.descriptor
+        file.descriptor = None
         with contextlib.suppress(OSError):
             os.close(descriptor)

@@ -1,4 +1,13 @@
-"""What a copy says of itself: one small file for each keeper that has written to it."""
+"""What a copy says of itself: one small file for each keeper that has written to it.
+
+A keeper writes its mark, `.tb-hpc/<name>.json`, at least every ten seconds. The file holds the
+fields of `Mark` and a `version`. A copy is complete only if every mark says `finished`, with no
+problem. A keeper removes the mark of one that stopped early once it has copied the same files.
+
+The server writes marks too, with no host. It writes one for each start of a job that it waits for,
+which that start's keeper removes, so a start that nobody copied leaves the copy incomplete. So does
+a job whose end the server has not recorded, in the mark `ended`.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +18,7 @@ import secrets
 import time
 from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, field, replace
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from ..logtree.sources import is_absence
 from ..wire import CopyState
@@ -17,7 +26,7 @@ from ..wire import CopyState
 FOLDER = ".tb-hpc"
 VERSION = 1
 HEARTBEAT = 10.0
-SILENT_AFTER = 60.0  # allows for clocks that differ, and for cached listings
+SILENT_AFTER = 60.0  # This is long enough for clocks that differ, and for cached listings.
 CUT_OFF = "Copying stopped early: it was ended or killed, or its node was lost or does not answer."
 END_UNSEEN = "Jupyter has not seen the job end for good, so it may have started again."
 ENDED_UNWATCHED = "Jupyter was stopped when the job ended, or the board that kept its logs was."
@@ -39,6 +48,7 @@ class Mark:
 
     @property
     def is_live(self) -> bool:
+        """Whether its keeper seems to be copying right now."""
         return self.state == "copying" and time.time() - self.written < SILENT_AFTER
 
 
@@ -48,7 +58,7 @@ EMPTY = replace(UNREADABLE, problem="Its disk was full, or its record is damaged
 
 @contextlib.contextmanager
 def replacing(path: str, mode: int = 0o666) -> Iterator[BinaryIO]:
-    """A file that gets its name once it is whole."""
+    """Write to a draft, which takes the place of `path` once it is whole."""
     draft = os.path.join(os.path.dirname(path), f".draft-{secrets.token_hex(8)}")
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
@@ -67,6 +77,7 @@ def path_of(copy: str, name: str) -> str:
 
 
 def awaited(attempt: str) -> str:
+    """The name of the mark that stands for a start of the job until its keeper begins."""
     return f"awaited-{attempt}"
 
 
@@ -83,13 +94,15 @@ def write_mark(copy: str, name: str, mark: Mark) -> None:
 
 
 def leave_empty_mark(copy: str, name: str) -> None:
-    """On a full disk too, earlier keepers' marks must not be all that the copy says."""
+    """Leave an empty mark on a full disk, so that earlier marks cannot make the copy look whole."""
     try:
         os.close(os.open(path_of(copy, name), os.O_WRONLY | os.O_CREAT, 0o666))
     except OSError:
-        for spare in [n for n, mark in read_marks(copy).items() if mark.state == "finished"][:1]:
-            os.truncate(path_of(copy, spare), 0)
-            os.rename(path_of(copy, spare), path_of(copy, name))
+        # There is no room even for an empty file, so we take over a finished keeper's.
+        finished = [other for other, mark in read_marks(copy).items() if mark.state == "finished"]
+        if finished:
+            os.truncate(path_of(copy, finished[0]), 0)
+            os.rename(path_of(copy, finished[0]), path_of(copy, name))
 
 
 def remove_mark(copy: str, name: str) -> None:
@@ -98,7 +111,9 @@ def remove_mark(copy: str, name: str) -> None:
 
 
 def read_marks(copy: str) -> dict[str, Mark]:
-    folder, marks = os.path.join(copy, FOLDER), {}
+    """A copy's marks by name. A folder that is not a copy has none."""
+    folder = os.path.join(copy, FOLDER)
+    marks = {}
     try:
         names = [name for name in os.listdir(folder) if name.endswith(".json") and name[0] != "."]
     except OSError as error:
@@ -112,12 +127,12 @@ def read_marks(copy: str) -> dict[str, Mark]:
 
 
 def parse_mark(data: bytes) -> Mark:
+    """The mark in a file's bytes. A damaged one gives a mark that leaves the copy incomplete."""
     try:
-        saved = json.loads(data)
-        saved = {"job": None, **saved}
+        saved: dict[str, Any] = {"job": None, **json.loads(data)}
         mark = Mark(**{name: saved[name] for name in asdict(UNREADABLE)})
         for seconds in (mark.written, mark.up_to or 0):
-            clock_time(float(seconds + 0))
+            clock_time(float(seconds + 0))  # This raises unless it is a number, and a valid time.
         is_sound = saved["version"] == VERSION and isinstance(mark.files, dict)
     except (ValueError, KeyError, TypeError, OverflowError, OSError):
         return UNREADABLE if data else EMPTY
@@ -159,7 +174,7 @@ def note_unwatched_end(copy: str, is_certain: bool) -> None:
 
 
 def close_marks(copy: str) -> dict[str, Mark]:
-    """For a job that is over: whatever still claims to be copying was killed."""
+    """Pause and return the marks of a job that is over: a keeper still copying was killed."""
     marks = read_marks(copy)
     for name, mark in marks.items():
         if mark.state == "copying":
@@ -174,9 +189,10 @@ def clock_time(seconds: float) -> str:
 
 
 def judge(copy: str, marks: Collection[Mark]) -> CopyState:
-    """A copy is complete only if every keeper says so."""
+    """Say how a copy stands. It is complete only if every mark says so."""
     live = [mark for mark in marks if mark.is_live]
     under_way = {mark.attempt for mark in live}
+    # The server's mark for an awaited start is no gap once that start's keeper is live.
     gaps = [
         mark
         for mark in marks
@@ -196,6 +212,8 @@ def judge(copy: str, marks: Collection[Mark]) -> CopyState:
     else:
         extent = "it may lack logs from the start"
         cause = first.problem or (CUT_OFF if first.host else "Copying had not begun.")
-    is_copying = any(mark.has_lost or not mark.problem for mark in live)
-    state = "copying" if is_copying else "paused" if live else "incomplete"
+    if any(mark.has_lost or not mark.problem for mark in live):
+        state = "copying"
+    else:
+        state = "paused" if live else "incomplete"
     return CopyState(state, f"The copy in {copy} is incomplete: {extent}. {cause}")

@@ -35,14 +35,14 @@ def post(notice: Notice) -> None:
 
 def notices_of(pid: int) -> Iterator[Notice]:
     """What a process has posted."""
-    if b"\0--\0" not in processes.contents(pid, "cmdline"):
-        return  # not `keep`, and a trainer can have thousands of open files
+    if b"\0--\0" not in processes.proc_file(pid, "cmdline"):
+        return  # It is not `keep`. We stop here, since a trainer can have thousands of open files.
     with contextlib.suppress(OSError):
         for descriptor in os.listdir(f"/proc/{pid}/fd"):
             # The file may have been closed since, or not be written yet.
             with contextlib.suppress(OSError, ValueError, TypeError):
                 if FILE_PREFIX in os.readlink(f"/proc/{pid}/fd/{descriptor}"):
-                    yield Notice(*json.loads(processes.contents(pid, f"fd/{descriptor}")))
+                    yield Notice(*json.loads(processes.proc_file(pid, f"fd/{descriptor}")))
 
 
 def copies_of(logdirs: list[str], notices: Collection[Notice]) -> ScriptCopies:

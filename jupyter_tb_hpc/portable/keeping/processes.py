@@ -13,7 +13,8 @@ from ..logtree.files import may_hold_events
 POLL = 0.1
 
 
-def contents(pid: int, name: str) -> bytes:
+def proc_file(pid: int, name: str) -> bytes:
+    """The bytes of one of a process's files in /proc, or none if it cannot be read."""
     with contextlib.suppress(OSError), open(f"/proc/{pid}/{name}", "rb") as file:
         return file.read()
     return b""
@@ -21,12 +22,13 @@ def contents(pid: int, name: str) -> bytes:
 
 def status(pid: int, field: str) -> str:
     """The first word of a field of its status; empty once it is gone."""
-    _, found, rest = (b"\n" + contents(pid, "status")).partition(f"\n{field}:".encode())
-    return os.fsdecode(rest.split()[0]) if found else ""
+    _, label, rest = (b"\n" + proc_file(pid, "status")).partition(f"\n{field}:".encode())
+    return os.fsdecode(rest.split()[0]) if label else ""
 
 
 def has_variable(pid: int, assignment: str) -> bool:
-    return f"\0{assignment}\0".encode() in b"\0" + contents(pid, "environ")
+    """Whether a process was started with this `NAME=value`."""
+    return f"\0{assignment}\0".encode() in b"\0" + proc_file(pid, "environ")
 
 
 def is_alive(pid: int) -> bool:
@@ -46,14 +48,18 @@ def lineage(pid: int) -> Iterator[int]:
 
 
 def may_log(pid: int) -> bool:
-    """Python's writers open their file anew for each flush. Others hold it open."""
+    """Whether a process is Python or has an event file open.
+
+    Python's writers open their file anew for each flush, so any Python may be logging.
+    """
     paths = []
     with contextlib.suppress(OSError):
         paths = ["exe", *(f"fd/{name}" for name in os.listdir(f"/proc/{pid}/fd"))]
     for path in paths:
         with contextlib.suppress(OSError):
             name = os.path.basename(os.readlink(f"/proc/{pid}/{path}"))
-            if name.startswith("python") if path == "exe" else may_hold_events(name):
+            is_sign = name.startswith("python") if path == "exe" else may_hold_events(name)
+            if is_sign:
                 return True
     return False
 
@@ -63,13 +69,14 @@ def outlast(
     patience: float,
     gives_up: Callable[[], bool] = lambda: False,
 ) -> str | None:
-    """Waits until there is no such process. Otherwise says which one is left."""
-    deadline, quiet_looks = time.monotonic() + patience, 0
+    """Wait up to `patience` seconds for awaited processes to end. Returns a warning if one runs."""
+    deadline = time.monotonic() + patience
+    quiet_looks = 0
     while quiet_looks < 2:  # one look can miss a process that replaces another
-        left = next(filter(is_awaited, own_processes()), None)
-        quiet_looks = 0 if left else quiet_looks + 1
-        while left and is_alive(left) and is_awaited(left):
+        pid = next(filter(is_awaited, own_processes()), None)
+        quiet_looks = 0 if pid else quiet_looks + 1
+        while pid and is_alive(pid) and is_awaited(pid):
             if time.monotonic() > deadline or gives_up():
-                return f"Process {left} ({status(left, 'Name')}) still ran, and may log more."
+                return f"Process {pid} ({status(pid, 'Name')}) still ran, and may log more."
             time.sleep(POLL)
     return None

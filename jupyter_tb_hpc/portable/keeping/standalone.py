@@ -1,4 +1,4 @@
-"""The `__main__` of `keep` as one file. Any Python can parse it, and then runs the command."""
+"""The `__main__` of `keep` as one file. A Python that is too old still runs the command."""
 
 import importlib
 import os

@@ -38,9 +38,13 @@ class Failures:
         self._before: Container[str] = ()
 
     def begin(self) -> None:
-        self.now, self._worth_a_warning, self._before = {}, set(), self.now
+        """Start a new refresh, and remember which paths failed in the last one."""
+        self._before = self.now
+        self.now = {}
+        self._worth_a_warning = set()
 
     def note(self, path: str, error: OSError, has_data: bool) -> None:
+        """Record an error. If the path has data to show, most errors warn only when they repeat."""
         self.now[path] = error
         may_pass = has_data and not isinstance(error, (UnansweredError, PermissionError))
         if path in self._before or not may_pass:

@@ -10,6 +10,7 @@ COMPANION = re.compile(
     r".*(\.(meta|py|pyc|ipynb|sh|csv|json|txt|md|dvc|md5|sha256|lock|crc)|:Zone\.Identifier)",
     re.DOTALL | re.IGNORECASE,
 )
+PROJECTOR_CONFIG = "projector_config.pbtxt"
 PROFILE_ENDINGS = (".xplane.pb", ".xplane.riegeli", ".trace.json.gz")
 
 
@@ -24,19 +25,19 @@ class Feature(enum.Enum):
 
 
 def may_hold_events(name: str) -> bool:
-    """Worth a look inside, since a host's name can end a file's name in any way."""
+    """Whether a file is worth a look inside. Its name ends in a host's, so any ending may do."""
     return "tfevents" in name and not name.startswith(".")  # rsync's partial copies are hidden
 
 
 def is_event_file(name: str) -> bool:
-    """As far as one can tell without a look inside."""
+    """Whether a file is an event file, as far as its name tells."""
     return may_hold_events(name) and not COMPANION.fullmatch(name)
 
 
 def feature_of(name: str) -> Feature | None:
     if name == "checkpoint":
         return Feature.CHECKPOINT
-    if name == "projector_config.pbtxt":
+    if name == PROJECTOR_CONFIG:
         return Feature.EMBEDDINGS
     if name.startswith("tfdbg_events"):
         return Feature.DEBUGGER

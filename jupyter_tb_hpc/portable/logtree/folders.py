@@ -1,4 +1,4 @@
-"""One look at one folder, with as few file-system calls as will still notice every change."""
+"""Lists one folder, with as few file-system calls as will still notice every change."""
 
 from __future__ import annotations
 
@@ -27,9 +27,11 @@ class Folder:
     listed_at: float
     checked_at: float
     entries: int = 0
-    folders: list[str] = field(default_factory=list)  # names, as are the next
-    links: list[str] = field(default_factory=list)  # not followed yet: one may lead to a hung mount
-    files: dict[str, str | None] = field(default_factory=dict)  # paths; for a link, its target
+    folders: list[str] = field(default_factory=list)  # the names of subfolders
+    # These are the names of links. They are not followed yet, since one may lead to a hung mount.
+    links: list[str] = field(default_factory=list)
+    # This maps the path of each event file to its target if it is a link, and otherwise to None.
+    files: dict[str, str | None] = field(default_factory=dict)
     features: set[Feature] = field(default_factory=set)
     stats: dict[str, os.stat_result] = field(default_factory=dict)
     failures: dict[str, OSError] = field(default_factory=dict)  # files whose `stats` are old
@@ -47,22 +49,36 @@ def checked(
     on_entries: Callable[[int], None],
 ) -> Folder:
     """The folder as it is now. It is listed only if it differs from `known`, and is allowed."""
-    found = os.stat(path)
-    if not stat.S_ISDIR(found.st_mode):
+    folder_stat = os.stat(path)
+    if not stat.S_ISDIR(folder_stat.st_mode):
         raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
-    version = (found.st_ino, found.st_mtime_ns, found.st_ctime_ns, found.st_size, found.st_nlink)
+    version = (
+        folder_stat.st_ino,
+        folder_stat.st_mtime_ns,
+        folder_stat.st_ctime_ns,
+        folder_stat.st_size,
+        folder_stat.st_nlink,
+    )
     now = time.monotonic()
     if known and known.version == version:
         return replace(known, checked_at=now)
-    trusted = () if abs(time.time() - found.st_mtime) < CLOCK_TICK else version
+    trusted_version = () if abs(time.time() - folder_stat.st_mtime) < CLOCK_TICK else version
     real_path = real_path or os.path.realpath(path)
-    folder = Folder((found.st_dev, found.st_ino), trusted, found.st_mtime, real_path, now, now)
+    folder = Folder(
+        (folder_stat.st_dev, folder_stat.st_ino),
+        trusted_version,
+        folder_stat.st_mtime,
+        real_path,
+        now,
+        now,
+    )
     if allows(real_path):
         list_into(folder, path, on_entries)
     return folder
 
 
 def list_into(folder: Folder, path: str, on_entries: Callable[[int], None]) -> None:
+    """Fill `folder` with the entries of `path`, and report their number as it grows."""
     with os.scandir(path) as entries:
         for entry in entries:
             folder.entries += 1
@@ -88,13 +104,16 @@ def with_stats(
     allows: Callable[[str], bool],
     on_call: Callable[[], None],
 ) -> Folder:
-    """Look at each event file. One that does not answer keeps its last `stat`."""
-    stats, failures = {}, {}
+    """The folder with a new `stat` of each event file. One that fails keeps its last `stat`."""
+    stats = {}
+    failures = {}
     for path, target in folder.files.items():
         try:
-            # Opening a pipe would block.
-            if (not target or allows(target)) and stat.S_ISREG((found := os.stat(path)).st_mode):
-                stats[path] = found
+            # Only regular files count, since opening a pipe would block.
+            if (not target or allows(target)) and stat.S_ISREG(
+                (file_stat := os.stat(path)).st_mode
+            ):
+                stats[path] = file_stat
         except OSError as error:
             if not is_absence(error):
                 failures[path] = error

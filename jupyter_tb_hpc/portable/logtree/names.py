@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from .trainings import WHOLE_PHASE
 
 LOG_WORD = "tb|tensorboard|logs?|logdirs?|runs|results|outputs?|summaries|experiments"
-# Such as `tb` or `lightning_logs`: every project has one, so it says nothing about a run.
+# Every project has a folder such as `tb` or `lightning_logs`, so that name tells no runs apart.
 COMMON_NAME = re.compile(rf"((lightning|tf|{LOG_WORD})[_-])*({LOG_WORD})", re.I)
 
 Parts = tuple[str, ...]
@@ -72,7 +72,7 @@ def owners_of_endings(
 
 
 def says_nothing(name: Parts) -> bool:
-    """True of `tb`, `logs/tb` and `tb/train`."""
+    """Whether a name has only words that any project uses, as `logs/tb` and `tb/train` do."""
     if not name or not COMMON_NAME.fullmatch(name[0]):
         return False
     return all(COMMON_NAME.fullmatch(part) or WHOLE_PHASE.fullmatch(part) for part in name)

@@ -28,7 +28,7 @@ def is_within(path: str, roots: list[str]) -> bool:
 
 
 def printable(name: str) -> str:
-    """A file name may hold bytes that are not UTF-8, but a run name travels in URLs."""
+    """Escape the bytes of a file's name that are not UTF-8, since a run's name travels in URLs."""
     return os.fsencode(name).decode("utf-8", "backslashreplace")
 
 
@@ -49,7 +49,7 @@ def is_absence(error: OSError) -> bool:
 
 @contextlib.contextmanager
 def passing_over_closed() -> Iterator[None]:
-    """A glob passes over what is absent or closed to us. Other errors must not shorten its list."""
+    """Ignore a path that is absent or closed to us. Other errors must not shorten a glob's list."""
     try:
         yield
     except OSError as error:
@@ -64,10 +64,10 @@ def is_folder(path: str) -> bool:
 
 
 def subfolders(folder: str) -> list[os.DirEntry[str]]:
-    """Links among them are not yet followed."""
+    """The folders and links in a folder, by name. The links are not followed."""
     with passing_over_closed(), os.scandir(folder) as entries:
-        found = [e for e in entries if e.is_symlink() or e.is_dir()]
-        return sorted(found, key=lambda entry: entry.name)
+        folders = [entry for entry in entries if entry.is_symlink() or entry.is_dir()]
+        return sorted(folders, key=lambda entry: entry.name)
     return []
 
 
@@ -80,8 +80,9 @@ class Lead(NamedTuple):
 
 
 def follow(lead: Lead) -> list[Lead]:
-    """One step along a glob. It touches no link that fits, so one that hangs holds up no other."""
-    part, rest = lead.parts[0], lead.parts[1:]
+    """Match the next part of a glob. It follows no link that fits, since that link may hang."""
+    part = lead.parts[0]
+    rest = lead.parts[1:]
     literal = os.path.join(lead.path, part)
     if is_folder(literal):
         return [Lead(literal, rest)]
@@ -97,6 +98,7 @@ def follow(lead: Lead) -> list[Lead]:
 
 
 def matches(lead: Lead) -> list[str]:
+    """All paths that a lead ends in."""
     return [path for step in follow(lead) for path in matches(step)] if lead.parts else [lead.path]
 
 
@@ -122,10 +124,12 @@ class LogSources:
         self.plugin_logdir = self.bases[0]
         has_glob = any(parts for _, parts in self._splits)
         if scratch and (any(names) or self._is_comparison or has_glob):
-            self.plugin_logdir = self._links_folder = os.path.join(scratch(), "logs")
+            self._links_folder = os.path.join(scratch(), "logs")
+            self.plugin_logdir = self._links_folder
             os.mkdir(self._links_folder)
 
     def leads(self) -> list[Lead]:
+        """For each pattern, where the search for its matches starts."""
         return [Lead(base, tuple(parts)) for base, parts in self._splits]
 
     def below_base(self, index: int, path: str) -> str:
@@ -159,6 +163,7 @@ class LogSources:
         ]
 
     def allows(self, real_path: str) -> bool:
+        """Whether the site lets boards read this path."""
         return not self.allowed_roots or is_within(real_path, self.allowed_roots)
 
     def show_to_plugins(self, directories: dict[str, str]) -> None:
@@ -178,6 +183,7 @@ def run_name(start: str, below: str) -> str:
 
 
 def link_below(folder: str, name: str, target: str) -> None:
+    """Make a link to `target` at the path `name` inside `folder`, where that is safe."""
     parts = name.split("/")
     # Below another of our links, we would be writing into a log directory.
     above = [os.path.join(folder, *parts[:end]) for end in range(len(parts))]

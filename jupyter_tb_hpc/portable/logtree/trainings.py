@@ -15,7 +15,8 @@ from typing import NamedTuple
 LIVE_SECONDS = 300  # writers flush every two minutes by default
 PHASE = r"train(?:ing)?|val(?:id(?:ation)?)?|test|eval(?:uation)?|dev|metrics"
 WHOLE_PHASE = re.compile(PHASE, re.I)
-# Such as `train_inner` or `loss_train`; and `add_hparams` names a folder by the time.
+# A part of a training is named like `train_inner` or `loss_train`, or by `add_hparams` for the
+# time.
 PART_NAME = re.compile(rf"(?:.*[_-])?(?:{PHASE}|hparams)(?:[_-].*)?|[0-9]{{10}}\.[0-9]+", re.I)
 TRAIN = re.compile(r"train(?:ing)?", re.I)
 VALIDATION = re.compile(r"val(?:id(?:ation)?)?", re.I)
@@ -101,9 +102,11 @@ class Layout:
                 self._sweeps.add(parent)
 
     def is_sweeps_own(self, path: str) -> bool:
+        """Whether a folder holds only a header, and has runs below it."""
         return self._holds[path] is Holds.HEADER and path in self._children
 
     def training_of(self, path: str) -> str:
+        """The nearest folder, from `path` upwards, that is not a part of its parent."""
         while self._is_part_of_parent(path):
             path = posixpath.dirname(path)
         return path

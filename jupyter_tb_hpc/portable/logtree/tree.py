@@ -1,4 +1,7 @@
-"""Finds a board's runs. What cannot be looked at just now is taken to be as it last was."""
+"""Finds a board's runs. What cannot be looked at just now is taken to be as it last was.
+
+A folder is listed again only if it has changed, or has not been listed for a while.
+"""
 
 from __future__ import annotations
 
@@ -28,6 +31,8 @@ LARGE_FOLDER = 2000
 
 
 class Place(NamedTuple):
+    """A folder to look at, and how it was reached."""
+
     index_of_root: int
     below: str  # its path below the fixed part of its root; may be empty
     path: str
@@ -65,14 +70,16 @@ class LogTree:
         on_entries: Callable[[int], None] = lambda _: None,
         pool: Pool | None = None,
     ) -> None:
-        self.sources, self.on_entries, self.pool = sources, on_entries, pool or Pool()
+        self.sources = sources
+        self.on_entries = on_entries
+        self.pool = pool or Pool()
         self.features: set[Feature] = set()  # always this one set, so that others can watch it
         self.warnings: list[str] = []
         self.failures = Failures()
         self.memory = Memory()
 
     def folders_with(self, feature: Feature) -> dict[str, str]:
-        """By path, the names that they have or would have as runs."""
+        """The paths of the folders with such files, each with the name it would have as a run."""
         memory = self.memory
         featured = sorted(memory.featured.items())
         return {path: name for path, name in featured if feature in memory.folders[path].features}
@@ -86,13 +93,14 @@ class LogTree:
         self.failures.begin()
         scan = Scan(self, on_run, tick)
         scan.walk()
-        self.memory, self.warnings = scan.memory, scan.warnings
+        self.memory = scan.memory
+        self.warnings = scan.warnings
         self.features &= {f for folder in scan.memory.folders.values() for f in folder.features}
         return scan.runs
 
 
 class Scan:
-    """One walk of a tree. Threads only look; all that they find is taken in by the caller's.
+    """One walk of a tree. The pool's threads only look, and the caller's takes in what they see.
 
     A folder that has two paths is taken once: as a root, else by its real path, else by a link.
     """
@@ -100,12 +108,16 @@ class Scan:
     def __init__(
         self, tree: LogTree, on_run: Callable[[RunFolder], None], tick: Callable[[], None]
     ) -> None:
-        self._tree, self._on_run, self._tick = tree, on_run, tick
-        self._sources, self._pool, self._before = tree.sources, tree.pool, tree.memory
+        self._tree = tree
+        self._on_run = on_run
+        self._tick = tick
+        self._sources = tree.sources
+        self._pool = tree.pool
+        self._before = tree.memory
         self.memory = Memory(had_logs=self._before.had_logs)
         self.runs: dict[str, RunFolder] = {}
         self.warnings: list[str] = []
-        self._resting, self._overdue = plan(self._before.folders)
+        self._resting, self._overdue = plan_checks(self._before.folders)
         self._earlier_names: dict[str, str] = {}
         self._taken: set[str] = set()
         self._seen: set[tuple[int, int]] = set()
@@ -122,8 +134,8 @@ class Scan:
         is_single = len(self._sources.patterns) == 1
         if is_single:
             self._name_roots(roots)
-        for place, found in roots.items():
-            self._enter(place, found)
+        for place, listing in roots.items():
+            self._enter(place, listing)
         self._pool.drain(Kind.LISTING, tick=self._tick)
         while self._links:
             self._follow_links()
@@ -139,8 +151,10 @@ class Scan:
             self._earlier_names = self._before.names
             self._taken = set(self._earlier_names.values())
         allowed: dict[str, str] = {}
-        for place, found in roots.items():
-            folder = found if isinstance(found, Folder) else self._before.folders.get(place.path)
+        for place, listing in roots.items():
+            folder = (
+                listing if isinstance(listing, Folder) else self._before.folders.get(place.path)
+            )
             if folder and self._sources.allows(folder.real_path):
                 allowed.setdefault(self._name_of(place), place.path)
         self._sources.show_to_plugins(allowed)
@@ -152,9 +166,8 @@ class Scan:
         present = {p.root for p, f in roots.items() if isinstance(f, Folder) or not is_absence(f)}
         for pattern, lead in zip(self._sources.patterns, self._sources.leads()):
             had_logs = pattern in self.memory.had_logs
-            if pattern in present or any(
-                is_within(p, [lead.path]) for p in self._tree.failures.now
-            ):
+            has_failed = any(is_within(path, [lead.path]) for path in self._tree.failures.now)
+            if pattern in present or has_failed:
                 continue
             if lead.parts:
                 when = "any more" if had_logs else "yet"
@@ -166,13 +179,14 @@ class Scan:
             self.warnings.append(warning)
 
     def _follow_links(self) -> None:
-        links, self._links = self._links, {}
+        links = self._links
+        self._links = {}
         plain = {p for p, listed in links.items() if self._before.plain_links.get(p.path) == listed}
-        for place, found in self._look_at_all(sorted(links.keys() - plain)).items():
-            if isinstance(found, NotADirectoryError):
+        for place, listing in self._look_at_all(sorted(links.keys() - plain)).items():
+            if isinstance(listing, NotADirectoryError):
                 plain.add(place)
-            elif not isinstance(found, Folder) or not self._holds_a_root(found):
-                self._enter(place, found)
+            elif not isinstance(listing, Folder) or not self._holds_a_root(listing):
+                self._enter(place, listing)
         self.memory.plain_links.update((place.path, links[place]) for place in plain)
         self._pool.drain(Kind.LISTING, tick=self._tick)
 
@@ -180,48 +194,58 @@ class Scan:
         return any(is_within(root, [folder.real_path]) for root in self._real_roots)
 
     def _find_roots(self) -> list[Place]:
-        found: dict[int, set[str]] = {index: set() for index in range(len(self._sources.patterns))}
+        matches: dict[int, set[str]] = {
+            index: set() for index in range(len(self._sources.patterns))
+        }
 
         def pursue(index: int, lead: Lead) -> None:
             def take(result: list[Lead] | OSError) -> None:
                 if isinstance(result, OSError):
                     known = self._before.roots.get(index, ())
-                    found[index].update(path for path in known if is_within(path, [lead.path]))
+                    matches[index].update(path for path in known if is_within(path, [lead.path]))
                     self._tree.failures.note(lead.path, result, bool(known))
                     return
                 for step in result:
                     pursue(index, step)
 
             if lead.parts:
-                work, root = lambda _: follow(lead), self._sources.patterns[index]
-                self._pool.submit(Task(Kind.LISTING, lead.path, root, work, take, detail=lead))
+                root = self._sources.patterns[index]
+                task = Task(
+                    Kind.LISTING, lead.path, root, lambda _: follow(lead), take, detail=lead
+                )
+                self._pool.submit(task)
             else:
-                found[index].add(lead.path)
+                matches[index].add(lead.path)
 
         for index, lead in enumerate(self._sources.leads()):
             pursue(index, lead)
         self._pool.drain(Kind.LISTING, tick=self._tick)
-        self.memory.roots = found
+        self.memory.roots = matches
         return [
             Place(index, self._sources.below_base(index, path), path, pattern)
             for index, pattern in enumerate(self._sources.patterns)
-            for path in sorted(found[index])
+            for path in sorted(matches[index])
         ]
 
     def _look_at_all(self, places: list[Place]) -> dict[Place, Folder | OSError]:
-        """In their own order, whichever answers first: several may lead to one folder."""
-        found: dict[Place, Folder | OSError] = {}
+        """List these places, and keep their order whichever answers first.
+
+        Several may lead to one folder, and the first of them gives it its name.
+        """
+        listings: dict[Place, Folder | OSError] = {}
         for place in places:
-            self._look(place, functools.partial(found.__setitem__, place))
+            self._look(place, functools.partial(listings.__setitem__, place))
         self._pool.drain(Kind.LISTING, tick=self._tick)
-        return {place: found[place] for place in places}
+        return {place: listings[place] for place in places}
 
     def _warn_of_outside(self, path: str) -> None:
         self.warnings.append(f"{path} is left out: it leads outside the site's allowed_roots.")
 
     def _look(self, place: Place, then: Callable[[Folder | OSError], None]) -> None:
-        known, allows = self._before.folders.get(place.path), self._sources.allows
-        is_resting, is_overdue = place.path in self._resting, place.path in self._overdue
+        known = self._before.folders.get(place.path)
+        allows = self._sources.allows
+        is_resting = place.path in self._resting
+        is_overdue = place.path in self._overdue
 
         def work(progress: Callable[[], None]) -> Folder:
             def count(entries: int) -> None:
@@ -236,16 +260,19 @@ class Scan:
         newest_first = -known.modified if known else -time.time()
         self._pool.submit(Task(Kind.LISTING, place.path, place.root, work, then, newest_first))
 
-    def _enter(self, place: Place, found: Folder | Exception | None) -> None:
-        """With None, take the folder as it was, and look no further: a parent has failed."""
-        if isinstance(found, OSError) and is_absence(found):
+    def _enter(self, place: Place, listing: Folder | Exception | None) -> None:
+        """Take in a folder's listing, and go on to its subfolders.
+
+        `listing` is None if a parent has failed. The folder is then taken as it last was.
+        """
+        if isinstance(listing, OSError) and is_absence(listing):
             return
-        if isinstance(found, OSError):
-            self._tree.failures.note(place.path, found, place.path in self._before.folders)
-        elif isinstance(found, Exception):
-            raise found
-        is_current = isinstance(found, Folder)
-        folder = found if isinstance(found, Folder) else self._before.folders.get(place.path)
+        if isinstance(listing, OSError):
+            self._tree.failures.note(place.path, listing, place.path in self._before.folders)
+        elif isinstance(listing, Exception):
+            raise listing
+        is_current = isinstance(listing, Folder)
+        folder = listing if isinstance(listing, Folder) else self._before.folders.get(place.path)
         if folder is None or folder.identity in self._seen:
             return
         if not self._sources.allows(folder.real_path):
@@ -269,8 +296,9 @@ class Scan:
                 self._links[below._replace(real_path=None)] = folder.listed_at
             else:
                 self._look(below, functools.partial(self._enter, below))
-        for path, error in folder.failures.items() if is_current else []:
-            self._tree.failures.note(path, error, path in folder.stats)
+        if is_current:
+            for path, error in folder.failures.items():
+                self._tree.failures.note(path, error, path in folder.stats)
         for path, target in folder.files.items():
             if target and not self._sources.allows(target):
                 self._warn_of_outside(path)
@@ -295,7 +323,7 @@ class Scan:
         self._on_run(self.runs[name])
 
 
-def plan(known: dict[str, Folder]) -> tuple[set[str], set[str]]:
+def plan_checks(known: dict[str, Folder]) -> tuple[set[str], set[str]]:
     """The folders to leave alone this time, and those to list even if they look the same."""
     now = time.monotonic()
     plain = sorted((f.modified, path) for path, f in known.items() if f.is_plain_run)
@@ -314,7 +342,9 @@ def plan(known: dict[str, Folder]) -> tuple[set[str], set[str]]:
 
 
 def unused(name: str, taken: Container[str]) -> str:
-    candidate, number = name, 1
+    """`name` if it is free, and otherwise the first free one of `name (2)`, `name (3)`, ..."""
+    candidate = name
+    number = 1
     while candidate in taken:
         number += 1
         candidate = f"{name} ({number})"

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from .sources import is_within
 
-STUCK_FILES_IN_A_ROOT = 3  # this many, and the whole directory is taken not to answer
+STUCK_FILES_IN_A_ROOT = 3  # Once this many files hang, we take it that their whole directory does.
 MAX_STUCK = 16
 
 
@@ -22,7 +22,7 @@ class UnansweredError(OSError):
 
 
 def cpu_time_of(thread: int) -> float | None:
-    """Of a living thread, on Linux. One that gets anywhere, however slowly, uses some."""
+    """The CPU time of a living thread, on Linux. Even a very slow thread uses some."""
     if not hasattr(time, "pthread_getcpuclockid"):
         return None
     return time.clock_gettime(time.pthread_getcpuclockid(thread))
@@ -38,8 +38,12 @@ class Waits:
 
     @contextlib.contextmanager
     def touching(self, subject: str) -> Iterator[None]:
-        """`subject` is a path, or words for the files of a plugin. Raises if it is stuck."""
-        stuck, thread = self.stuck(), threading.get_ident()
+        """Record that this thread waits on `subject`: a path, or words for a plugin's files.
+
+        Raises `UnansweredError` at once if that subject, or its directory, is known to hang.
+        """
+        stuck = self.stuck()
+        thread = threading.get_ident()
         is_path = subject.startswith("/")
         roots = [root for root in self.roots if stuck and is_within(subject, [root])]
         alike = [path for path in stuck if is_within(path, roots)]
@@ -60,6 +64,7 @@ class Waits:
         return self._subjects.get(thread)
 
     def stuck(self) -> list[str]:
+        """The subjects that threads are stuck on."""
         return sorted(set(self._stuck.copy().values()))
 
     def mark_stuck(self, thread: int, subject: str) -> None:

@@ -15,7 +15,7 @@ from tensorboard.backend import application
 from tensorboard.plugins import base_plugin
 from tensorboard.program import TensorBoard
 
-from ..events.index import IndexKeeper, SummaryIndex
+from ..events.index import BackgroundIndex, SummaryIndex
 from ..events.logset import MAX_CORES, LogSet, Reading
 from ..events.series import EXACT_POINTS, Limits
 from ..logtree.files import Feature
@@ -49,35 +49,43 @@ class AppBuilder:
     def build(
         self, launch: Launch, scratch: Callable[[], str], report: Callable[[Status], None]
     ) -> Server:
+        """Build the app for a board, begin to read its logs, and return the server for it."""
         tensorboard = TensorBoard(self._specs, self.assets.index_only)
         flags = parse_flags(tensorboard, launch.args)
         sources = LogSources(launch.logdirs, launch.names, launch.allowed_roots, scratch)
-        flags.logdir, flags.logdir_spec = sources.plugin_logdir, ""
+        flags.logdir = sources.plugin_logdir
+        flags.logdir_spec = ""
         WAITS.roots = sources.bases
         reason = why_not_our_reader(launch)
-        multiplexer, loaders = None, tensorboard.plugin_loaders
+        multiplexer = None
+        loaders = tensorboard.plugin_loaders
         loader: RunLoader | StockLoader
         folders_with: Callable[[Feature], dict[str, str]]
         if reason is None:
-            logs, chosen = LogSet(sources, reading_for(launch, flags)), flags.samples_per_plugin
-            points = functools.partial(points_for, chosen=chosen.get("scalars"))
+            logs = LogSet(sources, reading_for(launch, flags))
+            samples = flags.samples_per_plugin
+            points = functools.partial(points_for, chosen=samples.get("scalars"))
             loader = RunLoader(logs, flags.reload_interval, points, report)
-            loader.hints, folders_with = plugins.missing_for(self._specs), logs.folders_with
-            provider = Provider(loader, ", ".join(launch.logdirs), chosen.get("scalars"))
-            chosen.setdefault("scalars", EXACT_POINTS)
-            loaders = plugins.made_gentle(RunsLoader(loader).among(loaders), logs)
+            loader.hints = plugins.missing_for(self._specs)
+            folders_with = logs.folders_with
+            provider = Provider(loader, ", ".join(launch.logdirs), samples.get("scalars"))
+            samples.setdefault("scalars", EXACT_POINTS)
+            loaders = [
+                plugins.GentleLoader(each, logs) for each in RunsLoader(loader).among(loaders)
+            ]
         else:
             loader = StockLoader(flags, sources, reason, report)
             provider = loader.ingester.data_provider
             multiplexer = loader.ingester.deprecated_multiplexer
             folders_with = functools.partial(scan_for, sources)
-        for spec in self._specs if all(map(os.path.isabs, launch.logdirs)) else []:
-            if isinstance(spec, XprofLoader):
+        is_local = all(map(os.path.isabs, launch.logdirs))
+        for spec in self._specs:
+            if is_local and isinstance(spec, XprofLoader):
                 profiles = functools.partial(folders_with, Feature.PROFILE)
                 spec.traces = LinkedTraces(profiles, sources.allows, scratch)
         # Plugins ask for this many points, and would take 0 to mean none.
         flags.samples_per_plugin = {
-            k: n or sys.maxsize for k, n in flags.samples_per_plugin.items()
+            plugin: count or sys.maxsize for plugin, count in flags.samples_per_plugin.items()
         }
         app = application.TensorBoardWSGIApp(
             flags, loaders, provider, self.assets.index_only, multiplexer
@@ -89,6 +97,7 @@ class AppBuilder:
 
 
 def scan_for(sources: LogSources, feature: Feature) -> dict[str, str]:
+    """Walk the logs for folders with such files, since TensorBoard's loader does not tell us."""
     tree = LogTree(sources)
     tree.scan()
     return tree.folders_with(feature)
@@ -102,11 +111,12 @@ def reading_for(launch: Launch, flags: argparse.Namespace) -> Reading:
         threads=launch.read_threads,
         cores=MAX_CORES if isinstance(launch.place, Here) else 1,
         patience=STUCK_AFTER,
-        index=IndexKeeper(index) if launch.index_size else None,
+        index=BackgroundIndex(index) if launch.index_size else None,
     )
 
 
 def parse_flags(tensorboard: TensorBoard, args: list[str]) -> argparse.Namespace:
+    """Have TensorBoard parse its flags, and turn its complaint into a `LaunchError`."""
     complaint = io.StringIO()
     try:
         with contextlib.redirect_stderr(complaint):

@@ -17,7 +17,8 @@ class Channel:
     """Takes over stdin and stdout, and calls `on_hangup` when the server goes away."""
 
     def __init__(self, on_hangup: Callable[[], None]) -> None:
-        self._in, self._out = os.dup(0), os.dup(1)
+        self._in = os.dup(0)
+        self._out = os.dup(1)
         # Plugins may print or read; neither may disturb the frames.
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
@@ -81,17 +82,20 @@ class Reply(io.RawIOBase):
     """One HTTP reply sent in frames. Writing blocks while the server has no room for more."""
 
     def __init__(self, channel: Channel, stream: int) -> None:
-        self._channel, self._stream = channel, stream
+        self._channel = channel
+        self._stream = stream
         self._credit = WINDOW
         self._wanted = True
         self._changed = threading.Condition()
 
     def grant(self, size: int) -> None:
+        """Allow so many more bytes, now that the server has passed them on."""
         with self._changed:
             self._credit += size
             self._changed.notify()
 
     def abandon(self) -> None:
+        """Make writing fail from now on, because nobody wants the reply."""
         with self._changed:
             self._wanted = False
             self._changed.notify()

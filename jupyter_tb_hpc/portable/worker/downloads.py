@@ -1,4 +1,8 @@
-"""The routes that give every point: our own, and TensorBoard's CSV and JSON links."""
+"""The routes that give every point: our own, and TensorBoard's CSV and JSON links.
+
+A download has no length beforehand, so it ends with `END_OF_STREAM`. If an error leaves that out,
+the proxy breaks the connection off.
+"""
 
 from __future__ import annotations
 
@@ -31,7 +35,7 @@ class RefusalError(Exception):
 
 
 def respond(loader: RunLoader | None, request: Request, route: str, view: View) -> Response | None:
-    """None if this is no download."""
+    """Answer a request for a download. Returns None for any other request."""
     try:
         if loader is None and route in ("/_hpc/scalars", RUNS_ROUTE):
             raise RefusalError(
@@ -58,13 +62,14 @@ def unreadable(error: Exception) -> Response:
 
 
 def load_all(loader: RunLoader) -> None:
-    """A download must not pass for whole while logs are still loading, or do not answer."""
+    """Read all logs or refuse, so that a partial download cannot pass for a whole one."""
     loader.refresh_fully()
     for path, error in loader.logs.passing_failures().items():
         raise RefusalError(424, f"Cannot read {path}: {error.strerror}. Try again in a while.")
 
 
 def step_in(request: Request, name: str, default: int) -> int:
+    """The step that an argument of the request gives, within the range that steps can have."""
     text = request.args.get(name, "").strip()
     try:
         step = int(text) if text else default
@@ -74,6 +79,7 @@ def step_in(request: Request, name: str, default: int) -> int:
 
 
 def all_scalars(loader: RunLoader, request: Request, view: View) -> Response:
+    """The chosen runs, tags and steps as one CSV file."""
     steps = Steps(
         step_in(request, "start", view.steps.start), step_in(request, "stop", view.steps.stop)
     )
@@ -82,7 +88,8 @@ def all_scalars(loader: RunLoader, request: Request, view: View) -> Response:
     load_all(loader)
     is_asked = request.args.get("superseded", "") not in ("", "0", "false")
     runs = loader.logs.runs(view.with_superseded or is_asked)
-    names, tags = request.args.getlist("runs"), request.args.getlist("tags")
+    names = request.args.getlist("runs")
+    tags = request.args.getlist("tags")
     selection = export.Selection.of(runs, names, tags, steps)
     if view.has_range and next(selection.batches(), None) is None:
         raise RefusalError(404, "There are no scalar points in these steps. Choose other steps.")
@@ -92,8 +99,10 @@ def all_scalars(loader: RunLoader, request: Request, view: View) -> Response:
 
 
 def one_series(loader: RunLoader, request: Request, view: View, form: str) -> Response:
+    """One curve, in the form that TensorBoard's own link gives."""
     load_all(loader)
-    name, key = request.args.get("run", ""), Key(request.args.get("tag", ""), "scalars", SCALAR)
+    name = request.args.get("run", "")
+    key = Key(request.args.get("tag", ""), "scalars", SCALAR)
     run = loader.logs.runs(view.with_superseded).get(name)
     if run is None or key not in run.curves:
         raise RefusalError(404, f"The run {name!r} has no scalar {key.tag!r}. Reload the board.")
@@ -106,7 +115,7 @@ def streamed(
     write: Callable[[Iterable[export.Batch]], Iterator[bytes]],
     kind: str,
 ) -> Response:
-    """An error midway leaves out the end mark, and the proxy then breaks the download off."""
+    """A response that sends the selection while it is being read."""
     batches = selection.batches()
     first = list(itertools.islice(batches, 1))  # so that an early error can still be a refusal
     body = itertools.chain(write(itertools.chain(first, batches)), [END_OF_STREAM])

@@ -14,6 +14,7 @@ TESTS: list[Callable[[bytes, object], str | None]] = []  # TensorBoard adds one 
 
 
 def image_type(_: object, data: bytes) -> str | None:
+    """Does what `imghdr.what` did, for the formats that TensorBoard shows."""
     kinds = [kind for start, kind in IMAGE_STARTS.items() if data.startswith(start)]
     return kinds[0] if kinds else next(filter(None, (test(data, None) for test in TESTS)), None)
 
@@ -27,7 +28,7 @@ STAND_INS: dict[str, dict[str, Any]] = {
 
 @contextlib.contextmanager
 def dropped_modules() -> Iterator[None]:
-    """Only around the imports of TensorBoard and its plugins. Later ones fail as they should."""
+    """Provide the missing modules while TensorBoard is imported. Later imports fail as usual."""
     missing = [name for name in STAND_INS if importlib.util.find_spec(name) is None]
     for name in missing:
         sys.modules[name] = types.ModuleType(name)

@@ -19,6 +19,7 @@ TYPES = {
 
 
 def ancestors(name: str) -> list[str]:
+    """The names of a run and of all folders above it."""
     parts = name.split("/")
     return [".", *("/".join(parts[:end]) for end in range(1, len(parts) + 1))]
 
@@ -40,7 +41,7 @@ def declared_by_session(name: str, runs: Mapping[str, Run]) -> Any:
 
 
 def widen(known: Any, other: Any) -> None:
-    """The dashboard hides every run that falls outside a hyperparameter's type or domain."""
+    """Widen a column to take in another's values. The dashboard hides runs that do not fit it."""
     if known.type != other.type:
         known.type = api_pb2.DATA_TYPE_UNSET
     domain = known.WhichOneof("domain")
@@ -50,7 +51,8 @@ def widen(known: Any, other: Any) -> None:
         values = known.domain_discrete.values
         values.extend(value for value in other.domain_discrete.values if value not in values)
     elif domain == "domain_interval":
-        ours, theirs = known.domain_interval, other.domain_interval
+        ours = known.domain_interval
+        theirs = other.domain_interval
         ours.min_value = min(ours.min_value, theirs.min_value)
         ours.max_value = max(ours.max_value, theirs.max_value)
 
@@ -61,11 +63,11 @@ def union_of_experiments(runs: Mapping[str, Run]) -> bytes:
     declared = [
         record.experiment for name in names for record in runs[name].hparams_records(EXPERIMENT)
     ]
-    governed = {name for name in names if EXPERIMENT in runs[name].curves}
+    with_experiment = {name for name in names if EXPERIMENT in runs[name].curves}
     declared += [
         declared_by_session(name, runs)
         for name in names
-        if SESSION in runs[name].curves and governed.isdisjoint(ancestors(name))
+        if SESSION in runs[name].curves and with_experiment.isdisjoint(ancestors(name))
     ]
     union = plugin_data_pb2.HParamsPluginData(experiment=declared[0] if declared else None)
     experiment = union.experiment

@@ -1,4 +1,9 @@
-"""Keeps a board's runs current, in one thread that works only when a request asks."""
+"""Keeps a board's runs current, in one thread that works only when a request asks.
+
+A request starts a refresh if the data is older than `--reload_interval`, and older than four times
+what the last refresh took (at most 30 s). The request waits up to 2 s, and only for the runs that
+it names, which are read next.
+"""
 
 from __future__ import annotations
 
@@ -15,12 +20,12 @@ from ..logtree.files import Feature
 from ..logtree.waits import WAITS, UnansweredError
 from ..wire import Status
 
-PATIENCE = 2.0  # seconds into a refresh after which requests get what there is
-FIRST_PATIENCE = 0.5  # the same in the first, once there is something to show
+REQUEST_WAIT = 2.0  # This many seconds into a refresh, requests get what there is.
+FIRST_REQUEST_WAIT = 0.5  # In the first refresh they wait less, once there is something to show.
 REPORT_INTERVAL = 0.25
 REST_FACTOR = 4  # a refresh is followed by a rest this many times as long, within LONGEST_REST
 LONGEST_REST = 30.0
-RETRY = 5.0
+RETRY_INTERVAL = 5.0
 MAX_WARNINGS = 20
 
 
@@ -34,15 +39,20 @@ class RunLoader:
         points_for: Callable[[int], int],
         report: Callable[[Status], None],
     ) -> None:
-        self.logs, self._points_for, self._report = logs, points_for, report
+        self.logs = logs
+        self._points_for = points_for
+        self._report = report
         self.hints: dict[Feature, str] = {}  # warnings for as long as such files are there
         self._notes: dict[str, str] = {}
         self._interval = reload_interval or math.inf  # as in TensorBoard, 0 loads once
         self._changed = threading.Condition()
         self._began: float | None = time.monotonic()  # None between refreshes
         self._is_busy = True
-        self._due = self._reported = self._revised = time.monotonic()
-        self._revision = self._refreshes = 0
+        self._due = time.monotonic()
+        self._reported_at = self._due
+        self._revised_at = self._due
+        self._revision = 0
+        self._refreshes = 0
 
     @property
     def has_loaded(self) -> bool:
@@ -52,7 +62,8 @@ class RunLoader:
     def start(self) -> None:
         self._report(self.status())
         threading.Thread(target=self._serve, name="reader", daemon=True).start()
-        with self._changed:  # so that a small board has its warnings by the time it is ready
+        # We wait a moment, so that a small board has its warnings by the time it is ready.
+        with self._changed:
             self._changed.wait_for(lambda: self._began is None, REPORT_INTERVAL)
 
     def note(self, subject: str, warning: str | None) -> None:
@@ -62,8 +73,12 @@ class RunLoader:
             self._report(self.status())
 
     def note_waits(self) -> None:
-        """A request got stuck, or came free. Then the page must ask again for what it missed."""
-        self.logs.revision += not WAITS.stuck()
+        """Report that a request got stuck or came free.
+
+        Once none is stuck, a new revision makes the page ask again for what it missed.
+        """
+        if not WAITS.stuck():
+            self.logs.revision += 1
         self._report(self.status())
 
     def freshen(self, runs: Collection[str] = ()) -> None:
@@ -73,7 +88,8 @@ class RunLoader:
                 self._begin()
             while self._began is not None and not (runs and self.logs.has_refreshed(runs)):
                 shows_some = not runs and not self._refreshes and self.logs.runs()
-                left = self._began + (FIRST_PATIENCE if shows_some else PATIENCE) - time.monotonic()
+                wait = FIRST_REQUEST_WAIT if shows_some else REQUEST_WAIT
+                left = self._began + wait - time.monotonic()
                 if left <= 0:
                     return
                 self.logs.hurry(runs)
@@ -94,9 +110,12 @@ class RunLoader:
         self._changed.notify_all()
 
     def status(self) -> Status:
-        logs, is_busy = self.logs, self._is_busy
-        runs, folders = logs.runs(), logs.assemblies()
-        stuck = [p for p, e in list(logs.failures.items()) if isinstance(e, UnansweredError)]
+        logs = self.logs
+        is_busy = self._is_busy
+        runs = logs.runs()
+        folders = logs.assemblies()
+        failures = list(logs.failures.items())
+        stuck = [path for path, error in failures if isinstance(error, UnansweredError)]
         warnings = [*map(unanswered_warning, WAITS.stuck()), *list(self._notes.values())]
         warnings += [hint for feature, hint in self.hints.items() if feature in logs.features]
         warnings = list(filter(None, dict.fromkeys([*warnings, *logs.warnings])))
@@ -105,7 +124,9 @@ class RunLoader:
             warnings.append(f"{logs.why_empty()} {rest}")
         if len(warnings) > MAX_WARNINGS:
             warnings[MAX_WARNINGS:] = [f"And {len(warnings) - MAX_WARNINGS} more warnings."]
-        limit, longest = self._points_for(len(runs)), max((f.longest for f in folders), default=0)
+        limit = self._points_for(len(runs))
+        longest = max((f.longest for f in folders), default=0)
+        is_unchanged = logs.revision == self._revision
         return Status(
             loader="fast",
             warnings=warnings,
@@ -114,9 +135,7 @@ class RunLoader:
             empty=not (is_busy or runs or logs.features or logs.failures),
             last_write=logs.last_write,
             revision=logs.revision,
-            unchanged_for=time.monotonic() - self._revised
-            if logs.revision == self._revision
-            else 0,
+            unchanged_for=time.monotonic() - self._revised_at if is_unchanged else 0,
             superseded=sum(folder.superseded for folder in folders),
             superseded_others=sum(folder.superseded_others for folder in folders),
             attempts=sum(folder.attempts for folder in folders),
@@ -131,7 +150,9 @@ class RunLoader:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._began is not None)
-            self._is_busy, self._reported = True, (began := time.monotonic())
+            began = time.monotonic()
+            self._reported_at = began
+            self._is_busy = True
             self._refresh()
             self._note_revision()
             self._is_busy = False
@@ -141,8 +162,11 @@ class RunLoader:
                 pause = max(self._interval, rest if self._refreshes else 0)
                 # What could not be read is tried again soon, even by a board that loads once.
                 is_failing = bool(self.logs.passing_failures())
-                self._due = time.monotonic() + (min(self._interval, RETRY) if is_failing else pause)
-                self._began, self._refreshes = None, self._refreshes + 1
+                self._due = time.monotonic() + (
+                    min(self._interval, RETRY_INTERVAL) if is_failing else pause
+                )
+                self._began = None
+                self._refreshes += 1
                 self._changed.notify_all()
 
     def _refresh(self) -> None:
@@ -157,12 +181,13 @@ class RunLoader:
 
     def _note_revision(self) -> None:
         if self._revision != self.logs.revision:
-            self._revision, self._revised = self.logs.revision, time.monotonic()
+            self._revised_at = time.monotonic()
+            self._revision = self.logs.revision
 
     def _tick(self) -> None:
         self._note_revision()
         with self._changed:
             self._changed.notify_all()
-        if time.monotonic() - self._reported > REPORT_INTERVAL:
-            self._reported = time.monotonic()
+        if time.monotonic() - self._reported_at > REPORT_INTERVAL:
+            self._reported_at = time.monotonic()
             self._report(self.status())

@@ -1,4 +1,8 @@
-"""A worker's life: import, wait for a launch, serve, and leave with the server."""
+"""A worker's life: import, wait for a launch, serve, and leave with the server.
+
+A worker greets the server on stdout, imports TensorBoard, and only then learns on stdin what to
+serve. So a spare is simply a worker that has not been told yet. It exits when stdin closes.
+"""
 
 from __future__ import annotations
 
@@ -21,43 +25,45 @@ from .dropped import dropped_modules
 from .errors import LaunchError
 
 NICENESS = 10
-last_words: list[Callable[[], object]] = []
+exit_actions: list[Callable[[], object]] = []
 
 
 def leave(status: int = 0) -> NoReturn:
     """Exit at once: threads may be stuck on a hung mount. The server ends our children."""
-    for action in last_words:
+    for action in exit_actions:
         with contextlib.suppress(OSError):
             action()
     os._exit(status)
 
 
 def begin_step(channel: Channel) -> wire.Launch:
-    """Before the slow imports, so that a short job's logs are kept too."""
+    """Start the work inside a job. It precedes the slow imports, to keep a short job's logs too."""
     from .in_job import JobStep
 
-    step, launch = JobStep(channel.send, leave), channel.wait_for_launch()
+    step = JobStep(channel.send, leave)
+    launch = channel.wait_for_launch()
     assert isinstance(launch.place, wire.InJob)
-    last_words.append(step.pause_copy)
+    exit_actions.append(step.pause_copy)
     step.begin(launch, launch.place)
     return launch
 
 
 def scratch_for(launch: wire.Launch) -> str:
-    """A private folder that goes with the board. A job's TMPDIR is often its log directory."""
+    """A private folder that goes with the board. It avoids a job's TMPDIR if the logs are there."""
     if isinstance(launch.place, wire.Here):
         return launch.place.directory
     parents = [tempfile.gettempdir(), "/tmp", "/dev/shm"]
     parent = next((path for path in parents if not is_within(path, launch.logdirs)), None)
     directory = tempfile.mkdtemp(prefix="tb-hpc-step-", dir=parent)
-    last_words.append(lambda: shutil.rmtree(directory))
+    exit_actions.append(lambda: shutil.rmtree(directory))
     return directory
 
 
 def main() -> None:
     channel = Channel(on_hangup=leave)
     signal.signal(signal.SIGTERM, lambda number, _: leave(128 + number))
-    os.environ.update(wire.FRUGAL_ENVIRONMENT)  # again, since modules and Slurm set these too
+    # The server has set these too, but modules and the scheduler may have changed them since.
+    os.environ.update(wire.FRUGAL_ENVIRONMENT)
     with contextlib.suppress(OSError):
         os.nice(NICENESS)
         # Where Linux groups processes by session, only the group's niceness counts against others.
@@ -78,11 +84,13 @@ def main() -> None:
     gc.enable()
 
     launch = launch or channel.wait_for_launch()
-    place, listener = launch.place, None
+    place = launch.place
+    listener = None
     if isinstance(place, wire.Here):
         directory = place.directory
-        last_words.append(lambda: shutil.rmtree(directory))
-        tempfile.tempdir = os.environ["TMPDIR"] = directory  # plugins' caches go with the board
+        exit_actions.append(lambda: shutil.rmtree(directory))
+        tempfile.tempdir = directory  # Plugins' caches must go when the board does.
+        os.environ["TMPDIR"] = directory
         listener = server.listen(place.socket)
     try:
         http = builder.build(launch, functools.cache(lambda: scratch_for(launch)), channel.send)

@@ -26,11 +26,16 @@ from .xprof import PACKAGES, XprofLoader
 
 def find() -> tuple[list[Any], list[str]]:
     """Return the plugins, and a warning for each one that cannot be imported."""
-    specs, warnings = default.get_static_plugins(), []
-    every: Any = metadata.entry_points()
+    specs = default.get_static_plugins()
+    warnings = []
+    entry_points: Any = metadata.entry_points()
     group = "tensorboard_plugins"
-    found = every.select(group=group) if hasattr(every, "select") else every.get(group, ())
-    for entry in dict.fromkeys(found):
+    entries = (
+        entry_points.select(group=group)
+        if hasattr(entry_points, "select")
+        else entry_points.get(group, ())
+    )
+    for entry in dict.fromkeys(entries):
         if entry.value.startswith("torch_tb_profiler."):
             specs.append(TorchProfilerLoader(entry))
             continue
@@ -62,18 +67,16 @@ def missing_for(specs: list[Any]) -> dict[Feature, str]:
     }
 
 
-def made_gentle(loaders: list[Any], logs: LogSet) -> list[Any]:
-    return [GentleLoader(loader, logs) for loader in loaders]
-
-
 class GentleLoader(base_plugin.TBLoader):
     """Loads a plugin so that it is active only once the files that it needs have been seen."""
 
     def __init__(self, loader: Any, logs: LogSet) -> None:
-        self._loader, self._logs = loader, logs
+        self._loader = loader
+        self._logs = logs
 
     def load(self, context: Any) -> Any:
-        plugin, features = self._loader.load(context), self._logs.features
+        plugin = self._loader.load(context)
+        features = self._logs.features
         name = getattr(plugin, "plugin_name", None)
         if name == "debugger-v2":
             is_active = plugin.is_active
@@ -88,7 +91,10 @@ class GentleLoader(base_plugin.TBLoader):
 
 
 def fail_cards_without_their_run(time_series: Any) -> None:
-    """An image or histogram card would wait for ever for its run. After an error, it asks again."""
+    """Make Time Series answer with an error where an image or histogram card's run is missing.
+
+    After an empty answer the card would wait for ever. After an error it asks again.
+    """
     answer_to = getattr(time_series, "_get_time_series", None)
     if answer_to is None:
         return

@@ -16,7 +16,7 @@ from collections.abc import Iterable
 from typing import Any, Callable
 
 from ..events.logset import LogSet
-from ..logtree.files import Feature
+from ..logtree.files import PROJECTOR_CONFIG, Feature
 from .server import App
 
 TENSOR_PATH = re.compile(r'tensor_path:\s*"([^"]*)"')
@@ -31,7 +31,7 @@ def version_of(folders: Iterable[str]) -> list[tuple[str, int, int]]:
     """Changes when a configuration in one of `folders` does, or the vectors that it names."""
     version = []
     for folder in folders:
-        paths = [os.path.join(folder, "projector_config.pbtxt")]
+        paths = [os.path.join(folder, PROJECTOR_CONFIG)]
         with contextlib.suppress(OSError), open(paths[0], errors="replace") as config:
             paths += [os.path.join(folder, name) for name in TENSOR_PATH.findall(config.read())]
         for path in paths:
@@ -42,10 +42,11 @@ def version_of(folders: Iterable[str]) -> list[tuple[str, int, int]]:
 
 
 class ProjectorRuns:
-    """The plugin looks only in runs. To it, a folder that holds only its files is one too."""
+    """Lists folders that hold only embeddings as runs too, since the plugin looks only in runs."""
 
     def __init__(self, provider: Any, logs: LogSet) -> None:
-        self._provider, self._logs = provider, logs
+        self._provider = provider
+        self._logs = logs
 
     def list_runs(self, *args: Any, **kwargs: Any) -> list[Any]:
         names = [run.run_name for run in self._provider.list_runs(*args, **kwargs)]
@@ -54,17 +55,19 @@ class ProjectorRuns:
 
 
 class Projector:
-    """The plugin keeps vectors for good, but reads labels anew. So new files get a new plugin."""
+    """Makes a new plugin when the files change. An old one would give old vectors new labels."""
 
     def __init__(self, loader: Any, context: Any, logs: LogSet) -> None:
         context = copy.copy(context)
         context.data_provider = ProjectorRuns(context.data_provider, logs)
-        self._create, self._logs = functools.partial(loader.load, context), logs
+        self._create = functools.partial(loader.load, context)
+        self._logs = logs
         self._lock = threading.Lock()
         self._version: object = None
         self._routes: dict[str, App] = {}
 
     def plugin(self) -> Any:
+        """The plugin to give TensorBoard. Its routes lead to whichever real plugin is current."""
         plugin = self._create()
         self._module = sys.modules[type(plugin).__module__]
         routes = {
@@ -88,5 +91,6 @@ class Projector:
         version = version_of(self._logs.folders_with(Feature.EMBEDDINGS))
         with self._lock:
             if version != self._version:
-                self._version, self._routes = version, self._create().get_plugin_apps()
+                self._routes = self._create().get_plugin_apps()
+                self._version = version
         return self._routes[route](environ, start_response)

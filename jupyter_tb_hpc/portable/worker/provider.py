@@ -1,4 +1,9 @@
-"""A board's runs, behind TensorBoard's `DataProvider` interface."""
+"""A board's runs, behind TensorBoard's `DataProvider` interface.
+
+We list exactly the curves that we would draw in the view. Time Series marks every listed run of a
+card as loading, clears the mark only for the runs in the answer, and never asks again for a marked
+card.
+"""
 
 from __future__ import annotations
 
@@ -27,7 +32,7 @@ from .loader import RunLoader
 from .views import View
 
 ByRunAndTag = dict[str, dict[str, Any]]
-# What reading a value raises if its file was replaced or deleted since the last refresh.
+# Reading a value raises one of these if its file was replaced or deleted since the last refresh.
 UNREADABLE = (
     FileNotFoundError,
     DamageError,
@@ -39,7 +44,8 @@ UNREADABLE = (
 )
 CACHED_TENSORS = 4096
 LARGEST_CACHED = 4096
-POINTS_IN_A_CHART = 40_000  # with many runs, more are not seen, and cost CPU and bytes
+# With many runs, more points could not be seen, and would cost CPU and bytes.
+POINTS_IN_A_CHART = 40_000
 FEWEST_POINTS = 400
 
 
@@ -49,7 +55,7 @@ def points_for(runs: int, chosen: int | None) -> int:
     return shared if chosen is None else chosen or sys.maxsize
 
 
-class Found(NamedTuple):
+class NamedCurve(NamedTuple):
     run: str
     key: Key
     curve: Curve
@@ -67,14 +73,19 @@ class Place(NamedTuple):
 
 
 def places(drawn: Drawn) -> Iterator[Place]:
-    points, last, earlier = drawn.points, None, 0
+    """Where each of the drawn values lies."""
+    points = drawn.points
+    last_record = None
+    earlier = 0
     columns = drawn.file_index, points.offset, points.wall_time, points.step, points.value
     for file, offset, wall_time, step, blobs in zip(*(column.tolist() for column in columns)):
-        earlier, last = earlier + 1 if last == (file, offset) else 0, (file, offset)
+        earlier = earlier + 1 if last_record == (file, offset) else 0
+        last_record = (file, offset)
         yield Place(drawn.files[file].path, offset, earlier, wall_time, step, int(blobs))
 
 
 def described(curve: Curve) -> dict[str, Any]:
+    """The arguments that all of TensorBoard's descriptions of a time series share."""
     step, wall_time, _ = curve.top()
     return {
         "max_step": step,
@@ -86,13 +97,13 @@ def described(curve: Curve) -> dict[str, Any]:
 
 
 def name_of(path: str) -> str:
-    """Stands for a file in a blob's key, which must not let a request choose any path."""
+    """A name for a file in a blob's key. A path there would let a request choose any file."""
     return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
 
 
-def by_run_and_tag(found: list[Found], convert: Callable[[Found], Any]) -> ByRunAndTag:
+def by_run_and_tag(curves: list[NamedCurve], convert: Callable[[NamedCurve], Any]) -> ByRunAndTag:
     result: ByRunAndTag = {}
-    for entry in found:
+    for entry in curves:
         result.setdefault(entry.run, {})[entry.key.tag] = convert(entry)
     return result
 
@@ -113,7 +124,9 @@ class Provider(provider.DataProvider):
     """Answers plugins from the summaries, and from the files for large values and for zooms."""
 
     def __init__(self, loader: RunLoader, location: str, chosen_points: int | None) -> None:
-        self._loader, self._location, self._chosen_points = loader, location, chosen_points
+        self._loader = loader
+        self._location = location
+        self._chosen_points = chosen_points
         # A dashboard that refreshes asks for the same histograms again and again.
         self._tensors: dict[tuple[Place, Key], Any] = {}
 
@@ -123,7 +136,8 @@ class Provider(provider.DataProvider):
     def _runs(self, query: dict[str, Any]) -> dict[str, Run]:
         """Requests for data drive the reading. Each waits only for the runs that it names."""
         wanted = query.get("run_tag_filter")
-        self._loader.freshen(wanted.runs or () if wanted else ())
+        named_runs = wanted.runs if wanted else None
+        self._loader.freshen(named_runs or ())
         return self._loader.logs.runs(view_in(query).with_superseded)
 
     def experiment_metadata(self, ctx: Any = None, **_: Any) -> Any:
@@ -135,17 +149,17 @@ class Provider(provider.DataProvider):
     def list_runs(self, ctx: Any = None, **query: Any) -> list[Any]:
         return [provider.Run(name, name, run.start_time) for name, run in self._runs(query).items()]
 
-    def _select(self, data_class: int, query: dict[str, Any]) -> list[Found]:
+    def _select(self, data_class: int, query: dict[str, Any]) -> list[NamedCurve]:
         """The curves that are asked for and have points in the view.
 
-        Lists and reads must agree: Time Series waits for ever for a listed curve that does not
-        come, and an empty one breaks its chart.
+        Both lists and reads use this, so that they agree. An empty curve would break its chart.
         """
         wanted = query.get("run_tag_filter") or provider.RunTagFilter()
-        runs, plugin = self._runs(query), query["plugin_name"]
+        runs = self._runs(query)
+        plugin = query["plugin_name"]
         keys = None if wanted.tags is None else [Key(t, plugin, data_class) for t in wanted.tags]
         asked_for = [
-            Found(name, key, runs[name].curves[key])
+            NamedCurve(name, key, runs[name].curves[key])
             for name in (runs if wanted.runs is None else wanted.runs)
             if name in runs
             for key in (runs[name].curves if keys is None else keys)
@@ -156,44 +170,55 @@ class Provider(provider.DataProvider):
             return [entry for entry in asked_for if view.shows(entry.key, entry.curve)]
 
     def _read(
-        self, data_class: int, query: dict[str, Any], convert: Callable[[Found, Drawn], list[Any]]
+        self,
+        data_class: int,
+        query: dict[str, Any],
+        convert: Callable[[NamedCurve, Drawn], list[Any]],
     ) -> ByRunAndTag:
-        found, plugin = self._select(data_class, query), query["plugin_name"]
+        curves = self._select(data_class, query)
+        plugin = query["plugin_name"]
         steps = view_in(query).steps_of(plugin)
         limit = query.get("downsample") or sys.maxsize
         if plugin == "scalars":
-            limit = min(limit, points_for(len({entry.run for entry in found}), self._chosen_points))
+            limit = min(
+                limit, points_for(len({entry.run for entry in curves}), self._chosen_points)
+            )
         with refusing_changed_logs():
-            return by_run_and_tag(found, lambda one: convert(one, one.curve.drawn(steps, limit)))
+            return by_run_and_tag(
+                curves, lambda entry: convert(entry, entry.curve.drawn(steps, limit))
+            )
 
     def list_scalars(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
-        found = self._select(values.SCALAR, query)
-        return by_run_and_tag(found, lambda one: provider.ScalarTimeSeries(**described(one.curve)))
+        curves = self._select(values.SCALAR, query)
+        return by_run_and_tag(
+            curves, lambda entry: provider.ScalarTimeSeries(**described(entry.curve))
+        )
 
     def read_scalars(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
-        def convert(_: Found, drawn: Drawn) -> list[Any]:
+        def convert(_: NamedCurve, drawn: Drawn) -> list[Any]:
             columns = drawn.points.step, drawn.points.wall_time, drawn.points.value
             return list(map(provider.ScalarDatum, *(column.tolist() for column in columns)))
 
         return self._read(values.SCALAR, query, convert)
 
     def read_last_scalars(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
-        found = self._select(values.SCALAR, query)
-        return by_run_and_tag(found, lambda one: provider.ScalarDatum(*one.curve.top()))
+        curves = self._select(values.SCALAR, query)
+        return by_run_and_tag(curves, lambda entry: provider.ScalarDatum(*entry.curve.top()))
 
     def list_tensors(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
-        found, union = self._select(values.TENSOR, query), b""
-        if any(entry.key == values.EXPERIMENT for entry in found):
+        curves = self._select(values.TENSOR, query)
+        union = b""
+        if any(entry.key == values.EXPERIMENT for entry in curves):
             union = hparams.union_of_experiments(self._loader.logs.runs())
 
-        def describe(entry: Found) -> Any:
+        def describe(entry: NamedCurve) -> Any:
             content = {"plugin_content": union} if entry.key == values.EXPERIMENT else {}
             return provider.TensorTimeSeries(**{**described(entry.curve), **content})
 
-        return by_run_and_tag(found, describe)
+        return by_run_and_tag(curves, describe)
 
     def read_tensors(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
-        def convert(entry: Found, drawn: Drawn) -> list[Any]:
+        def convert(entry: NamedCurve, drawn: Drawn) -> list[Any]:
             data = []
             for place in places(drawn):
                 with contextlib.suppress(*UNREADABLE):
@@ -203,7 +228,7 @@ class Provider(provider.DataProvider):
 
         return self._read(values.TENSOR, query, convert)
 
-    def _tensor_at(self, place: Place, entry: Found) -> Any:
+    def _tensor_at(self, place: Place, entry: NamedCurve) -> Any:
         array = self._tensors.get((place, entry.key))
         if array is None:
             payload = read_payload(place.path, place.offset)
@@ -216,16 +241,23 @@ class Provider(provider.DataProvider):
         return array
 
     def list_blob_sequences(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
-        def describe(entry: Found) -> Any:
+        def describe(entry: NamedCurve) -> Any:
             longest = max(int(piece.outline.points.value.max()) for piece in entry.curve.pieces)
             return provider.BlobSequenceTimeSeries(max_length=longest, **described(entry.curve))
 
         return by_run_and_tag(self._select(values.BLOBS, query), describe)
 
     def read_blob_sequences(self, ctx: Any = None, **query: Any) -> ByRunAndTag:
-        def datum(entry: Found, place: Place) -> Any:
+        def datum(entry: NamedCurve, place: Place) -> Any:
             # The wall time makes a new key for a new image, since browsers cache by key.
-            where = [entry.run, entry.key, name_of(place.path), *place[1:4]]
+            where = [
+                entry.run,
+                entry.key,
+                name_of(place.path),
+                place.offset,
+                place.earlier,
+                place.wall_time,
+            ]
             keys = [json.dumps([*where, index]).encode() for index in range(place.blobs)]
             texts = [base64.urlsafe_b64encode(key).decode().rstrip("=") for key in keys]
             references = tuple(map(provider.BlobReference, texts))

@@ -42,7 +42,8 @@ class Router:
     """Takes the view off each path. TensorBoard gets it back as the experiment's id."""
 
     def __init__(self, tensorboard: App, loader: RunLoader | StockLoader) -> None:
-        self._tensorboard, self._loader = tensorboard, loader
+        self._tensorboard = tensorboard
+        self._loader = loader
 
     def __call__(self, environ: dict[str, Any], respond: Callable[..., Any]) -> Iterable[bytes]:
         view, route = split_path(environ["PATH_INFO"])
@@ -56,17 +57,18 @@ class Router:
         if route in HPARAMS_TABLE:
             view = RANGE.sub("", view)
         environ["PATH_INFO"] = f"/experiment/{view}{route}" if view else route
-        plugin = PLUGIN_ROUTE.match(route)
-        if plugin is None:
+        plugin_match = PLUGIN_ROUTE.match(route)
+        if plugin_match is None:
             return self._tensorboard(environ, respond)
         try:
-            with WAITS.touching(f"What the {plugin[1]} dashboard reads"):
+            with WAITS.touching(f"What the {plugin_match[1]} dashboard reads"):
                 body = self._tensorboard(environ, respond)
         except UnansweredError as error:
             message = json.dumps({"message": unanswered_warning(error.filename)})
             return Response(message, 504, mimetype="application/json")(environ, respond)
         except Exception as error:
-            self._loader.note(route, plugin_warning(plugin[1], error))  # its page would not say
+            # The plugin's own page would not show the error.
+            self._loader.note(route, plugin_warning(plugin_match[1], error))
             raise
         self._loader.note(route, None)
         return body

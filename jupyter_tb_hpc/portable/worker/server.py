@@ -1,7 +1,9 @@
 """Serves a WSGI app, one request a connection, on a Unix socket or over the channel.
 
 A browser has six connections to Jupyter, so a request that hangs must not keep one. A thread that
-gets anywhere, however slowly, uses some CPU time. One that uses none is given up on.
+gets anywhere, however slowly, uses some CPU time. The main thread watches for one that uses none,
+which needs Linux. That request gets 504, and so do later ones for the same file, or for its
+directory once three files hang.
 """
 
 from __future__ import annotations
@@ -32,7 +34,7 @@ App = Callable[[dict[str, Any], Callable[..., Any]], Iterable[bytes]]
 THREADS = 8
 MAX_PAUSED = 24
 LOOK_INTERVAL = 0.5
-BUSY_SECONDS = 0.05  # of CPU between two looks: more than idle threads use
+BUSY_SECONDS = 0.05  # Idle threads use less CPU time than this between two looks.
 
 
 class Handler(SimpleHandler):
@@ -70,11 +72,15 @@ class Exchange:
     def __init__(
         self, request: Any, send: Callable[[bytes], Any], close: Callable[[], Any]
     ) -> None:
-        self.request, self._send, self.close = request, send, close
-        self.thread = 0  # until one takes it
+        self.request = request
+        self._send = send
+        self.close = close
+        self.thread = 0  # This is 0 until a thread takes the request.
         self._lock = threading.Lock()  # held while writing
-        self._has_begun = self._is_given_up = False
-        self._cpu, self._moved_at = -1.0, time.monotonic()
+        self._has_begun = False
+        self._is_given_up = False
+        self._cpu = -1.0
+        self._progressed_at = time.monotonic()
 
     def write(self, data: bytes) -> int:
         with self._lock:
@@ -95,14 +101,16 @@ class Exchange:
         """What it has been waiting on for too long, if anything."""
         subject = WAITS.subject_of(self.thread)
         if subject is None or self.is_writing or (cpu := cpu_time_of(self.thread)) is None:
-            self._moved_at = time.monotonic()
+            self._progressed_at = time.monotonic()
             return None
         # A plugin may be waiting for its own threads or processes. Our reads never are.
         if cpu != self._cpu or (others_are_busy and not os.path.isabs(subject)):
-            self._cpu, self._moved_at = cpu, time.monotonic()
-        return subject if time.monotonic() - self._moved_at > STUCK_AFTER else None
+            self._cpu = cpu
+            self._progressed_at = time.monotonic()
+        return subject if time.monotonic() - self._progressed_at > STUCK_AFTER else None
 
     def give_up(self, subject: str) -> None:
+        """Close the connection, after answering 504 if the reply has not begun."""
         with self._lock, contextlib.suppress(OSError):
             self._is_given_up = True
             if not self._has_begun:
@@ -115,19 +123,24 @@ class Server:
     """Answers `THREADS` requests at a time, not counting the stuck. The main thread watches."""
 
     def __init__(self, app: App, on_change: Callable[[], None]) -> None:
-        self._app, self._on_change = app, on_change
+        self._app = app
+        self._on_change = on_change
         self._pool = ThreadPoolExecutor(THREADS + MAX_PAUSED + MAX_STUCK, "http")
-        self._pool.submit(int)  # one thread we must have
+        # This task does nothing, but it starts one thread now. If the user later reaches the limit
+        # of threads, that one still answers requests.
+        self._pool.submit(int)
         self._in_flight: set[Exchange] = set()
         self._changed = threading.Condition()
-        self._looked_at, self._cpu = 0.0, 0.0
+        self._looked_at = 0.0
+        self._cpu = 0.0
 
     def serve(self, next_exchange: Callable[[float | None], Exchange | None]) -> NoReturn:
+        """Answer requests for ever. `next_exchange` waits for one, up to the time it is given."""
         while True:
             with self._changed:
                 has_room = self._changed.wait_for(self._has_room, LOOK_INTERVAL)
-            patience = LOOK_INTERVAL if self._in_flight else None
-            if has_room and (exchange := next_exchange(patience)):
+            timeout = LOOK_INTERVAL if self._in_flight else None
+            if has_room and (exchange := next_exchange(timeout)):
                 self._in_flight.add(exchange)
                 # At the user's limit of threads, the request stays queued for those that we have.
                 with contextlib.suppress(RuntimeError):
@@ -136,7 +149,7 @@ class Server:
                 self._give_up_on_stuck()
 
     def _has_room(self) -> bool:
-        """A download that its reader has paused takes no turn from the others."""
+        """Whether another request can start. Paused downloads do not count towards `THREADS`."""
         working = sum(not exchange.is_writing for exchange in list(self._in_flight))
         return working < THREADS and len(self._in_flight) < THREADS + MAX_PAUSED
 
@@ -156,8 +169,10 @@ class Server:
                 self._on_change()
 
     def _give_up_on_stuck(self) -> None:
-        before, self._cpu, self._looked_at = self._cpu, time.process_time(), time.monotonic()
-        are_busy = self._cpu - before > BUSY_SECONDS or has_children()
+        cpu_before = self._cpu
+        self._cpu = time.process_time()
+        self._looked_at = time.monotonic()
+        are_busy = self._cpu - cpu_before > BUSY_SECONDS or has_children()
         with self._changed:
             stuck = {e: subject for e in list(self._in_flight) if (subject := e.stuck_on(are_busy))}
             for exchange, subject in stuck.items():
@@ -185,8 +200,8 @@ def listen(path: str) -> socket.socket:
     return listener
 
 
-def from_socket(listener: socket.socket, patience: float | None) -> Exchange | None:
-    listener.settimeout(patience)
+def from_socket(listener: socket.socket, timeout: float | None) -> Exchange | None:
+    listener.settimeout(timeout)
     try:
         connection = listener.accept()[0]
     except socket.timeout:
@@ -202,9 +217,9 @@ def from_socket(listener: socket.socket, patience: float | None) -> Exchange | N
     return Exchange(request, connection.sendall, close)
 
 
-def from_channel(channel: Channel, patience: float | None) -> Exchange | None:
+def from_channel(channel: Channel, timeout: float | None) -> Exchange | None:
     try:
-        request, reply = channel.requests.get(timeout=patience)
+        request, reply = channel.requests.get(timeout=timeout)
     except queue.Empty:
         return None
     return Exchange(io.BytesIO(request), reply.write, reply.close)

@@ -20,6 +20,7 @@ from .errors import LaunchError
 
 
 def why_not_our_reader(launch: Launch) -> str | None:
+    """The reason why this board needs TensorBoard's loader, or None if it does not."""
     if not all(os.path.isabs(path) for path in launch.logdirs):
         return "the logs are at a URL"
     if launch.loader == "tensorboard":
@@ -33,22 +34,25 @@ def why_not_our_reader(launch: Launch) -> str | None:
 
 
 def stock_ingester(flags: argparse.Namespace, sources: LogSources, reason: str) -> Any:
+    """Set the flags that TensorBoard's loader reads, and make that loader."""
     if sources.allowed_roots and any(os.path.isabs(path) for path in sources.patterns):
         raise LaunchError(
             f"This board needs TensorBoard's own loader, because {reason}, but that loader cannot "
             "keep to the site's `allowed_roots`. Choose another environment, or ask your admin."
         )
-    found = sources.expand()
-    if len(found) == 1 and not found[0][0]:
-        flags.logdir = found[0][1]
-    elif any("," in name + path or ":" in name for name, path in found):
+    directories = sources.expand()
+    if len(directories) == 1 and not directories[0][0]:
+        flags.logdir = directories[0][1]
+    elif any("," in name + path or ":" in name for name, path in directories):
         raise LaunchError(
             "TensorBoard's own loader cannot compare directories with a comma or colon in their "
             "names. Open them one at a time."
         )
     else:
-        flags.logdir, flags.logdir_spec = "", ",".join(f"{name}:{path}" for name, path in found)
-    flags.reload_multifile, flags.reload_multifile_inactive_secs = True, -1
+        flags.logdir = ""
+        flags.logdir_spec = ",".join(f"{name}:{path}" for name, path in directories)
+    flags.reload_multifile = True
+    flags.reload_multifile_inactive_secs = -1
     flags.reload_task = "thread"
     return data_ingester.LocalDataIngester(flags)
 
@@ -63,12 +67,14 @@ class StockLoader:
         reason: str,
         report: Callable[[Status], None],
     ) -> None:
-        self.ingester, self._report = stock_ingester(flags, sources, reason), report
+        self.ingester = stock_ingester(flags, sources, reason)
+        self._report = report
         self._notes = {
             "loader": f"TensorBoard's own Python loader reads this board, because {reason}. It is "
             "slower, and keeps only a sample of each long curve."
         }
-        self._revision, self._revised = 0, time.monotonic()
+        self._revision = 0
+        self._revised_at = time.monotonic()
         self._seen: object = None
 
     def start(self) -> None:
@@ -88,7 +94,7 @@ class StockLoader:
         return list(filter(None, list(self._notes.values())))
 
     def _on_thread_error(self, crash: Any) -> None:
-        """Its thread dies at the first error, and would leave an empty board with no reason."""
+        """Warn that the loader's thread has died, which it does at its first error."""
         traceback.print_exception(crash.exc_type, crash.exc_value, crash.exc_traceback)
         self.note(
             "thread",
@@ -97,7 +103,7 @@ class StockLoader:
         )
 
     def freshen(self) -> None:
-        """It tells nobody what it has read, so compare the last point of each series."""
+        """Raise the revision if any series has a new last point. The loader does not tell us."""
         multiplexer = self.ingester.deprecated_multiplexer
         seen = {
             (run, tag): (point.wall_time, point.step)
@@ -106,8 +112,10 @@ class StockLoader:
             for point in multiplexer.Tensors(run, tag)[-1:]
         }
         if seen != self._seen:
-            self._seen, self._revision, self._revised = seen, self._revision + 1, time.monotonic()
+            self._seen = seen
+            self._revised_at = time.monotonic()
+            self._revision += 1
 
     def status(self) -> Status:
-        age = time.monotonic() - self._revised
+        age = time.monotonic() - self._revised_at
         return Status("tensorboard", self._warnings(), revision=self._revision, unchanged_for=age)

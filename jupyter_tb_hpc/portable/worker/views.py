@@ -17,7 +17,7 @@ from ..wire import Steps
 # The page adds an experiment of its own after ours.
 PREFIX = re.compile(r"(?:/experiment/([^/]*))?(?:/experiment/[^/]*)*(.*)", re.DOTALL)
 RANGE = re.compile(r"steps=(-?[0-9]{1,18})?\.\.(-?[0-9]{1,18})?")
-# Others, such as graphs and hyperparameters, describe a run at every step.
+# A range applies to these plugins. Others, such as graphs, describe a run at every step.
 BY_STEP = ("scalars", "histograms", "images", "audio", "text", "pr_curves")
 
 
@@ -28,7 +28,8 @@ class View(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> View:
         """Any other text is an id that TensorBoard made up, and stands for the whole board."""
-        words, steps = text.split(","), Steps()
+        words = text.split(",")
+        steps = Steps()
         for match in filter(None, map(RANGE.fullmatch, words)):
             steps = Steps(int(match[1] or steps.start), int(match[2] or steps.stop))
         return cls(steps, "superseded" in words)

@@ -27,7 +27,7 @@ OTHER_FOLDERS = {"session_path", "run_path"}  # arguments that lead it to the lo
 
 
 class LinkedTraces:
-    """Links only what a profiler wrote. Through a link to an old cache, xprof would write again."""
+    """A folder of links to traces. It links no caches, since xprof would write through those."""
 
     def __init__(
         self,
@@ -35,7 +35,9 @@ class LinkedTraces:
         allows: Callable[[str], bool],
         scratch: Callable[[], str],
     ) -> None:
-        self.folders, self._allows, self._scratch = folders, allows, scratch
+        self.folders = folders
+        self._allows = allows
+        self._scratch = scratch
         self._linked: dict[str, list[tuple[str, int, int]]] = {}
 
     @property
@@ -43,6 +45,7 @@ class LinkedTraces:
         return os.path.join(self._scratch(), "profiles")
 
     def update(self) -> None:
+        """Make the links match the traces that there are now."""
         wanted = {place_of(path, name): self._traces(path) for path, name in self.folders().items()}
         os.makedirs(self.root, exist_ok=True)
         for place in wanted.keys() | self._linked.keys():
@@ -55,17 +58,17 @@ class LinkedTraces:
         self._linked = wanted
 
     def _traces(self, folder: str) -> list[tuple[str, int, int]]:
-        found = []
+        traces = []
         with passing_over_closed(), os.scandir(folder) as entries:
             for entry in entries:
                 if entry.name.endswith(PROFILE_ENDINGS) and self._allows(os.path.realpath(entry)):
                     with passing_over_closed():
-                        found.append((entry.path, entry.stat().st_size, entry.stat().st_mtime_ns))
-        return sorted(found)
+                        traces.append((entry.path, entry.stat().st_size, entry.stat().st_mtime_ns))
+        return sorted(traces)
 
 
 def place_of(path: str, name: str) -> str:
-    """xprof sees only RUN/plugins/profile/SESSION, however far down the board's directory is."""
+    """Where to link a folder of traces. xprof sees only paths like RUN/plugins/profile/SESSION."""
     *run, session = ["__" if part == ".." else part for part in name.split("/") if part]
     for known in ("profile", "plugins"):
         run = run[:-1] if run[-1:] == [known] else run
@@ -95,7 +98,9 @@ class Xprof(base_plugin.TBPlugin):
     plugin_name = "profile"
 
     def __init__(self, entry: metadata.EntryPoint, context: Any, traces: LinkedTraces) -> None:
-        self._entry, self._context, self._traces = entry, context, traces
+        self._entry = entry
+        self._context = context
+        self._traces = traces
         self._routes: dict[str, App] | None = None
         self._lock = threading.Lock()
 
@@ -110,7 +115,8 @@ class Xprof(base_plugin.TBPlugin):
 
     def _load(self) -> dict[str, App]:
         context = copy.copy(self._context)
-        context.logdir, context.hide_capture_profile_button = self._traces.root, True
+        context.logdir = self._traces.root
+        context.hide_capture_profile_button = True
         plugin = self._entry.load()().load(context)
         if plugin is None:
             raise ImportError("xprof cannot load its own library")

@@ -15,8 +15,10 @@ from ..values import LABELS, Key, TagInfo
 from .labeller import Labeller, Rows
 from .records import CHUNK, DamageError, read_chunks
 
-SKIMMED_BYTES_PER_ROW = 4096  # from here on, skipping the bodies beats reading them
-UNSEEN, IGNORED = -2, -1  # in place of a series
+SKIMMED_BYTES_PER_ROW = 4096  # With larger rows than this, it pays to skip their bodies.
+# These two stand in place of a series' number.
+UNSEEN = -2
+IGNORED = -1
 Gate = Callable[[], contextlib.AbstractContextManager[object]]
 
 
@@ -24,9 +26,11 @@ class FileDecoder:
     """One pass over part of one file. Its rows are the same however that is cut into chunks."""
 
     def __init__(self, known: Mapping[Key, TagInfo], gate: Gate = contextlib.nullcontext) -> None:
-        self.keys, self.infos = list(known), list(known.values())
+        self.keys = list(known)
+        self.infos = list(known.values())
         self.offset = 0  # all before it has been yielded
-        self.opened = self.earliest = math.inf  # the first wall time, and the lowest
+        self.opened = math.inf  # the first wall time
+        self.earliest = math.inf  # the lowest wall time
         self.labeller = Labeller()
         self._gate = gate
         self._numbers = {key: number for number, key in enumerate(self.keys)}
@@ -34,7 +38,7 @@ class FileDecoder:
         self._wants_heads = False
 
     def read(self, descriptor: int, start: int, end: int, size: int = CHUNK) -> Iterator[Rows]:
-        """Raises `DamageError` after the rows that come before the damage."""
+        """Yield the rows between two offsets, up to any damage, which raises `DamageError`."""
         self.offset = start
         for chunk in read_chunks(descriptor, start, end, size, lambda: self._wants_heads):
             with self._gate():
@@ -42,7 +46,8 @@ class FileDecoder:
                 rows = rows._replace(series=self._series_of(rows.series))
                 rows = rows.take(rows.series >= 0) if (rows.series < 0).any() else rows
                 self._note_times(times)
-            before, self.offset = self.offset, int(chunk.offsets[len(times)])
+            before = self.offset
+            self.offset = int(chunk.offsets[len(times)])
             self._wants_heads = self.offset - before > len(rows.step) * SKIMMED_BYTES_PER_ROW
             yield rows
             if len(times) < len(chunk.offsets) - 1:
@@ -63,11 +68,15 @@ class FileDecoder:
         while len(new := labels[series == UNSEEN]):
             for label in dict.fromkeys(new[:batch].tolist()):  # in the order of the file
                 self._series_by_label[label] = self._series_for(*LABELS.all[label])
-            series, batch = self._series_by_label.take(labels), batch * 16
+            series = self._series_by_label.take(labels)
+            batch *= 16
         return series
 
     def _series_for(self, tag: str, info: TagInfo) -> int:
-        """A series is described by its first value; but of hyperparameters, the last count."""
+        """The number of the series for a label, which is added if it is new.
+
+        A series is described by its first value, except that hyperparameters go by their last.
+        """
         if not info.data_class:
             return IGNORED
         key = Key.of(tag, info)

@@ -2,6 +2,8 @@
 
 Scalars go through templates. Of a larger value only its place is kept, and its first bytes say
 which series it belongs to. Whatever neither way knows goes through protobuf, which teaches them.
+
+So a large value that is damaged further in is noticed, and left out, only when it is asked for.
 """
 
 from __future__ import annotations
@@ -43,7 +45,7 @@ class Rows(NamedTuple):
 
 
 class Head(NamedTuple):
-    """How to know a large value, given that it begins with the same tag and field as one before."""
+    """What we know of large values that begin with a certain tag and field."""
 
     label: int
     ending: bytes  # its metadata, which comes last
@@ -51,7 +53,7 @@ class Head(NamedTuple):
 
 
 class Labeller:
-    """Tells each value's label. What it learns from one makes others quicker, never different."""
+    """Finds each value's label. What it learns makes later values quicker, never different."""
 
     def __init__(self) -> None:
         self.purge_step: int | None = None  # the first that it saw
@@ -64,11 +66,15 @@ class Labeller:
             layout = layout_of(chunk)
             labels, numbers = self._identify(chunk, layout)
             rows = Rows(labels, layout.step, layout.wall_time, numbers, chunk.offsets[:-1])
-            record, count, is_regular = layout.record, len(layout.step), layout.is_regular.all()
+            record = layout.record
+            count = len(layout.step)
+            is_regular = layout.is_regular.all()
             if not is_regular:
                 count, extra = self._parse_irregular(chunk, layout)
                 kept = layout.is_regular[record] & (record < count)
-                record, labels, numbers = record[kept], labels[kept], numbers[kept]
+                record = record[kept]
+                labels = labels[kept]
+                numbers = numbers[kept]
                 if extra:
                     records, *added = map(np.array, zip(*extra))
                     places = record.searchsorted(records)
@@ -77,38 +83,52 @@ class Labeller:
                     numbers = np.insert(numbers.astype(np.float64), places, added[1])
         self.malformed += int(np.count_nonzero(labels == MALFORMED))
         if len(record) != len(layout.step) or not is_regular:  # not one value each
-            step, wall_time, offset = rows.step[record], rows.wall_time[record], rows.offset[record]
+            step = rows.step[record]
+            wall_time = rows.wall_time[record]
+            offset = rows.offset[record]
             rows = Rows(labels, step, wall_time, numbers, offset)
         return rows._replace(series=np.maximum(labels, LABELS.NONE)), layout.wall_time[:count]
 
     def _identify(self, chunk: Chunk, layout: Layout) -> tuple[NDArray[np.int32], NDArray[Any]]:
         """The label and number of each value. A record that will not parse becomes irregular."""
-        buffer, starts, sizes = chunk.buffer, layout.start, layout.size
+        buffer = chunk.buffer
+        starts = layout.start
+        sizes = layout.size
         held = chunk.bounds.take(layout.record + 1)
         comparable = np.where(starts + sizes < held, sizes, PADDING)
         labels, numbers = TEMPLATES.match(buffer, starts, comparable)
-        unknown, batch = np.flatnonzero(labels == LABELS.NONE), 4
+        unknown = np.flatnonzero(labels == LABELS.NONE)
+        batch = 4
         if len(unknown):
             numbers = numbers.astype(np.float64)
         while len(unknown):
-            # In growing batches, so that what one teaches soon serves the rest as arrays.
-            now, unknown, batch = unknown[:batch], unknown[batch:], batch * 8
-            places = layout.record[now], starts[now], starts[now] + sizes[now], held[now]
-            labels[now], numbers[now] = zip(
+            # We parse a few values, and try the rest against the templates that those have taught
+            # us.
+            current = unknown[:batch]
+            unknown = unknown[batch:]
+            batch *= 8
+            places = (
+                layout.record[current],
+                starts[current],
+                starts[current] + sizes[current],
+                held[current],
+            )
+            labels[current], numbers[current] = zip(
                 *(
                     self._by_head(buffer, start, end, limit)
                     or self._by_protobuf(chunk, layout, record, start, end)
                     for record, start, end, limit in zip(*(p.tolist() for p in places))
                 )
             )
-            found = TEMPLATES.match(buffer, starts[unknown], comparable[unknown])
-            labels[unknown], numbers[unknown] = found
+            matched = TEMPLATES.match(buffer, starts[unknown], comparable[unknown])
+            labels[unknown], numbers[unknown] = matched
             unknown = unknown[labels[unknown] == LABELS.NONE]
         return labels, numbers
 
     def _by_head(
         self, buffer: bytearray, start: int, end: int, held: int
     ) -> tuple[int, float] | None:
+        """The label and number of a large value, if its first bytes are known."""
         after = end_of_head(buffer, start)
         head = self._heads.get(bytes(buffer[start:after])) if after <= min(end, held) else None
         if head is None or (end < held and not buffer.endswith(head.ending, start, end)):
@@ -121,6 +141,7 @@ class Labeller:
     def _by_protobuf(
         self, chunk: Chunk, layout: Layout, record: int, start: int, end: int
     ) -> tuple[int, float]:
+        """Parse a value for its label and number, and learn to recognise others like it."""
         data = bytes(chunk.buffer[start : min(end, chunk.bounds[record + 1])])
         is_whole = len(data) == end - start
         try:
@@ -140,7 +161,8 @@ class Labeller:
         return label, number
 
     def _learn_head(self, data: bytes, value: Any, label: int, blobs: int) -> None:
-        head, info = data[: end_of_head(data, 0)], LABELS.all[label][1]
+        head = data[: end_of_head(data, 0)]
+        info = LABELS.all[label][1]
         # A bare value may be a number next time, and one of HParams is all metadata.
         if info.plugin not in ("", "hparams") and head[:-1].endswith(value.tag.encode()):
             is_counted = head[-1] == TENSOR_KEY and info.data_class == values.BLOBS
@@ -150,38 +172,43 @@ class Labeller:
     def _parse_irregular(
         self, chunk: Chunk, layout: Layout
     ) -> tuple[int, list[tuple[int, int, float]]]:
-        """Fills in their steps and times. Returns where damage begins, and their values."""
-        found: list[tuple[int, int, float]] = []
+        """Parse the irregular records, and fill in their steps and times in `layout`.
+
+        Returns how many records precede any damage, and each value's record, label and number.
+        """
+        parsed: list[tuple[int, int, float]] = []
         for record in np.flatnonzero(~layout.is_regular).tolist():
             layout.wall_time[record] = math.nan
             try:
                 event = parse_event(chunk, record)
             except UNPARSED:
                 if not chunk.is_intact(record):
-                    return record, found
+                    return record, parsed
                 self.malformed += 1
                 continue
             if not math.isfinite(event.wall_time):
                 self.malformed += len(event.summary.value)
                 continue
-            layout.step[record], layout.wall_time[record] = event.step, event.wall_time
+            layout.step[record] = event.step
+            layout.wall_time[record] = event.wall_time
             if event.session_log.status == SessionLog.START and self.purge_step is None:
                 self.purge_step = event.step
-            found += [(record, *label_and_number(value)) for value in values.values_of(event)]
-        return len(layout.step), found
+            parsed += [(record, *label_and_number(value)) for value in values.values_of(event)]
+        return len(layout.step), parsed
 
 
 def end_of_head(data: bytes | bytearray, start: int) -> int:
-    """A value begins `0a <size> <tag> <key of its data>`. Where that ends, or else far off."""
+    """Where a value's head, `0a <size> <tag> <key of its data>`, ends. Far off if it has none."""
     if len(data) < start + 3 or data[start] != VALUE_KEY or data[start + 1] & data[start + 2] > 127:
         return start + 2**14
-    size, at = (
-        (data[start + 1], start + 2) if data[start + 1] < 128 else read_varint(data, start + 1)
-    )
+    if data[start + 1] < 128:
+        return start + 2 + data[start + 1] + 1
+    size, at = read_varint(data, start + 1)
     return at + size + 1
 
 
 def parse_event(chunk: Chunk, record: int) -> Any:
+    """Parse a record. Of one that the chunk holds only in part, bulky data is left out."""
     if chunk.holds(record):
         return Event.FromString(chunk.payload(record))
     start, end = chunk.offsets[record : record + 2].tolist()

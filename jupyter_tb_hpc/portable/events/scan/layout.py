@@ -19,9 +19,13 @@ from numpy.typing import NDArray
 from .records import HEADER, OVERHEAD, WALL_TIME_KEY, Chunk, Integers, gather
 
 U64 = np.uint64
-STEP_KEY, SUMMARY_KEY, VALUE_KEY = 0x10, 0x2A, 0x0A
-ONE, TOP_BYTE = U64(1), U64(56)
-TOP_BITS, LOW_BITS = U64(0x8080808080808080), U64(0x0101010101010101)
+STEP_KEY = 0x10
+SUMMARY_KEY = 0x2A
+VALUE_KEY = 0x0A
+ONE = U64(1)
+TOP_BYTE = U64(56)
+TOP_BITS = U64(0x8080808080808080)
+LOW_BITS = U64(0x0101010101010101)
 GAPS = [
     (U64(0x007F007F007F007F), U64(0x7F007F007F007F00), U64(1)),
     (U64(0x00003FFF00003FFF), U64(0x3FFF00003FFF0000), U64(2)),
@@ -54,13 +58,13 @@ def decode_varints(words: NDArray[U64]) -> tuple[Integers, Integers]:
     # Multiplying adds up one bit of each byte in the top byte.
     size = ((own_bits & LOW_BITS) * LOW_BITS) >> TOP_BYTE
     size *= stops != 0
-    x = words & own_bits
+    number = words & own_bits
     longest = size.max(initial=0)
     for lower, upper, gap in GAPS:
-        x = (x & lower) | ((x & upper) >> gap)
+        number = (number & lower) | ((number & upper) >> gap)
         if longest <= 2 * gap:  # no varint is longer than what is now joined
             break
-    return x.view(np.int64), size.view(np.int64)
+    return number.view(np.int64), size.view(np.int64)
 
 
 def field_at(buffer: bytearray, offsets: Integers, key: int) -> tuple[Integers, Integers]:
@@ -69,24 +73,28 @@ def field_at(buffer: bytearray, offsets: Integers, key: int) -> tuple[Integers, 
     if (words & U64(0x8000)).any():  # the top bit of the size's first byte
         size, digits = decode_varints((words >> U64(8)) | U64(0x80 << 56))
     else:
-        size, digits = ((words >> U64(8)) & U64(0x7F)).view(np.int64), np.ones_like(offsets)
+        size = ((words >> U64(8)) & U64(0x7F)).view(np.int64)
+        digits = np.ones_like(offsets)
     start = offsets + digits + 1
     return start, np.where(((words & U64(0xFF)) == key) & (digits != 0), start + size, -1)
 
 
 def two_bytes(numbers: Integers) -> Integers:
-    """As varints, for numbers from 128 to 16,383."""
+    """Encode numbers from 128 to 16,383 as varints, which take two bytes."""
     return numbers & 0x7F | 0x80 | numbers >> 7 << 8
 
 
 def layout_of(chunk: Chunk) -> Layout:
-    buffer, payloads = chunk.buffer, chunk.bounds[:-1] + HEADER.size
+    """Locate the parts of all events in a chunk at once."""
+    buffer = chunk.buffer
+    payloads = chunk.bounds[:-1] + HEADER.size
     ends = payloads + (chunk.offsets[1:] - chunk.offsets[:-1] - OVERHEAD)
     # Four words from 7 bytes before the payload, lowest byte first:
     #   .. .. .. .. .. .. .. 09 | wall time | 10 s0 s1 s2 s3 s4 s5 s6 | s7 .. .. .. .. .. .. ..
     words = gather(buffer, payloads - 7, "V32").view("<u8").reshape(-1, 4)
     wall_time = words[:, 1].view("<f8").copy()
-    third, fourth = words[:, 2].copy(), words[:, 3].copy()
+    third = words[:, 2].copy()
+    fourth = words[:, 3].copy()
     has_step = third.astype(np.uint8) == STEP_KEY
     step, digits = decode_varints((third >> U64(8)) | (fourth << U64(56)))
     step *= has_step
@@ -99,15 +107,17 @@ def layout_of(chunk: Chunk) -> Layout:
     #   2a <size + 2> 0a <size>      or, with sizes of two bytes,      2a <size + 3> 0a <size>
     rest = ends - summaries
     if rest.min() < 134:
-        starts, sizes = summaries + 4, rest - 4
+        starts = summaries + 4
+        sizes = rest - 4
         expected = sizes * 0x01000100 + (SUMMARY_KEY | 2 << 8 | VALUE_KEY << 16)
         # They lie in the third word, unless the step is very large.
-        found = (third >> (skipped.view(U64) << U64(3))) & U64(0xFFFFFFFF)
+        actual = (third >> (skipped.view(U64) << U64(3))) & U64(0xFFFFFFFF)
         if (far := (skipped > 4).nonzero()[0]).size:
-            found[far] = gather(buffer, summaries[far], "<u4")
-        is_plain = (found.view(np.int64) == expected) & (sizes.view(U64) < 126)
+            actual[far] = gather(buffer, summaries[far], "<u4")
+        is_plain = (actual.view(np.int64) == expected) & (sizes.view(U64) < 126)
     else:
-        starts, sizes = summaries + 6, rest - 6
+        starts = summaries + 6
+        sizes = rest - 6
         expected = (
             SUMMARY_KEY | two_bytes(sizes + 3) << 8 | VALUE_KEY << 24 | two_bytes(sizes) << 32
         )
@@ -116,10 +126,12 @@ def layout_of(chunk: Chunk) -> Layout:
     if is_plain.all():
         return Layout(step, wall_time, is_regular, np.arange(len(step)), starts, sizes)
 
-    plain, others = np.flatnonzero(is_plain), np.flatnonzero(is_regular & ~is_plain)
+    plain = np.flatnonzero(is_plain)
+    others = np.flatnonzero(is_regular & ~is_plain)
     located = [(plain, starts[plain], sizes[plain])]
     first, summary_ends = field_at(buffer, summaries[others], SUMMARY_KEY)
-    is_regular[others] = fills = (summary_ends == ends[others]) & (first < summary_ends)
+    fills = (summary_ends == ends[others]) & (first < summary_ends)
+    is_regular[others] = fills
     located += walk_values(chunk, others[fills], first[fills], ends, is_regular)
     record, start, size = map(np.concatenate, zip(*located))
     order = np.flatnonzero(is_regular[record])
@@ -130,14 +142,18 @@ def layout_of(chunk: Chunk) -> Layout:
 def walk_values(
     chunk: Chunk, records: Integers, at: Integers, ends: Integers, is_regular: NDArray[np.bool_]
 ) -> list[tuple[Integers, Integers, Integers]]:
-    """The first value of all `records`, then the second, and so on. Marks those that go wrong."""
-    found = []
+    """Locate the first value of all `records`, then the second, and so on.
+
+    A record whose values do not add up to its size is marked as irregular.
+    """
+    located = []
     is_whole = ends < chunk.bounds[1:]  # of a skimmed record, only a first value can be seen
     while len(records):
         start, end = field_at(chunk.buffer, at, VALUE_KEY)
-        found.append((records, start, end - start))
+        located.append((records, start, end - start))
         last = ends[records]
         goes_on = (end > 0) & (end < last) & is_whole[records]
         is_regular[records] = goes_on | (end == last)
-        records, at = records[goes_on], end[goes_on]
-    return found
+        records = records[goes_on]
+        at = end[goes_on]
+    return located

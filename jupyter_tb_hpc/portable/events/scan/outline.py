@@ -11,12 +11,13 @@ BULKY = 2**20
 # The fields that lead from an event to its data: summary, value, and image, histo, audio or
 # tensor; and tagged_run_metadata.
 NESTED: dict[int, Any] = {5: {1: {4: {}, 5: {}, 6: {}, 8: {}}}, 8: {}}
-VARINT, SIZED = 0, 2
+VARINT = 0
+SIZED = 2
 FIXED_SIZES = {1: 8, 5: 4}
 
 
 def read_varint(data: bytes | bytearray, at: int) -> tuple[int, int]:
-    """The number, and where it ends."""
+    """The varint at an offset, and the offset after it."""
     number = 0
     for index, byte in enumerate(data[at : at + 10]):
         number |= (byte & 0x7F) << 7 * index
@@ -37,7 +38,8 @@ def outline(descriptor: int, start: int, end: int, nested: dict[int, Any] = NEST
     while start < end:
         head = os.pread(descriptor, 20, start)
         key, size = read_varint(head, 0)
-        if key & 7 == SIZED:
+        wire_type = key & 7
+        if wire_type == SIZED:
             length, size = read_varint(head, size)
             body = start + size
             size += length
@@ -47,8 +49,10 @@ def outline(descriptor: int, start: int, end: int, nested: dict[int, Any] = NEST
             inner = nested.get(key >> 3, {})
             content = outline(descriptor, body, body + length, inner) if is_kept else b""
             fields.append(varint(key) + varint(len(content)) + content)
-        elif key & 7 == VARINT or key & 7 in FIXED_SIZES:
-            size = size + FIXED_SIZES[key & 7] if key & 7 else read_varint(head, size)[1]
+        elif wire_type == VARINT or wire_type in FIXED_SIZES:
+            size = (
+                read_varint(head, size)[1] if wire_type == VARINT else size + FIXED_SIZES[wire_type]
+            )
             fields.append(head[:size])
         else:
             raise DecodeError("a field is of no known type")

@@ -3,6 +3,10 @@
     <length: 8 bytes> <its checksum: 4> <payload: an event> <its checksum: 4>
 
 A file that ends in half a record, or in zeros, is being written and is not damaged.
+
+Files are read in chunks of 1 MB, as arrays. Where records are large, only their heads are read. The
+checksum of a length is always checked. That of a payload is checked only if the record does not
+parse, or runs into zeros.
 """
 
 from __future__ import annotations
@@ -27,7 +31,7 @@ SMALL = 4096  # records shorter than this are found as arrays
 PADDING = 1024  # lets fixed-width reads run past a buffer's last record
 LARGEST = 2**31  # protobuf's own limit
 CHUNK = 2**20
-FIRST_LOOK = 2**16  # where we go on reading, there is often little or nothing new
+FIRST_LOOK = 2**16  # A read that continues a file starts small, since there is often little new.
 HEAD = 512  # how much of a skimmed record is read
 LONGEST_CHECKED = 2**22  # beyond this, a checksum in Python would take seconds
 SKIM_WINDOW = 16 * 1024
@@ -60,7 +64,8 @@ def length_checksum(length: int) -> int:
 
 
 def _small_checksums() -> NDArray[np.uint32]:
-    table, crc = np.array(CRC_TABLE, np.uint32), np.full(SMALL, 0xFFFFFFFF, np.uint32)
+    table = np.array(CRC_TABLE, np.uint32)
+    crc = np.full(SMALL, 0xFFFFFFFF, np.uint32)
     for column in np.arange(SMALL, dtype="<u8").view(np.uint8).reshape(-1, 8).T:
         crc = table[(crc ^ column) & 0xFF] ^ (crc >> 8)
     masked: NDArray[np.uint32] = ((~crc >> 15) | (~crc << 17)) + np.uint32(0xA282EAD8)
@@ -89,6 +94,7 @@ class Chunk(NamedTuple):
     descriptor: int
 
     def holds(self, index: int) -> bool:
+        """Whether the buffer has all of a record, and not only its head."""
         start, end = self.bounds[index : index + 2].tolist()
         return bool(end - start == self.offsets[index + 1] - self.offsets[index])
 
@@ -108,12 +114,13 @@ class Chunk(NamedTuple):
         return int.from_bytes(self._part(index, self.size(index) - 4, self.size(index)), "little")
 
     def is_intact(self, index: int) -> bool:
-        """Asked only of a record that is in doubt, so one too long to check is not."""
+        """Whether a suspect record's checksum is right. One too long to check counts as damaged."""
         if self.size(index) > LONGEST_CHECKED:
             return False
         return checksum(self.payload(index)) == self.stored_checksum(index)
 
     def first(self, count: int) -> Chunk:
+        """The chunk cut down to its first `count` records."""
         return self._replace(bounds=self.bounds[: count + 1], offsets=self.offsets[: count + 1])
 
 
@@ -139,7 +146,8 @@ class Chains:
         ends = starts + lengths + OVERHEAD
         valid = (lengths < SMALL) & (headers[:, 1] == 0) & (ends <= size)
         valid &= SMALL_CHECKSUMS.take(lengths, mode="clip") == headers[:, 2]
-        self._starts, self._ends = starts[valid], ends[valid]
+        self._starts = starts[valid]
+        self._ends = ends[valid]
         breaks = np.flatnonzero(self._ends[:-1] != self._starts[1:])
         self._last_links = [*breaks.tolist(), len(self._starts) - 1]
 
@@ -163,7 +171,8 @@ def split(buffer: bytearray, size: int) -> Integers:
     pieces: list[Any] = []
     singles: list[int] = []
     chains = None
-    offset = small_in_a_row = 0
+    offset = 0
+    small_in_a_row = 0
     while offset + OVERHEAD <= size:
         length = length_at(buffer, offset)
         if length is None or offset + length + OVERHEAD > size:
@@ -173,7 +182,8 @@ def split(buffer: bytearray, size: int) -> Integers:
             chains = chains or Chains(buffer, offset, size)
             if chain := chains.follow(offset):
                 pieces += [np.array(singles, np.int64), chain[0]]
-                singles, offset = [], chain[1]
+                singles = []
+                offset = chain[1]
                 continue
         singles.append(offset)
         offset += length + OVERHEAD
@@ -191,11 +201,15 @@ def is_unfilled(chunk: Chunk) -> bool:
 
 def skim(descriptor: int, start: int, end: int) -> Chunk:
     """Read only the heads of the whole records from `start` on."""
-    buffer, bounds, offsets = bytearray(), [0], [start]
-    window, at = b"", 0
+    buffer = bytearray()
+    bounds = [0]
+    offsets = [start]
+    window = b""
+    at = 0
     while len(offsets) <= SKIMMED_RECORDS and start + OVERHEAD <= end:
         if at + HEAD > len(window):
-            window, at = os.pread(descriptor, SKIM_WINDOW, start), 0
+            window = os.pread(descriptor, SKIM_WINDOW, start)
+            at = 0
         length = length_at(window, at) if at + OVERHEAD <= len(window) else None
         if length is None or start + length + OVERHEAD > end:
             break
@@ -235,11 +249,12 @@ def read_chunks(
             check_header(descriptor, start, end)
             return
         yield chunk
-        start, wanted = int(chunk.offsets[-1]), chunk_size
+        start = int(chunk.offsets[-1])
+        wanted = chunk_size
 
 
 def check_header(descriptor: int, offset: int, end: int) -> None:
-    """Where no whole record begins: raise unless one is still being written there."""
+    """Raise `DamageError`, unless the partial record at `offset` is still being written."""
     head = os.pread(descriptor, min(HEAD, end - offset), offset)
     if len(head) >= OVERHEAD and length_at(head, 0) is None:
         if any(head[HEADER.size - 1 :]):
@@ -248,13 +263,14 @@ def check_header(descriptor: int, offset: int, end: int) -> None:
 
 
 def check_rest_is_unwritten(descriptor: int, offset: int, rest: int, end: int) -> None:
-    """Zeros pass for what is yet to be written only if the file also ends in them."""
+    """Raise `DamageError` unless the file ends in zeros. Only then can zeros be unwritten data."""
     start = max(rest, end - HEAD)
     if any(os.pread(descriptor, end - start, start)):
         raise DamageError(offset)
 
 
 def read_payload(path: str, offset: int) -> bytes:
+    """Read the event of the record at `offset`."""
     with WAITS.touching(path), open(path, "rb", buffering=0) as file:
         file.seek(offset)
         length = length_at(file.read(HEADER.size).ljust(HEADER.size, b"\0"), 0)

@@ -60,7 +60,8 @@ def with_number(data: bytes, byte: bytes) -> tuple[bytes, int]:
     if tensor.dtype not in FLOATS or any(dim.size != 1 for dim in tensor.tensor_shape.dim):
         return data, 0
     field, form = FLOATS[tensor.dtype]
-    size, numbers = struct.calcsize(form), getattr(tensor, field)
+    size = struct.calcsize(form)
+    numbers = getattr(tensor, field)
     if len(tensor.tensor_content) == size:
         tensor.tensor_content = byte * size
     elif len(numbers) == 1 and not tensor.tensor_content:
@@ -71,6 +72,7 @@ def with_number(data: bytes, byte: bytes) -> tuple[bytes, int]:
 
 
 def with_room(array: Array, index: int) -> Array:
+    """The array, doubled in length if `index` lies beyond its end."""
     return array if index < len(array) else np.concatenate([array, array])  # type: ignore[return-value]
 
 
@@ -90,7 +92,8 @@ class Table:
         self._words = np.zeros((64, limit // 8), U64)
         self._mask_of = np.zeros(64, np.uint16)
         self._labels = np.zeros(64, np.int32)
-        self._mask_count = self._count = 1
+        self._mask_count = 1
+        self._count = 1
 
     def match(
         self, buffer: bytearray, starts: Integers, sizes: Integers
@@ -103,7 +106,8 @@ class Table:
         words &= self._masks[:, :width].take(mask, axis=0)
         slots = slots_of(words)
         template = self._confirmed(slots, words, mask)
-        if len(again := np.flatnonzero(template == 0)):  # of two that clash, one is next door
+        # Of two templates with one hash, the second is in the neighbouring slot.
+        if len(again := np.flatnonzero(template == 0)):
             template[again] = self._confirmed(slots[again] ^ 1, words[again], mask[again])
         offsets = starts + self._number_offsets.take(mask)
         numbers = gather(buffer, offsets, "<f4")
@@ -124,29 +128,36 @@ class Table:
         return template
 
     def add(self, data: bytes, offset: int, size: int, label: int) -> None:
+        """Add the template of a value whose number has `size` bytes at `offset`."""
         mask = self._mask_for(data, offset, size)
         words = np.frombuffer(data.ljust(self.limit, b"\0"), "<u8") & self._masks[mask]
         slot = slots_of(words[np.newaxis])[0]
-        slot ^= bool(self._template_by_slot[slot])
+        if self._template_by_slot[slot]:
+            slot ^= 1
         fits = (self._number_offsets[mask], self._number_sizes[mask]) == (offset, size)
         if not fits or self._template_by_slot[slot] or self._count > MAX_TEMPLATES:
-            return  # a rare clash; protobuf reads these values
+            return  # This clash is rare. Protobuf goes on reading such values.
         new = self._count
-        self._words, self._labels = with_room(self._words, new), with_room(self._labels, new)
+        self._words = with_room(self._words, new)
+        self._labels = with_room(self._labels, new)
         self._mask_of = with_room(self._mask_of, new)
-        self._words[new], self._labels[new], self._mask_of[new] = words, label, mask
+        self._words[new] = words
+        self._labels[new] = label
+        self._mask_of[new] = mask
         self._count += 1
         self._template_by_slot[slot] = new
 
     def _mask_for(self, data: bytes, offset: int, size: int) -> int:
-        sizes, new = len(data) * 256 + data[1], self._mask_count
+        sizes = len(data) * 256 + data[1]
+        new = self._mask_count
         if not self._mask_by_sizes[sizes] and new < 2**16:
             mask = b"\xff" * offset + b"\0" * size + b"\xff" * (len(data) - offset - size)
             self._masks = with_room(self._masks, new)
             self._number_offsets = with_room(self._number_offsets, new)
             self._number_sizes = with_room(self._number_sizes, new)
             self._masks[new] = np.frombuffer(mask.ljust(self.limit, b"\0"), "<u8")
-            self._number_offsets[new], self._number_sizes[new] = offset, size
+            self._number_offsets[new] = offset
+            self._number_sizes[new] = size
             self._mask_count += 1
             self._mask_by_sizes[sizes] = new
         return int(self._mask_by_sizes[sizes])
@@ -166,7 +177,8 @@ class Templates:
         """Each value's label, or 0, and its number: as float32 unless a value needs more."""
         if len(sizes) and sizes.max() < self._tables[0].limit:
             return self._tables[0].match(buffer, starts, sizes)
-        labels, numbers = np.zeros(len(starts), np.int32), np.zeros(len(starts))
+        labels = np.zeros(len(starts), np.int32)
+        numbers = np.zeros(len(starts))
         for smallest, table in zip((0, *TABLE_SIZES), self._tables):
             chosen = np.flatnonzero((sizes >= smallest) & (sizes < table.limit))
             if len(chosen):
@@ -179,8 +191,10 @@ class Templates:
         if table is None or (label, len(data)) in self._tried:
             return
         self._tried.add((label, len(data)))
-        (one, size), (other, _) = with_number(data, b"\x11"), with_number(data, b"\x22")
+        one, size = with_number(data, b"\x11")
+        other, _ = with_number(data, b"\x22")
         if size and len(one) == len(data):
+            # The two values differ only in their numbers, which shows where the number lies.
             differing = int.from_bytes(one, "big") ^ int.from_bytes(other, "big")
             offset = len(one) - (differing.bit_length() + 7) // 8
             if data[:offset] + b"\x11" * size + data[offset + size :] == one:
