@@ -410,14 +410,18 @@ components:
         members: {type: array, items: {$ref: "#/components/schemas/Logdir"}}
         in_job: {type: boolean, description: "In a job's list: only the job's node can see it."}
         node: {type: string, description: That node.}
+    JobPhase:
+      description: What a job's state means. It is paused while suspended, or between two other phases.
+      enum: [waiting, running, paused, ending, ended]
     Job:
       type: object
-      required: [id, name, state, nodes, time_left, workdir, scratch, logdirs, array, reason, looked,
-        look_error, look_hint, can_look]
+      required: [id, name, state, phase, nodes, time_left, workdir, scratch, logdirs, array, reason,
+        looked, look_error, look_hint, can_look]
       properties:
         id: {type: string}
         name: {type: string}
-        state: {type: string}
+        state: {type: string, description: "The scheduler's own word, such as PENDING."}
+        phase: {$ref: "#/components/schemas/JobPhase"}
         nodes: {$ref: "#/components/schemas/Texts"}
         time_left: {type: string}
         workdir: {type: string}
@@ -486,16 +490,21 @@ components:
         environments: {type: array, items: {$ref: "#/components/schemas/Environment"}}
     JobListing:
       type: object
-      required: [jobs, arrays, omitted, age, available, error, notice, searching]
+      required: [scheduler, jobs, arrays, omitted, age, available, error, notice, searching]
       properties:
+        scheduler: {type: string, description: "The scheduler's name, as users know it."}
         jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
         arrays:
           type: array
           description: How many tasks of each array are in each state, with those left out.
           items:
             type: object
-            required: [id, state, tasks]
-            properties: {id: {type: string}, state: {type: string}, tasks: {type: integer}}
+            required: [id, state, phase, tasks]
+            properties:
+              id: {type: string}
+              state: {type: string}
+              phase: {$ref: "#/components/schemas/JobPhase"}
+              tasks: {type: integer}
         omitted: {type: integer, description: "Left out: beyond 1,000, or 200 of one array."}
         age: {type: [number, "null"], description: Seconds since Slurm gave the list.}
         notice: {type: [string, "null"], description: Why boards cannot run inside jobs here.}

@@ -11,6 +11,7 @@ from traitlets.config import Config
 from .boards.board import Board
 from .magic import programs
 from .options import Options, complaint_about, sound_environments
+from .schedulers import JOB_VARIABLE
 from .service import Service
 from .web import handlers, ports
 from .web.entrance import Entrance
@@ -78,6 +79,7 @@ class TensorBoardHPC(ExtensionApp, Options):
             server.event_logger.register_event_schema(Path(__file__).with_name(schema))
         page_config = server.web_app.settings.setdefault("page_config_data", {})
         page_config["tbHpcProgram"] = programs.full_path(programs.OUR_PROGRAM)
+        page_config["tbHpcJobVariable"] = JOB_VARIABLE
         ports.route_ports(service, server)
         try:
             self._entrance = Entrance(service, server)

@@ -19,7 +19,7 @@ _background: set[asyncio.Future[Any]] = set()
 
 
 async def within(work: Awaitable[T], timeout: float | None) -> T:
-    """`asyncio.wait_for`, which before Python 3.12 can swallow a cancellation, and so a Stop."""
+    """Like `asyncio.wait_for`, which before Python 3.12 can swallow a cancellation (a Stop)."""
     task = asyncio.ensure_future(work)
     try:
         done, _ = await asyncio.wait([task], timeout=timeout)
@@ -32,7 +32,7 @@ async def within(work: Awaitable[T], timeout: float | None) -> T:
 
 @contextlib.contextmanager
 def naming_process_limit() -> Iterator[None]:
-    """Around starting a thread or a process. Before Python 3.12, a process needs a thread too."""
+    """Explain a failure to start a thread or a process. Before 3.12, a process needs a thread."""
     try:
         yield
     except (RuntimeError, BlockingIOError) as error:
@@ -84,7 +84,7 @@ def through_shell(command: list[str]) -> list[str]:
 async def run_command(
     command: list[str], env: Mapping[str, str], timeout: float
 ) -> subprocess.CompletedProcess[str]:
-    """Raises `asyncio.TimeoutError` after ending a command that takes too long."""
+    """Run a command to its end. If it takes too long, kill it and raise `asyncio.TimeoutError`."""
     with naming_process_limit():
         process = await asyncio.create_subprocess_exec(
             *through_shell(command),
@@ -103,6 +103,11 @@ async def run_command(
     return subprocess.CompletedProcess(
         command, await process.wait(), os.fsdecode(out), os.fsdecode(err).strip()
     )
+
+
+def last_line(output: str, if_empty: str) -> str:
+    """The last line of a command's error output, which usually names the cause."""
+    return output.splitlines()[-1] if output else if_empty
 
 
 def kill_group(leader: int) -> None:

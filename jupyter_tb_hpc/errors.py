@@ -26,4 +26,4 @@ class TooManyError(RefusedError):
 
 
 class UnavailableError(RefusedError):
-    """Something we depend on, a file system or Slurm, does not answer."""
+    """Something we depend on, a file system or the scheduler, does not answer."""

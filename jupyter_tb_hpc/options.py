@@ -11,6 +11,7 @@ from traitlets.config.loader import DeferredConfig, LazyConfigValue
 from .environments.catalog import check_entry
 from .errors import RefusedError
 from .flags import clean_flags
+from .schedulers import JOB_PLACEHOLDER, SCHEDULER_NAME
 
 USUAL_ROOTS = [".", "$SCRATCH", "$WORK"]
 
@@ -72,9 +73,13 @@ class Options(Configurable):
     index_size = Int(
         256 * 2**20, min=0, config=True, help="Bytes of saved summaries of logs; 0 for none."
     )
-    slurm = Bool(True, config=True, help="List Slurm jobs and run boards in them, given Slurm.")
+    slurm = Bool(
+        True,
+        config=True,
+        help=f"List {SCHEDULER_NAME} jobs and run boards in them, given {SCHEDULER_NAME}.",
+    )
     job_scratch = Unicode(
-        "", config=True, help="A job's node-local scratch, such as /lscratch/$SLURM_JOB_ID."
+        "", config=True, help=f"A job's node-local scratch, such as /lscratch/{JOB_PLACEHOLDER}."
     )
     job_memory_limit = Int(
         2**30, min=0, config=True, help="Bytes a worker inside a job may hold; 0 for no limit."

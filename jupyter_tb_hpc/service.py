@@ -22,6 +22,7 @@ from .logdirs.finder import LogdirFinder
 from .logdirs.resolve import RootPolicy
 from .magic.ports import AskedPorts
 from .options import Options
+from .schedulers import JOB_VARIABLE
 from .schedulers.queue import JobQueue
 from .schedulers.slurm import Slurm
 
@@ -45,7 +46,12 @@ class Service:
         self.browser_origin: str | None = None  # where users reach us, once one has
         self.ports = AskedPorts()
         self.runtime = RuntimeDirectory()
-        self.policy = RootPolicy(root, options.allowed_roots, broken="allowed_roots" in complaints)
+        self.policy = RootPolicy(
+            root,
+            options.allowed_roots,
+            broken="allowed_roots" in complaints,
+            job_variable=JOB_VARIABLE,
+        )
         self.environments = EnvironmentCatalog(
             options.environments, options.default_environment, kernel_specs, secret
         )

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from ..errors import RefusedError, UnavailableError
 from ..portable import wire
-from ..schedulers.base import Job
+from ..schedulers import SCHEDULER_NAME
+from ..schedulers.base import Ending, Job, Phase
 from ..schedulers.queue import JobQueue
 from . import mirror
 from .news import JobNamed, Listener, Starting
@@ -23,11 +24,11 @@ NOT_SEEN_TO_RUN = "It was probably cancelled, and never ran."
 
 def ending_of(job: Job) -> str:
     """Say how a job ended. A board was opened for it, so it did exist."""
-    if job.state != "UNKNOWN":
-        return f"{job.ending} {NEVER_RAN}" if job.has_never_run else job.ending
+    if job.ending is not Ending.UNKNOWN:
+        return f"{job.sentence} {NEVER_RAN}" if job.has_never_run else job.sentence
     if job.has_never_run:
         return f"Job {job.id} left the queue before it was seen to run. {NOT_SEEN_TO_RUN}"
-    return f"Job {job.id} has ended. Slurm no longer says how."
+    return f"Job {job.id} has ended. {SCHEDULER_NAME} no longer says how."
 
 
 def says_never_ran(ending: str | None) -> bool:
@@ -35,7 +36,11 @@ def says_never_ran(ending: str | None) -> bool:
 
 
 class JobFollower:
-    """Keeps no state. Whatever it learns reaches the list of jobs too."""
+    """Asks about one job at a time, and keeps no state. Its answers reach the list of jobs too.
+
+    For each start of a job that it waits for, it leaves a mark with no host in the copy, which
+    that start's keeper removes. So a start that nobody copied leaves the copy incomplete.
+    """
 
     def __init__(self, queue: JobQueue) -> None:
         self._queue, self._scheduler = queue, queue.scheduler
@@ -43,7 +48,7 @@ class JobFollower:
     async def wait_for(
         self, job_id: str, copy: str | None, tell: Listener, last: Job | None = None
     ) -> Job:
-        """Returns once the job runs or has ended. `last` is how it was when last seen."""
+        """Wait until the job runs or has ended. `last` is the job as it was last seen."""
         pause = FIRST_POLL
         longest = LONGEST_POLL_TO_KEEP if copy else LONGEST_POLL
         awaited_attempt = None  # while the job is known to be pending
@@ -61,18 +66,19 @@ class JobFollower:
                 if job.has_ended or job.is_running:
                     tell(Starting())
                     return job
-                if job.state != "PENDING":
+                if job.phase is not Phase.WAITING:
                     awaited_attempt = None
                 elif awaited_attempt is None:
                     awaited_attempt = await self._scheduler.attempt_of(job)
                     if copy:
                         await mirror.await_start(copy, awaited_attempt)
                 last = job
-                tell(Starting(job.waiting))
+                tell(Starting(job.sentence))
             await asyncio.sleep(pause)
             pause = min(pause * 1.3, longest)
 
     async def place_in(self, job: Job, copy: str | None) -> wire.InJob:
+        """Tell a worker where it runs, and note in the copy that this start is to be kept."""
         await self._scheduler.check_steps()
         if not copy:
             return wire.InJob(str(job.number))
@@ -81,20 +87,21 @@ class JobFollower:
         return wire.InJob(str(job.number), copy, attempt)
 
     async def close_copy(self, job: Job, copy: str | None, was_followed: bool) -> None:
-        """Of an ended job. Unless we know how often it started, its copy cannot be complete."""
+        """Note a job's end in its copy, which is complete only if we know all the job's starts."""
         if not copy:
             return
-        if not was_followed and job.state != "NODE_FAIL":
-            await mirror.note_unwatched_end(copy, is_certain=job.state != "UNKNOWN")
+        if not was_followed and job.ending is not Ending.NODE_LOST:
+            await mirror.note_unwatched_end(copy, is_certain=job.ending is not Ending.UNKNOWN)
         if job.has_never_run:
             await mirror.note_end(copy, FIRST_ATTEMPT, has_run=False)
             return
         attempt = await self._scheduler.attempt_of(job) if job.is_remembered else ""
         if attempt or was_followed:
-            await mirror.note_end(copy, attempt, job.state != "CANCELLED" or bool(job.nodes))
+            has_run = job.ending is not Ending.CANCELLED or bool(job.nodes)
+            await mirror.note_end(copy, attempt, has_run)
 
     async def still_runs(self, job: Job) -> bool:
-        """Whether `job` surely outlives a step that just ended. Slurm may end the step first."""
+        """Whether `job` surely outlives a step that just ended, as steps may end first."""
         for pause in (0, SETTLING):
             await asyncio.sleep(pause)
             try:
@@ -112,10 +119,12 @@ class JobFollower:
         return job_id in self._queue.jobs
 
     async def look_up(self, job_id: str) -> Job | None:
-        """For a board with no worker. It costs a question of its own only once the job is over."""
+        """Find a job in the shared list, and ask about it alone only once it has left that."""
         await self._queue.freshen()
-        if job_id in self._queue.jobs or self._queue.error:
-            return None if self._queue.error else self._queue.jobs[job_id]
+        if self._queue.error:
+            return None
+        if job_id in self._queue.jobs:
+            return self._queue.jobs[job_id]
         with contextlib.suppress(RefusedError):
             return await self._find(job_id)
         return None
@@ -123,9 +132,9 @@ class JobFollower:
     async def _find(self, job_id: str, awaited_attempt: str | None = None) -> Job:
         """`awaited_attempt` is the start that the job was waiting for a moment ago, if it was."""
         job = await self._queue.find(job_id)
-        if job.is_foreign:  # numbers come round again
-            job = Job(job_id, job_id, "UNKNOWN")
-        if job.nodes or job.state not in ("CANCELLED", "DEADLINE", "UNKNOWN"):
+        if job.is_foreign:  # its number has been used again
+            job = self._scheduler.unknown_job(job_id)
+        if job.nodes or job.ending not in (Ending.CANCELLED, Ending.EXPIRED, Ending.UNKNOWN):
             return job
         # The queue drops a pending task of an array at once, but remembers any that has run.
         attempt = await self._scheduler.attempt_of(job) if job.is_remembered else awaited_attempt

@@ -144,7 +144,7 @@ class BoardManager:
             model = replaced.board.record
             record = replace(record, name=model.name or record.name, view=model.view or record.view)
         if not request.refusal_if_new:
-            record = replace(record, job_ending=None)  # Slurm reuses numbers, and can revive a job
+            record = replace(record, job_ending=None)  # numbers are reused, and jobs revived
         slot.board = replace(slot.board, record=record, request_warnings=tuple(request.warnings))
         self._slots[before.id], slot.started_at = slot, time.monotonic()
         is_same = (record.mirror, record.job_ending) == (

@@ -46,7 +46,7 @@ class Record:
     opened: float = field(default_factory=time.time)
     stopped: bool = False
     mirror: str | None = None
-    job_ending: str | None = None  # kept because Slurm forgets within minutes
+    job_ending: str | None = None  # kept because the scheduler forgets within minutes
     job_name: str | None = None
     name: str | None = None  # the title that the user chose
     view: str | None = None  # the end of the page's address when it was last used

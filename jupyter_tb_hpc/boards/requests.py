@@ -10,10 +10,11 @@ from ..blocking import in_thread
 from ..environments.catalog import EnvironmentCatalog
 from ..errors import RefusedError
 from ..flags import clean_flags, parse_flags
-from ..logdirs.resolve import VARIABLE, RootPolicy, check_text, resolve, resolve_elsewhere
+from ..logdirs.resolve import RootPolicy, check_text, resolve, resolve_elsewhere, variables_in
 from ..portable.logtree.failures import missing_warning
 from ..portable.logtree.sources import is_url, printable, split_pattern
-from ..schedulers.base import ARRAY_VARIABLES, JOB_PLACEHOLDER, JOB_VARIABLES, Job, Scheduler
+from ..schedulers import JOB_PLACEHOLDER, LIST_COMMAND, path_variables, uses_job_variables
+from ..schedulers.base import Job, Scheduler
 from ..validation import TEXT, TEXTS, Schema, check
 from .spec import Spec
 
@@ -64,11 +65,12 @@ class Request:
 
 
 def plain_title(text: str) -> str | None:
-    """On one line, and None if nothing is left of it."""
+    """Make a title of one printable line. Returns None if nothing is left of the text."""
     return " ".join(printable(text).split())[:MAX_TITLE] or None
 
 
 def checked(body: object) -> dict[str, Any]:
+    """Return a request's fields, or refuse a request of the wrong shape."""
     fields: Any = body
     if isinstance(body, dict):  # null stands for a field that is left out
         known = REQUEST["properties"]
@@ -95,48 +97,50 @@ class RequestReader:
         self._policy, self._environments, self._scheduler = policy, environments, scheduler
 
     async def read(self, body: object, variables: Mapping[str, str] = os.environ) -> Request:
+        """Turn a request's JSON into a `Request`. `variables` are those that its paths may use."""
         fields = checked(body)
         args, warnings = clean_flags(fields.get("args", []))
         environment = await self._environments.identify(fields.get("environment"))
         cwd = os.path.join(self._policy.root, os.path.expanduser(fields.get("cwd", "")))
         texts = fields["logdirs"]
         subject = texts[0] if len(texts) == 1 else f"one of the {len(texts)} directories"
-        job_id = job_name = node = refusal = None
+        job = None
+        node = None
         first_look: list[str] = []
         if fields.get("job"):
             job = await self._scheduler.own_job(fields["job"].strip())
             await self._scheduler.check_steps()
-            job_name = job.name or None
-            job_id, node = job.id, job.chosen_node(fields.get("node"))
-            refusal = f"{job.ending} Pick a job from `squeue --me`." if job.has_ended else None
+            node = job.chosen_node(fields.get("node"))
             paths = await self._resolve_in_job(texts, cwd, variables, job)
         else:
-            named = [variables.get(a or b) for text in texts for a, b in VARIABLE.findall(text)]
-            place = cwd, *texts, *named
+            values = [variables.get(name) for text in texts for name in variables_in(text)]
+            place = cwd, *texts, *values
             paths, first_look = await in_thread(
                 lambda: self._resolve_here(texts, cwd, variables), subject, place=place
             )
         sources = dict(zip(paths, fields.get("names") or [""] * len(paths), strict=True))
         names = tuple(sources.values()) if any(sources.values()) else ()
-        spec = Spec(tuple(sources), names, tuple(args), environment, job_id, node)
+        spec = Spec(tuple(sources), names, tuple(args), environment, job.id if job else None, node)
+        refusal = None
+        if job and job.has_ended:
+            refusal = f"{job.sentence} Pick a job from `{LIST_COMMAND}`."
+        job_name = job.name if job and job.name else None
         return Request(spec, warnings, first_look, refusal, job_name, fields.get("like"))
 
     async def _resolve_in_job(
         self, texts: list[str], cwd: str, variables: Mapping[str, str], job: Job
     ) -> list[str]:
         number = job.number or JOB_PLACEHOLDER
-        # An array task gets its number only when it starts, and must keep its board's id then.
-        known = dict.fromkeys(JOB_VARIABLES, JOB_PLACEHOLDER if job.array else number)
-        if job.array:
-            known |= dict(zip(ARRAY_VARIABLES, job.id.split("_"), strict=True))
-        paths = [resolve_elsewhere(text, cwd, {**variables, **known}) for text in texts]
+        variables = {**variables, **path_variables(job)}
+        paths = [resolve_elsewhere(text, cwd, variables) for text in texts]
         actual = [path.replace(JOB_PLACEHOLDER, number) for path in paths]
         await in_thread(lambda: self._policy.check(actual, number), "allowed_roots")
+        if not job.array:
+            return paths
+        # A path with the task's number written out is the same board as one with the variable.
         written_out = re.compile(rf"(?<![0-9A-Za-z]){re.escape(number)}(?![0-9A-Za-z])")
         return [
-            path
-            if not job.array or "$SLURM" in text.replace("{", "")
-            else written_out.sub(JOB_PLACEHOLDER, path)
+            path if uses_job_variables(text) else written_out.sub(JOB_PLACEHOLDER, path)
             for text, path in zip(texts, paths, strict=True)
         ]
 

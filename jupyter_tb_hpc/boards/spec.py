@@ -10,7 +10,7 @@ from typing import Any
 from ..logdirs.tree import is_container
 from ..portable.logtree.names import short_names
 from ..portable.logtree.sources import printable
-from ..schedulers.base import JOB_PLACEHOLDER
+from ..schedulers import JOB_PLACEHOLDER, main_number
 
 # The magic puts ids where ports go, so no id may look like a port.
 FIRST_ID = 2**16
@@ -19,7 +19,10 @@ ID_LIMIT = 2**53
 
 @dataclass(frozen=True)
 class Spec:
-    """A normalised request: two requests for the same thing give the same `id`."""
+    """A request with its paths resolved and its flags in one spelling.
+
+    Its hash is the board's id, so two requests for the same thing agree, and links need no table.
+    """
 
     logdirs: tuple[str, ...]
     names: tuple[str, ...] = ()  # from --logdir_spec: none, or one for each directory
@@ -45,16 +48,14 @@ class Spec:
         return ", ".join(names[:2]) + (f" +{len(names) - 2}" if len(names) > 2 else "")
 
     def title_for(self, job_name: str | None) -> str:
+        """The title that a board has until the user gives it one."""
         if not self.job:
             return printable(self._logs_title)
         job = f"{job_name} (job {self.job})" if job_name else f"Job {self.job}"
         # A folder that is named after the job says nothing more.
-        numbers = (
-            rf"{re.escape(JOB_PLACEHOLDER)}|(?<![0-9]){re.split('[_+]', self.job)[0]}(?![0-9])"
-        )
-        logs = "/".join(
-            part for part in self._logs_title.split("/") if not re.search(numbers, part)
-        )
+        names_job = rf"{re.escape(JOB_PLACEHOLDER)}|(?<![0-9]){main_number(self.job)}(?![0-9])"
+        folders = self._logs_title.split("/")
+        logs = "/".join(folder for folder in folders if not re.search(names_job, folder))
         return printable(f"{job}: {logs}" if logs else job)
 
     def as_json(self) -> dict[str, Any]:

@@ -15,14 +15,14 @@ from ..logdirs.memory import cache_directory
 from ..logdirs.resolve import RootPolicy
 from ..options import Options
 from ..portable import wire
-from ..schedulers.base import JOB_PLACEHOLDER
+from ..schedulers import JOB_PLACEHOLDER
 from . import mirror
 from .following import JobFollower, ending_of, says_never_ran
 from .monitor import WorkerMonitor
 from .news import JobEnded, Listener, Starting
 from .record import Record
 
-JOB_GRACE = 3.0  # lets a worker in a job finish its mirror and end its step cleanly
+JOB_GRACE = 3.0  # lets a worker in a job finish its copy and end its step cleanly
 NO_COPY = (
     "This board knows of no copy of its logs; next time, choose Keep logs while it runs. Logs on "
     "a shared file system still open as an ordinary board."
@@ -51,7 +51,7 @@ class Supervisor:
         self._policy, self._follower = policy, follower
 
     async def run(self, record: Record, tell: Listener) -> wire.Failed | JobEnded:
-        """Returns `JobEnded` only if the record does not say so yet."""
+        """Serve the board until it fails, or until its job ends, unless the record knows that."""
         spec = record.spec
         try:
             if spec.job is None:
@@ -124,7 +124,11 @@ class Supervisor:
     async def _run_in_job(
         self, record: Record, job_id: str, tell: Listener
     ) -> wire.Failed | JobEnded:
-        """A requeued job is followed to its next start."""
+        """Serve the board from inside its job, and follow a requeued job to its next start.
+
+        SIGTERM may be a job's end or only a warning. So a worker goes on until no process of the
+        job is left on its node. If the job then still runs, another worker is started.
+        """
         spec, follower = record.spec, self._follower
         job = await follower.wait_for(job_id, record.mirror, tell)
         was_followed = not job.has_ended
@@ -139,7 +143,6 @@ class Supervisor:
             finally:
                 await worker.stop(JOB_GRACE)
             tell(Starting())
-            # After SIGTERM a worker leaves a node where the job is idle, though it may go on.
             has_left = monitor.is_ready and worker.step_status == 128 + signal.SIGTERM
             if not has_left and await follower.still_runs(job):
                 return wire.Failed(f"{cause} Job {job.id} is not affected.")

@@ -7,6 +7,7 @@ import time
 
 from ..blocking import in_background
 from ..errors import RefusedError
+from ..schedulers.base import Ending
 from .board import Board
 from .following import JobFollower, ending_of
 from .manager import BoardManager
@@ -14,7 +15,7 @@ from .mirror import UNKNOWN
 from .store import RecordStore
 
 INTERVAL = 2.0
-PATIENCE = 0.5  # of a request; then what is known will do
+REVIEW_WAIT = 0.5  # then a request is answered with what is known
 LOOKUPS_EACH_TIME = 10
 
 
@@ -46,12 +47,12 @@ class JobUpkeep:
         for board in (await self._boards.listing())[0]:
             if board.is_mirroring and board.state == "asleep":
                 with contextlib.suppress(RefusedError):
-                    # If Slurm does not answer, the board itself will wait for it.
+                    # If the scheduler does not answer, the board itself will wait for it.
                     if not await self._has_ended(board):
                         await self._boards.resume(board.id)
 
     async def review(self, boards: list[Board]) -> bool:
-        """Returns whether any of them may have changed."""
+        """Update these boards' jobs and copies. Returns whether any may have changed."""
         boards = list(filter(needs_review, boards))
         is_due = time.monotonic() - self._began > INTERVAL or any(
             board.record.mirror and board.copy is None for board in boards
@@ -59,7 +60,7 @@ class JobUpkeep:
         if boards and is_due and (self._work is None or self._work.done()):
             self._began, self._work = time.monotonic(), in_background(self._review(boards))
         if boards and self._work:
-            await asyncio.wait([self._work], timeout=PATIENCE)
+            await asyncio.wait([self._work], timeout=REVIEW_WAIT)
         return bool(boards)
 
     async def _review(self, boards: list[Board]) -> None:
@@ -79,11 +80,13 @@ class JobUpkeep:
 
     async def _has_ended(self, board: Board) -> bool:
         job = await self._follower.look_up(str(board.spec.job))
-        if job and job.has_ended:
-            await self._follower.close_copy(job, board.record.mirror, was_followed=False)
-            # Another cluster that shares this home may know a job that ours does not.
-            await self._boards.note_ending(board.id, ending_of(job), job.state != "UNKNOWN")
-        return bool(job and job.has_ended)
+        if job is None or not job.has_ended:
+            return False
+        await self._follower.close_copy(job, board.record.mirror, was_followed=False)
+        # Another cluster that shares this home may know a job that ours does not.
+        is_certain = job.ending is not Ending.UNKNOWN
+        await self._boards.note_ending(board.id, ending_of(job), is_certain)
+        return True
 
     def close(self) -> None:
         for work in filter(None, [self._starting, self._work]):

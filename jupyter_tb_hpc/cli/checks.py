@@ -16,7 +16,6 @@ from ..app import TensorBoardHPC
 from ..boards.requests import Request
 from ..boards.spec import Spec
 from ..errors import RefusedError
-from ..logdirs.resolve import unset_in
 from ..service import Service
 from ..web.upstream import fetch
 from .containers import container_kernels, why_not_private
@@ -124,10 +123,10 @@ async def findings(records: str) -> AsyncIterator[Finding]:
     )
     bad = [f"Correct {name}: {why}" for name, why in (app.complaints | complaints).items()]
     yield verdict("options", " ".join(bad))
-    for note in unset_in([*allowed_roots, *app.expected_search_roots]):
+    for note in service.policy.unset_in([*allowed_roots, *app.expected_search_roots]):
         yield NOTE, "options", note
     for root in allowed_roots:
-        if not unset_in([root]) and not os.path.isdir(service.policy.place(root)):
+        if not service.policy.unset_in([root]) and not os.path.isdir(service.policy.place(root)):
             yield NOTE, "allowed_roots", f"{root} is not a directory here, for you, now."
     try:
         yield OK, "socket directory", os.path.dirname(service.runtime.path)
@@ -150,7 +149,7 @@ async def findings(records: str) -> AsyncIterator[Finding]:
             yield verdict(f"%tensorboard in the kernel {name}", problem)
         jobs = await service.jobs.describe()
         if jobs["available"]:
-            yield verdict("Slurm", jobs["error"])
+            yield verdict(jobs["scheduler"], jobs["error"])
     finally:
         await service.close()
 

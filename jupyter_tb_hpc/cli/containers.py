@@ -13,11 +13,13 @@ from jupyter_core.paths import jupyter_runtime_dir
 
 from ..magic import install
 from ..magic.connection import SOCKET_NAME, SOCKET_VARIABLE
+from ..schedulers import SUBMIT_COMMANDS
 
 RUNTIME = re.compile(
     r"\b(apptainer|singularity|shifter|enroot|ch-run|podman(-hpc)?|docker)\b(?![-./_])"
 )
-ELSEWHERE = re.compile(r"\b(srun|sbatch|(?<!/\.)ssh|qsub)\b")  # such a kernel would cost a job
+# A kernel that starts on another machine is not tried, since that could cost a job.
+ELSEWHERE = re.compile(rf"\b({'|'.join(SUBMIT_COMMANDS)}|(?<!/\.)ssh|qsub)\b")
 TIMEOUT = 60.0
 NEEDED = ["TENSORBOARD_BINARY", "TENSORBOARD_PROXY_URL", SOCKET_VARIABLE]
 

@@ -4,6 +4,7 @@ import argparse
 import os
 
 from ..magic.connection import BOARDS, ClientError
+from ..schedulers import SCHEDULER_NAME
 from .servers import add_server_option, find_server, say
 
 
@@ -12,7 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "TensorBoard flags follow `--`."
     parser.add_argument("logdirs", nargs="+", metavar="DIR")
     parser.add_argument("--environment", help="a listed name, or the path of a Python")
-    parser.add_argument("--job", metavar="ID", help="run the board inside this Slurm job")
+    parser.add_argument(
+        "--job", metavar="ID", help=f"run the board inside this {SCHEDULER_NAME} job"
+    )
     parser.add_argument("--node", help="which of the job's nodes; by default the first")
     parser.add_argument("--mirror", metavar="DIR", help="keep a copy of the job's logs there")
     parser.add_argument("--no-tab", action="store_true", help="open no tab in JupyterLab")

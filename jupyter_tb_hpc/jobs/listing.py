@@ -13,7 +13,8 @@ from ..blocking import in_background, in_thread
 from ..errors import RefusedError
 from ..logdirs.resolve import RootPolicy
 from ..logdirs.search import LogdirSearch
-from ..schedulers.base import JOB_PLACEHOLDER, Job
+from ..schedulers import JOB_PLACEHOLDER, SCHEDULER_NAME
+from ..schedulers.base import Job
 from ..schedulers.queue import USUAL_AGE, JobQueue
 from .ownership import Ownership, experiments, keepers_of
 from .scratch import ScratchLooks
@@ -22,7 +23,7 @@ SEARCHED_JOBS = 8  # the others are searched on request
 MAX_JOBS = 1000
 MAX_TASKS = 200  # of one array
 REFRESHED_AGE = 1.0  # Refresh waits until the list is this old
-PATIENCE = 2.0
+SEARCH_WAIT = 2.0  # then the list goes out with what has been found so far
 
 
 @dataclass
@@ -54,24 +55,31 @@ class JobList:
         self._searches: set[asyncio.Future[None]] = set()
 
     async def describe(self, refresh: bool = False, look: str = "") -> dict[str, Any]:
-        """`look` names a job to search now."""
-        queue, max_age = self._queue, REFRESHED_AGE if refresh else USUAL_AGE
+        """Return the `JobListing` of docs/openapi.yaml. `look` names a job to search now."""
+        queue = self._queue
+        max_age = REFRESHED_AGE if refresh else USUAL_AGE
         await (queue.refresh(max_age) if refresh else queue.freshen())
         available = await queue.scheduler.is_present()
         no_steps = await self._why_no_steps() if available else None
         self._forget_ended()
         running = [job for job in queue.jobs.values() if job.is_running and not queue.error]
         for index, job in enumerate(running):
-            if index < SEARCHED_JOBS or job.id == look:
-                self._search(job, REFRESHED_AGE if job.id == look else max_age, no_steps, look)
+            is_asked = job.id == look
+            if index < SEARCHED_JOBS or is_asked:
+                self._search(job, REFRESHED_AGE if is_asked else max_age, no_steps, is_asked)
         if self._searches:
-            await asyncio.wait(self._searches, timeout=PATIENCE)
+            await asyncio.wait(self._searches, timeout=SEARCH_WAIT)
         jobs = sorted(queue.jobs.values(), key=lambda job: not job.is_running)
-        ownership, shown = Ownership(jobs), listed(jobs)
-        tasks = Counter((job.array, job.state) for job in jobs if job.array)
+        ownership = Ownership(jobs)
+        shown = within_limits(jobs)
+        tasks = Counter((job.array, job.state, job.phase) for job in jobs if job.array)
         return {
+            "scheduler": SCHEDULER_NAME,
             "jobs": [self._describe(job, ownership, no_steps) for job in shown],
-            "arrays": [{"id": a, "state": state, "tasks": n} for (a, state), n in tasks.items()],
+            "arrays": [
+                {"id": array, "state": state, "phase": phase.value, "tasks": count}
+                for (array, state, phase), count in tasks.items()
+            ],
             "omitted": len(jobs) - len(shown),
             "age": None if queue.answered_at is None else time.monotonic() - queue.answered_at,
             "available": available,
@@ -90,26 +98,27 @@ class JobList:
         jobs = self._queue.jobs.values()
         starts, workdirs = {(job.id, job.started) for job in jobs}, {job.workdir for job in jobs}
         self._searched &= self._queue.jobs.keys()
-        self._looks = {start: found for start, found in self._looks.items() if start in starts}
-        self._workdirs = {path: found for path, found in self._workdirs.items() if path in workdirs}
+        self._looks = {start: looks for start, looks in self._looks.items() if start in starts}
+        self._workdirs = {path: seen for path, seen in self._workdirs.items() if path in workdirs}
 
-    def _scratch_of(self, job: Job) -> str | None:
-        path = self._policy.place(self._pattern, job.number or JOB_PLACEHOLDER)
+    def _scratch_of(self, job_number: str | None) -> str | None:
+        path = self._policy.place(self._pattern, job_number or JOB_PLACEHOLDER)
         return os.path.normpath(path) if self._pattern else None
 
-    def _search(self, job: Job, max_age: float, no_steps: str | None, look: str) -> None:
+    def _search(self, job: Job, max_age: float, no_steps: str | None, is_asked: bool) -> None:
         self._searched.add(job.id)
         workdir = self._workdirs.setdefault(job.workdir, WorkdirSearch(job.workdir))
         if time.monotonic() - max(workdir.began, workdir.ended or -math.inf) > max_age:
             workdir.began = time.monotonic()
             self._begin(self._search_workdir(job.workdir, workdir))
-        if (scratch := self._scratch_of(job)) and not no_steps:
+        if (scratch := self._scratch_of(job.number)) and not no_steps:
             looks = self._looks.setdefault((job.id, job.started), ScratchLooks())
-            if looks.claim(is_asked=job.id == look):
+            if looks.claim(is_asked):
                 self._begin(looks.look(self._queue.scheduler, job, scratch, self._variables()))
 
     def _begin(self, search: Coroutine[Any, Any, None]) -> None:
-        self._searches.add(task := in_background(search))
+        task = in_background(search)
+        self._searches.add(task)
         task.add_done_callback(self._searches.discard)
 
     async def _search_workdir(self, path: str, workdir: WorkdirSearch) -> None:
@@ -128,28 +137,34 @@ class JobList:
         workdir.ended = time.monotonic()
 
     def _describe(self, job: Job, ownership: Ownership, no_steps: str | None) -> dict[str, Any]:
-        scratch = None if no_steps else self._scratch_of(job)
+        scratch = None if no_steps else self._scratch_of(job.number)
         looks = self._looks.get((job.id, job.started), ScratchLooks())
         seen_at = looks.seen_at
         logdirs = []
         for node in job.nodes if scratch and job.is_running else []:
-            files = own = looks.files.get(node, {})
-            if scratch == self._scratch_of(Job("", "0", "")):  # one folder for all jobs
+            files = looks.files.get(node, {})
+            own = files
+            if scratch == self._scratch_of("0"):  # the site has one folder for all jobs
                 own = ownership.own_files(job, files, {})
-            found = experiments(own, files, str(scratch))
-            logdirs += [{**entry, "in_job": True, "node": node} for entry in found]
+            rows = experiments(own, files, str(scratch))
+            logdirs += [{**row, "in_job": True, "node": node} for row in rows]
         if job.id in self._searched and job.workdir in self._workdirs:
             workdir = self._workdirs[job.workdir]
             own = ownership.own_files(job, workdir.files, workdir.keepers)
-            found = experiments(own, workdir.files, workdir.real_path)
-            logdirs += [{**entry, "in_job": False} for entry in found]
+            rows = experiments(own, workdir.files, workdir.real_path)
+            logdirs += [{**row, "in_job": False} for row in rows]
             if not scratch:
                 seen_at = workdir.ended
         is_fruitless = job.is_running and seen_at is not None and not logdirs
-        keys = "id", "name", "state", "time_left", "workdir", "array"
         return {
-            **{key: getattr(job, key) for key in keys},
-            "reason": None if job.is_running or job.reason in ("", "None") else job.reason,
+            "id": job.id,
+            "name": job.name,
+            "state": job.state,
+            "phase": job.phase.value,
+            "time_left": job.time_left,
+            "workdir": job.workdir,
+            "array": job.array,
+            "reason": None if job.is_running else job.reason or None,
             "nodes": list(job.nodes),
             "scratch": scratch,
             "logdirs": logdirs,
@@ -168,8 +183,8 @@ def how_to_point_at_logs(job: Job, scratch: str | None) -> str:
     )
 
 
-def listed(jobs: list[Job]) -> list[Job]:
-    """No array crowds the others out."""
+def within_limits(jobs: list[Job]) -> list[Job]:
+    """The jobs to list. Each array has a limit too, so that it cannot crowd the others out."""
     seen: Counter[str] = Counter()
     shown = []
     for job in jobs:

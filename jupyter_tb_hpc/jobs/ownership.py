@@ -10,12 +10,15 @@ from ..logdirs.tree import Findings, FolderTree, Row, ancestors, newest_first
 from ..portable.keeping.marks import read_marks
 from ..portable.logtree.sources import is_within
 from ..portable.logtree.trainings import Contents, Holds
+from ..schedulers import main_number
 from ..schedulers.base import Job
 
 # Writers name a file after the time that it was made, and their host.
 EVENT_FILE = re.compile(r"tfevents\.([0-9]{9,})\.([^.]*)")
-NUMBER = re.compile(r"(?<![0-9A-Za-z.])[0-9]{4,}(?![0-9A-Za-z.])")  # shorter ones count trials
-TASK = re.compile(r"(?<![0-9A-Za-z.])([0-9]+)[_/-]([0-9]+)(?![0-9A-Za-z.])")  # as %A_%a gives
+# A job's number in a folder's name. Numbers of fewer than four digits usually count trials.
+NUMBER = re.compile(r"(?<![0-9A-Za-z.])[0-9]{4,}(?![0-9A-Za-z.])")
+# An array's number and a task's index, as scripts put them into a folder's name.
+TASK = re.compile(r"(?<![0-9A-Za-z.])([0-9]+)[_/-]([0-9]+)(?![0-9A-Za-z.])")
 SHOWN = 4
 
 
@@ -46,7 +49,7 @@ class Ownership:
     """A file is a job's if it was begun since the job started, and nothing points to another."""
 
     def __init__(self, jobs: Collection[Job]) -> None:
-        self._ids = {job.id for job in jobs}
+        self._tasks = {(job.array, job.task) for job in jobs}
         self._numbers = {number for job in jobs for number in numbers_of(job)}
         self._nodes = {node.partition(".")[0] for job in jobs for node in job.nodes}
 
@@ -63,9 +66,9 @@ class Ownership:
         def is_own(path: str) -> bool:
             if path in keepers:
                 return job.number in keepers[path]
-            tasks = {f"{array}_{task}" for array, task in TASK.findall(os.path.dirname(path))}
-            if tasks & self._ids:
-                return job.id in tasks
+            tasks = set(TASK.findall(os.path.dirname(path)))
+            if tasks & self._tasks:
+                return (job.array, job.task) in tasks
             named = numbers_in(path) & self._numbers
             return not named or not named.isdisjoint(numbers)
 
@@ -83,7 +86,7 @@ class Ownership:
 
 
 def numbers_of(job: Job) -> set[str]:
-    return set(filter(None, [job.number, re.split("[_+]", job.id)[0]]))
+    return set(filter(None, [job.number, main_number(job.id)]))
 
 
 def numbers_in(path: str) -> set[str]:
@@ -91,7 +94,7 @@ def numbers_in(path: str) -> set[str]:
 
 
 def experiments(own: Mapping[str, float], every: Collection[str], root: str) -> list[Row]:
-    """From a job's files and their times. A folder that others share gives way to its members."""
+    """Make rows of a job's `own` files. A folder that others share gives way to its members."""
     by_age = sorted(own, key=own.__getitem__)
     folders = {os.path.dirname(path): Found(own[path], Contents(Holds.VALUES)) for path in by_age}
     others = {os.path.dirname(path) for path in every} - folders.keys()

@@ -6,8 +6,9 @@ import re
 import time
 from collections import defaultdict
 
-from ..blocking import run_command
+from ..blocking import last_line, run_command
 from ..errors import RefusedError
+from ..schedulers import NODE_VARIABLE
 from ..schedulers.base import Job, Scheduler
 from ..schedulers.steps import harmless
 
@@ -17,11 +18,11 @@ MOST_LOOKS = 36
 SHORTEST_PAUSE = 2.0
 MAX_NODES = 32
 # Each line names its node, since one step looks on all of them.
-FIND = r"""
+FIND = rf"""
 timeout 5 find -H "$1" -maxdepth 6 -type f -name '*tfevents*' ! -path '*
-*' -printf "tb-hpc ${SLURMD_NODENAME:-$2} %T@ %p\n" 2>/dev/null | head -n 5000
+*' -printf "tb-hpc ${{{NODE_VARIABLE}:-$2}} %T@ %p\n" 2>/dev/null | head -n 5000
 """
-FOUND = re.compile(r"^tb-hpc (\S+) ([0-9.]+) (/.*?)\r?$", re.M)
+FILE_LINE = re.compile(r"^tb-hpc (\S+) ([0-9.]+) (/.*?)\r?$", re.M)
 
 
 class ScratchLooks:
@@ -47,6 +48,7 @@ class ScratchLooks:
         return True
 
     async def look(self, scheduler: Scheduler, job: Job, path: str, env: dict[str, str]) -> None:
+        """List the event files below `path` on the job's nodes, in one step."""
         command = ["/bin/sh", "-c", FIND, "sh", path, job.nodes[0]]
         step = scheduler.step(job, job.nodes[:MAX_NODES], *harmless(command, env))
         try:
@@ -55,10 +57,10 @@ class ScratchLooks:
             self.error = str(error) or "The job's nodes did not answer. Look again in a while."
             return
         if result.returncode:
-            cause = (result.stderr.splitlines() or ["no reason given"])[-1]
+            cause = last_line(result.stderr, "no reason given")
             self.error = f"Could not look on the job's nodes ({cause})."
             return
         files: dict[str, dict[str, float]] = defaultdict(dict)
-        for node, modified, found in FOUND.findall(result.stdout):
-            files[node][found] = float(modified)
+        for node, modified, file in FILE_LINE.findall(result.stdout):
+            files[node][file] = float(modified)
         self.files, self.seen_at, self.error = dict(files), time.monotonic(), None

@@ -22,8 +22,8 @@ GUARD = """
 (exec /bin/sh -c "read _; sleep 2; kill -9 $$; sleep 1; kill -9 0" </dev/fd/{} >/dev/null 2>&1 &)
 exec "$@"
 """
-# A killed srun has a helper in its process group that cancels the step. It must be let finish.
-SRUN_CLEANUP = 5.0
+# A step's killed command has a helper in its process group, which needs time to cancel the step.
+STEP_CLEANUP = 5.0
 
 
 class SilentWorkerError(OSError):
@@ -197,7 +197,7 @@ class WorkerProcess(asyncio.SubprocessProtocol):
 
     def process_exited(self) -> None:
         loop = asyncio.get_running_loop()
-        loop.call_later(SRUN_CLEANUP if self.is_in_job else 0, kill_group, self.pid)
+        loop.call_later(STEP_CLEANUP if self.is_in_job else 0, kill_group, self.pid)
         # Its last output may still be in the pipes; but a stray daemon could hold them for ever.
         loop.call_later(0.5, self.connection_lost, None)
 

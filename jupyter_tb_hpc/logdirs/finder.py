@@ -18,7 +18,6 @@ from .resolve import (
     expanded,
     leads_to_allowed,
     resolve,
-    unset_in,
 )
 from .search import LogdirSearch
 from .tree import Findings, FolderTree
@@ -46,7 +45,7 @@ class LogdirFinder:
     """Owns the search under way, which all panels share, and offers nothing outside the policy."""
 
     def __init__(self, search_roots: list[str], policy: RootPolicy, expected: list[str]) -> None:
-        self._notes = [f"Not searched: {note}" for note in unset_in(expected)]
+        self._notes = [f"Not searched: {note}" for note in policy.unset_in(expected)]
         self._search_roots, self._policy = search_roots, policy
         self._search: LogdirSearch | None = None
         self._known: Findings | None = None

@@ -22,6 +22,7 @@ QUOTES = {'""', "''", "``", "\u201c\u201d", "\u2018\u2019"}
 
 
 def check_text(text: str) -> None:
+    """Refuse text with a character that no path can hold."""
     try:
         valid = b"\0" not in os.fsencode(text)
     except UnicodeEncodeError:
@@ -31,11 +32,14 @@ def check_text(text: str) -> None:
 
 
 def unwrapped(text: str) -> str:
+    """Remove the spaces and quotes around a pasted path."""
     text = text.strip(PADDING)
     return text[1:-1] if len(text) > 1 and text[0] + text[-1] in QUOTES else text
 
 
 def expanded(text: str, variables: Mapping[str, str]) -> str:
+    """Expand `~`, variables and a file:// address. Refuses what cannot be expanded."""
+
     def value(match: re.Match[str]) -> str:
         name = match[1] or match[2]
         if not variables.get(name):
@@ -61,33 +65,46 @@ def expanded(text: str, variables: Mapping[str, str]) -> str:
     return VARIABLE.sub(value, text)
 
 
-def unset_in(patterns: Iterable[str]) -> list[str]:
-    """A sentence for each variable that a site's directories need, and Jupyter lacks."""
-    names = [a or b for pattern in patterns for a, b in VARIABLE.findall(pattern)]
-    return [
-        f"${name} is not set in Jupyter's environment. Ask your admin to pass it on."
-        for name in dict.fromkeys(names)
-        if not os.environ.get(name) and name != "SLURM_JOB_ID"
-    ]
+def variables_in(text: str) -> list[str]:
+    """The names of the variables that a path uses."""
+    return [bare or braced for bare, braced in VARIABLE.findall(text)]
 
 
 class RootPolicy:
-    """The site's `allowed_roots`. If that option is `broken`, nothing is allowed."""
+    """The site's `allowed_roots`. If that option is `broken`, nothing is allowed.
 
-    def __init__(self, root: str, allowed_roots: list[str], broken: bool = False) -> None:
-        self.root, self._patterns, self._broken = root, allowed_roots, broken
+    In the site's directories, the variable named `job_variable` stands for a job's number.
+    """
+
+    def __init__(
+        self, root: str, allowed_roots: list[str], broken: bool = False, job_variable: str = ""
+    ) -> None:
+        self.root = root
+        self._patterns = allowed_roots
+        self._broken = broken
+        self._job_variable = job_variable
+
+    def unset_in(self, patterns: Iterable[str]) -> list[str]:
+        """A sentence for each variable that a site's directories need, and Jupyter lacks."""
+        names = [name for pattern in patterns for name in variables_in(pattern)]
+        return [
+            f"${name} is not set in Jupyter's environment. Ask your admin to pass it on."
+            for name in dict.fromkeys(names)
+            if not os.environ.get(name) and name != self._job_variable
+        ]
 
     def place(self, pattern: str, job_number: str | None = None) -> str:
-        """A configured directory as a path. With an unset variable, one that matches nothing."""
+        """Turn a configured directory into a path. With an unset variable, it matches nothing."""
         if is_url(pattern):
             return pattern.rstrip("/")
-        variables = {**os.environ, "SLURM_JOB_ID": job_number} if job_number else os.environ
+        variables = {**os.environ, self._job_variable: job_number} if job_number else os.environ
         try:
             return os.path.join(self.root, expanded(pattern, variables))
         except RefusedError:
             return os.path.join(self.root, pattern)
 
     def roots(self, job_number: str | None = None) -> list[str]:
+        """The allowed roots as real paths. An empty list allows everything."""
         if self._broken:
             raise NotAllowedError(
                 "The site's `allowed_roots` option is invalid, so no board may open. Ask your "
@@ -107,7 +124,7 @@ class RootPolicy:
                     f"{path} is outside the places where this site allows boards "
                     f"(allowed_roots): {', '.join(places)}. Keep your logs in one of those."
                 )
-                raise NotAllowedError(" ".join([refusal, *unset_in(self._patterns)]))
+                raise NotAllowedError(" ".join([refusal, *self.unset_in(self._patterns)]))
         return roots
 
 
@@ -121,20 +138,20 @@ def canonical(path: str) -> str:
 
 
 def as_on_disk(path: str) -> str:
-    """Shells put backslashes into a copied path, and an accent can be one character or two."""
+    """Find the spelling that exists: shells add backslashes, and accents have two forms."""
     if (path.isascii() and "\\" not in path) or os.path.lexists(path):
         return path
-    found = "/"
+    spelled = "/"
     for name in path.split("/"):
         plain = ESCAPE.sub(r"\1", name)
         spellings = [name, plain, *(unicodedata.normalize(form, plain) for form in FORMS)]
-        present = (s for s in spellings if os.path.lexists(os.path.join(found, s)))
-        found = os.path.join(found, next(present, name.replace("\\ ", " ")))
-    return found
+        present = (s for s in spellings if os.path.lexists(os.path.join(spelled, s)))
+        spelled = os.path.join(spelled, next(present, name.replace("\\ ", " ")))
+    return spelled
 
 
 def names_event_files(path: str) -> bool:
-    """One that exists, or a glob of them."""
+    """Whether `path` is an event file that exists, or a glob of event files."""
     name = os.path.basename(path)
     if split_pattern(path)[1]:
         return name.startswith("events.out.")
@@ -142,7 +159,7 @@ def names_event_files(path: str) -> bool:
 
 
 def resolve(text: str, cwd: str, variables: Mapping[str, str], policy: RootPolicy) -> str:
-    """A directory, glob or URL. A name that exists as it was typed is taken at its word."""
+    """Resolve a directory, glob or URL. A name that exists just as it was typed is not expanded."""
     for literal in (text, unwrapped(text)):
         if literal and os.path.lexists(path := os.path.join(cwd, literal)):
             break
@@ -174,7 +191,7 @@ def check_directory(path: str) -> None:
 
 
 def resolve_elsewhere(text: str, cwd: str, variables: Mapping[str, str]) -> str:
-    """The same for a path on a job's node, where we cannot look."""
+    """Resolve a path on a job's node, by its text alone, since we cannot look there."""
     path = expanded(unwrapped(text), variables)
     if is_url(path):
         raise RefusedError(f"{path} is not on the job's node. Open it without a job.")

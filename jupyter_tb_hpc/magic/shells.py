@@ -2,7 +2,7 @@
 
 A typed `tensorboard` must lead to the stand-in, and `jupyter tb-hpc` must be found. Login files
 often set PATH anew, so Jupyter's folder is added after they have run. It has to be on PATH itself,
-because `exec` and `srun` in a job's script pass over functions and aliases.
+because `exec` and the steps of a job's script pass over functions and aliases.
 """
 
 import os

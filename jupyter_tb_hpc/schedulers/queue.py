@@ -12,7 +12,7 @@ USUAL_AGE = 30.0
 
 
 class JobQueue:
-    """Asks the scheduler for all jobs rarely, and on demand. What is learned of one goes in too."""
+    """Asks the scheduler for all jobs rarely, and on demand. News of single jobs updates it too."""
 
     def __init__(self, scheduler: Scheduler) -> None:
         self.scheduler = scheduler
@@ -24,6 +24,7 @@ class JobQueue:
         self._learned: dict[str, Job] = {}  # since the question that is under way
 
     async def freshen(self, max_age: float = USUAL_AGE) -> None:
+        """Ask the scheduler, unless it was asked within the last `max_age` seconds."""
         is_due = time.monotonic() - self._asked_at >= max_age
         if self._asking is None or (is_due and self._asking.done()):
             self._asked_at, self._learned = time.monotonic(), {}
@@ -31,7 +32,7 @@ class JobQueue:
         await asyncio.shield(self._asking)
 
     async def refresh(self, spacing: float) -> None:
-        """An answer to a question put after this call. Questions stay `spacing` seconds apart."""
+        """Wait for a list asked for after this call. Questions stay `spacing` seconds apart."""
         called_at = time.monotonic()
         while self._asked_at < called_at:
             await asyncio.sleep(self._asked_at + spacing - time.monotonic())
@@ -39,7 +40,9 @@ class JobQueue:
         await self.freshen()  # another caller's question may still be under way
 
     async def find(self, job_id: str) -> Job:
-        job = self._learned[job_id] = await self.scheduler.find(job_id)
+        """Ask the scheduler about one job, and correct the list by its answer."""
+        job = await self.scheduler.find(job_id)
+        self._learned[job_id] = job
         self._learn(job)
         return job
 

@@ -1,4 +1,8 @@
-"""Asks Slurm about jobs, and builds the command for a step inside one."""
+"""Asks Slurm about jobs, and builds the command for a step inside one.
+
+A job's id is its number, such as 12. A task of an array is 12_3, and a part of a heterogeneous
+job is 12+1.
+"""
 
 import asyncio
 import itertools
@@ -6,54 +10,147 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from ..blocking import in_thread, run_command
-from ..errors import RefusedError, UnavailableError
-from .base import ENDINGS, JOB_ID, Job, Scheduler
+from ..blocking import in_thread, last_line, run_command
+from ..errors import NotAllowedError, RefusedError, UnavailableError
+from .base import Ending, Job, Phase, Scheduler
 
+SCHEDULER_NAME = "Slurm"
+LIST_COMMAND = "squeue --me"
+SUBMIT_COMMANDS = ("srun", "sbatch")
+NODE_VARIABLE = "SLURMD_NODENAME"
+JOB_VARIABLE = "SLURM_JOB_ID"
+# This stays in a path until the job has a number. Board ids are hashed from it: never change it.
+JOB_PLACEHOLDER = "$SLURM_JOB_ID"
+JOB_ID = re.compile(r"[0-9]{1,10}([_+][0-9]{1,10})?")
 # Names and paths may hold any printable character, so fields are set apart by control codes.
-FIELD, ROW = "\x1f", "\x1e"
+FIELD = "\x1f"
+ROW = "\x1e"
 FORMAT = FIELD.join(["%i", "%A", "%U", "%T", "%N", "%L", "%S", "%r", "%j", "%Z"]) + ROW
 # Left in, the variables of a job that Jupyter itself runs in would steer our steps.
 INHERITED = re.compile(r"(SLURM|SRUN|SBATCH|SALLOC|SQUEUE|PMI)")
 NEEDED = re.compile(r"SLURM_(CONF.*|CLUSTERS|JWT|SACK_SOCKET)")  # these say how to reach Slurm
 OLDEST_FOR_STEPS = (22, 5)
 TIMEOUT = 8.0
-UNCONFIGURED = "Could not establish a configuration source"  # the commands, but no cluster
+# Slurm's commands say this where they are installed, but there is no cluster.
+UNCONFIGURED = "Could not establish a configuration source"
 ABSENT = "Slurm is not installed here, or is switched off. Leave out the job."
 
 
+class Meaning(NamedTuple):
+    """What one of Slurm's states means to us."""
+
+    phase: Phase
+    cause: str = ""  # continues "Job 12 ended:"
+    ending: Ending | None = None
+
+
+# Any other state counts as a pause.
+STATES = {
+    "PENDING": Meaning(Phase.WAITING),
+    "RUNNING": Meaning(Phase.RUNNING),
+    "COMPLETING": Meaning(Phase.ENDING),
+    "STAGE_OUT": Meaning(Phase.ENDING),
+    "BOOT_FAIL": Meaning(Phase.ENDED, "its node did not boot"),
+    "CANCELLED": Meaning(Phase.ENDED, "it was cancelled", Ending.CANCELLED),
+    "COMPLETED": Meaning(Phase.ENDED, "it completed"),
+    "DEADLINE": Meaning(Phase.ENDED, "it missed its deadline", Ending.EXPIRED),
+    "FAILED": Meaning(Phase.ENDED, "it failed"),
+    "NODE_FAIL": Meaning(Phase.ENDED, "its node failed", Ending.NODE_LOST),
+    "OUT_OF_MEMORY": Meaning(Phase.ENDED, "it ran out of memory"),
+    "PREEMPTED": Meaning(Phase.ENDED, "it was preempted"),
+    "TIMEOUT": Meaning(Phase.ENDED, "it reached its time limit"),
+    "UNKNOWN": Meaning(Phase.ENDED, ending=Ending.UNKNOWN),  # our own word for no record
+}
+
+
+def make_job(job_id: str, state: str, number: str | None, reason: str = "", **facts: Any) -> Job:
+    """Build a `Job`, with all that follows from Slurm's id and state."""
+    phase, cause, ending = STATES.get(state, Meaning(Phase.PAUSED))
+    if reason == "None":
+        reason = ""
+    if ending is Ending.UNKNOWN:
+        sentence = f"Slurm does not know job {job_id}: it ended a while ago, or never existed."
+    elif phase is Phase.ENDED:
+        sentence = f"Job {job_id} ended: {cause} ({state})."
+    elif phase is Phase.ENDING:
+        sentence = f"Job {job_id} is ending. Slurm has yet to say how."
+    else:
+        because = f" ({reason})" if reason else ""
+        sentence = f"Job {job_id} is {state.lower()}{because}. The board opens when it runs."
+    if "_" in job_id:
+        facts["array"], facts["task"] = job_id.split("_", 1)
+    return Job(job_id, number, state, phase, sentence, ending, reason=reason, **facts)
+
+
+def main_number(job_id: str) -> str:
+    """The number that all tasks of an array share, or all parts of a job."""
+    return re.split("[_+]", job_id)[0]
+
+
+def path_variables(job: Job) -> dict[str, str]:
+    """The values of the job's own variables, for a path that a user gives for it."""
+    number = job.number or JOB_PLACEHOLDER
+    variables = {}
+    if job.array and job.task:
+        # A task gets its number only when it starts, and must keep its board's id then.
+        number = JOB_PLACEHOLDER
+        variables = {"SLURM_ARRAY_JOB_ID": job.array, "SLURM_ARRAY_TASK_ID": job.task}
+    return {JOB_VARIABLE: number, "SLURM_JOBID": number, **variables}
+
+
+def uses_job_variables(path: str) -> bool:
+    return "$SLURM" in path.replace("{", "")
+
+
+def expand_range(part: str) -> list[str]:
+    """Expand `[01-02,7]` to 01, 02 and 7. Text without brackets stands for itself."""
+    if not part.startswith("["):
+        return [part]
+    numbers = []
+    for span in part[1:-1].split(","):
+        low, _, high = span.partition("-")
+        numbers += [str(n).zfill(len(low)) for n in range(int(low), int(high or low) + 1)]
+    return numbers
+
+
 def expand_hosts(hosts: str) -> list[str]:
-    """`cn[01-02,7],gpu1` as cn01, cn02, cn7, gpu1."""
-
-    def choices(part: str) -> list[str]:
-        if not part.startswith("["):
-            return [part]
-        spans = [(span.split("-") * 2)[:2] for span in part[1:-1].split(",")]
-        return [
-            str(n).zfill(len(low)) for low, high in spans for n in range(int(low), int(high) + 1)
-        ]
-
-    return [
-        "".join(parts)
-        for host in re.findall(r"(?:[^,\[]|\[[^]]*\])+", hosts)
-        for parts in itertools.product(*map(choices, re.split(r"(\[[^]]*\])", host)))
-    ]
+    """Expand `cn[01-02,7],gpu1` to cn01, cn02, cn7 and gpu1."""
+    names = []
+    for pattern in re.findall(r"(?:[^,\[]|\[[^]]*\])+", hosts):
+        choices = [expand_range(part) for part in re.split(r"(\[[^]]*\])", pattern)]
+        names += ["".join(parts) for parts in itertools.product(*choices)]
+    return names
 
 
 def parse_jobs(output: str) -> list[Job]:
-    jobs, cluster = [], ""
+    """Read what `squeue` prints in `FORMAT`. With several clusters, each gets a heading."""
+    jobs = []
+    cluster = ""
     for row in output.split(ROW):
-        fields = row.split(FIELD)
-        *headings, fields[0] = fields[0].split("\n")
-        cluster = (re.findall(r"^CLUSTER: (\S+)", "\n".join(headings), re.M) or [cluster])[-1]
-        if len(fields) == 10 and fields[2].isdigit():
-            job_id, number, uid, state, hosts, *rest = fields
-            has_number = "_" not in job_id or state != "PENDING"
-            nodes = tuple(expand_hosts(hosts))
-            left, started, reason, name, workdir = rest
-            facts = state, int(uid), nodes, left, started, reason, name, workdir, cluster
-            jobs.append(Job(job_id, number if has_number else None, *facts))
+        first, *fields = row.split(FIELD)
+        headings, _, job_id = first.rpartition("\n")
+        if clusters := re.findall(r"^CLUSTER: (\S+)", headings, re.M):
+            cluster = clusters[-1]
+        if len(fields) != 9 or not fields[1].isdigit():
+            continue
+        number, uid, state, hosts, time_left, started, reason, name, workdir = fields
+        is_waiting_task = "_" in job_id and state == "PENDING"
+        job = make_job(
+            job_id,
+            state,
+            number=None if is_waiting_task else number,
+            reason=reason,
+            uid=int(uid),
+            nodes=tuple(expand_hosts(hosts)),
+            time_left=time_left,
+            started=started,
+            name=name,
+            workdir=workdir,
+            cluster=cluster,
+        )
+        jobs.append(job)
     return jobs
 
 
@@ -93,7 +190,7 @@ class Slurm(Scheduler):
             if UNCONFIGURED in result.stderr:
                 self._present = False
                 raise RefusedError(ABSENT)
-            cause = (result.stderr.splitlines() or ["no reason given"])[-1]
+            cause = last_line(result.stderr, "no reason given")
         raise UnavailableError(f"Slurm does not answer ({cause}). Try again in a while.")
 
     async def _squeue(self, *selection: str) -> list[Job]:
@@ -112,12 +209,25 @@ class Slurm(Scheduler):
         for job in jobs:
             if job_id in (job.id, job.number):
                 return job
-        own = ["sacct", "-nXP", "-o", "State", f"--user={os.getuid()}", "-j", job_id]
+        question = ["sacct", "-nXP", "-o", "State", f"--user={os.getuid()}", "-j", job_id]
         try:
-            words = (await self._ask(own)).split()
+            words = (await self._ask(question)).split()
         except UnavailableError:
             words = []  # many sites keep no accounts
-        return Job(job_id, job_id, words[0] if words and words[0] in ENDINGS else "UNKNOWN")
+        if words and (job := make_job(job_id, words[0], job_id)).has_ended:
+            return job
+        return self.unknown_job(job_id)
+
+    async def own_job(self, job_id: str) -> Job:
+        if not JOB_ID.fullmatch(job_id) or not re.search("[1-9]", job_id):
+            raise RefusedError(f"{job_id!r} is not a job id. Use one from `{LIST_COMMAND}`.")
+        job = await self.find(job_id)
+        if job.is_foreign:
+            raise NotAllowedError(f"Job {job_id} is another user's. Use one from `{LIST_COMMAND}`.")
+        return job
+
+    def unknown_job(self, job_id: str) -> Job:
+        return make_job(job_id, "UNKNOWN", job_id)
 
     async def attempt_of(self, job: Job) -> str:
         options = ["--noheader", "--all", "--states=all", "--Format=RestartCnt"]
@@ -131,13 +241,13 @@ class Slurm(Scheduler):
     async def why_no_steps(self) -> str | None:
         if self._version is None:
             self._version = await self._ask(["srun", "--version"])
-        found = re.search(r"([0-9]+)\.([0-9]+)", self._version)
-        if not found or (int(found[1]), int(found[2])) >= OLDEST_FOR_STEPS:
+        release = re.search(r"([0-9]+)\.([0-9]+)", self._version)
+        if not release or (int(release[1]), int(release[2])) >= OLDEST_FOR_STEPS:
             return None
         return (
-            f"With Slurm {found[0]}, a board inside a job would hold the job's CPUs and block its "
-            "training; that needs 22.05 or newer. Have the job's script keep a copy of its logs "
-            "instead, and open that. `jupyter tb-hpc keep --help` gives the line to add."
+            f"With Slurm {release[0]}, a board inside a job would hold the job's CPUs and block "
+            "its training; that needs 22.05 or newer. Have the job's script keep a copy of its "
+            "logs instead, and open that. `jupyter tb-hpc keep --help` gives the line to add."
         )
 
     def step(
@@ -157,7 +267,8 @@ class Slurm(Scheduler):
             "--job-name=tensorboard",
             "--quiet",
         ]
-        options += ["--unbuffered"] * (len(nodes) == 1)  # or output without a line end would stall
+        if len(nodes) == 1:
+            options.append("--unbuffered")  # or output without a line end would stall
         env = without_inherited(env)
         if job.cluster:
             env["SLURM_CLUSTERS"] = job.cluster

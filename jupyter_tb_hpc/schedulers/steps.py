@@ -19,4 +19,5 @@ STATUS_LINE = re.compile(r"\r?\ntb-hpc step status ([0-9]+)\r?\n")
 
 
 def harmless(command: list[str], env: dict[str, str]) -> tuple[list[str], dict[str, str]]:
+    """Wrap a command so that it exits with 0, and prints any other status as `STATUS_LINE`."""
     return ["/bin/sh", "-c", HARMLESS, "sh", *command], {**env, STEP_VARIABLE: "1"}

@@ -23,6 +23,7 @@ class KeepForm extends ReactWidget implements Dialog.IBodyWidget<string> {
   protected render(): JSX.Element {
     const trans = this._trans;
     const program = PageConfig.getOption('tbHpcProgram');
+    const jobVariable = PageConfig.getOption('tbHpcJobVariable');
     return (
       <>
         <label>
@@ -39,7 +40,7 @@ class KeepForm extends ReactWidget implements Dialog.IBodyWidget<string> {
             "To keep logs without Jupyter, start the training like this in the job's script:"
           )}
         </p>
-        <pre>{keepLine(this._board, program, this._proposed ?? 'DEST')}</pre>
+        <pre>{keepLine(this._board, program, this._proposed ?? 'DEST', jobVariable)}</pre>
       </>
     );
   }

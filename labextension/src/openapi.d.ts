@@ -974,10 +974,17 @@ export interface components {
             /** @description That node. */
             node?: string;
         };
+        /**
+         * @description What a job's state means. It is paused while suspended, or between two other phases.
+         * @enum {unknown}
+         */
+        JobPhase: "waiting" | "running" | "paused" | "ending" | "ended";
         Job: {
             id: string;
             name: string;
+            /** @description The scheduler's own word, such as PENDING. */
             state: string;
+            phase: components["schemas"]["JobPhase"];
             nodes: components["schemas"]["Texts"];
             time_left: string;
             workdir: string;
@@ -1038,11 +1045,14 @@ export interface components {
             environments: components["schemas"]["Environment"][];
         };
         JobListing: {
+            /** @description The scheduler's name, as users know it. */
+            scheduler: string;
             jobs: components["schemas"]["Job"][];
             /** @description How many tasks of each array are in each state, with those left out. */
             arrays: {
                 id: string;
                 state: string;
+                phase: components["schemas"]["JobPhase"];
                 tasks: number;
             }[];
             /** @description Left out: beyond 1,000, or 200 of one array. */

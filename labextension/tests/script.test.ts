@@ -10,7 +10,12 @@ test.each([
   ['/lscratch/$SLURM_JOB_ID', '12_3', '/lscratch/$SLURM_JOB_ID'],
   ["/tmp/12/it's $(here)", '12', "/tmp/$SLURM_JOB_ID'/it'\\''s $(here)'"]
 ])('%s of job %s goes into a script as %s', (path, job, source) => {
-  const line = keepLine(boardWith({ logdirs: [path], job }), '/bin/jupyter-tb-hpc', '~/kept');
+  const line = keepLine(
+    boardWith({ logdirs: [path], job }),
+    '/bin/jupyter-tb-hpc',
+    '~/kept',
+    'SLURM_JOB_ID'
+  );
   expect(line).toContain(`keep ${source} ~/kept/`);
 });
 
@@ -19,7 +24,7 @@ test.each([
   ['/projects/12/my logs', "'/projects/12/my logs'"]
 ])('the program and the place %s are quoted, and keep their numbers', (place, word) => {
   const board = boardWith({ logdirs: ['/logs'], job: '12' });
-  expect(keepLine(board, '/my envs/12/jupyter-tb-hpc', place)).toBe(
+  expect(keepLine(board, '/my envs/12/jupyter-tb-hpc', place, 'SLURM_JOB_ID')).toBe(
     `exec '/my envs/12/jupyter-tb-hpc' keep /logs ${word}/$SLURM_JOB_ID -- python train.py`
   );
 });

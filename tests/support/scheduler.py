@@ -1,20 +1,26 @@
 """A scheduler whose jobs a test sets by hand. Its steps run on this machine."""
 
 import os
-from dataclasses import replace
 
 from jupyter_tb_hpc.errors import UnavailableError
-from jupyter_tb_hpc.schedulers.base import Job, Scheduler
+from jupyter_tb_hpc.schedulers.slurm import Slurm, make_job
 
 
-class InProcessScheduler(Scheduler):
+class InProcessScheduler(Slurm):
     def __init__(self):
-        self.jobs, self.steps, self.questions, self.is_down = {}, [], 0, False
-        self.attempt, self.no_steps = "0", None
+        self.jobs = {}
+        self.steps = []
+        self.questions = 0
+        self.is_down = False
+        self.attempt = "0"
+        self.no_steps = None
+        self._facts = {}
 
-    def set(self, job_id, state, **more):
-        known = self.jobs.get(job_id) or Job(job_id, job_id, state, os.getuid(), ("cn1",))
-        self.jobs[job_id] = replace(known, state=state, **more)
+    def set(self, job_id, state, **facts):
+        """Put a job into a state. Facts that were given earlier stay."""
+        usual = {"number": job_id, "uid": os.getuid(), "nodes": ("cn1",)}
+        self._facts[job_id] = self._facts.get(job_id, usual) | facts
+        self.jobs[job_id] = make_job(job_id, state, **self._facts[job_id])
 
     def _answer(self):
         self.questions += 1
@@ -30,7 +36,7 @@ class InProcessScheduler(Scheduler):
 
     async def find(self, job_id):
         self._answer()
-        return self.jobs.get(job_id) or Job(job_id, job_id, "UNKNOWN")
+        return self.jobs.get(job_id) or self.unknown_job(job_id)
 
     async def attempt_of(self, job):
         return self.attempt

@@ -12,6 +12,7 @@ from jupyter_tb_hpc.jobs.listing import JobList
 from jupyter_tb_hpc.logdirs.resolve import RootPolicy
 from jupyter_tb_hpc.portable.keeping.keeper import Keeper
 from jupyter_tb_hpc.portable.logtree.sources import LogSources
+from jupyter_tb_hpc.schedulers import JOB_VARIABLE
 
 from ..support.events import append, curve, write_run
 
@@ -31,8 +32,9 @@ def server(serve, tmp_path, monkeypatch):
         )
 
     server.run = run
+    policy = RootPolicy(str(tmp_path), [], job_variable=JOB_VARIABLE)
     server.list = lambda pattern="": JobList(
-        server.queue, pattern, RootPolicy(str(tmp_path), []), lambda: dict(os.environ)
+        server.queue, pattern, policy, lambda: dict(os.environ)
     )
     return server
 
@@ -128,7 +130,7 @@ async def test_a_large_array_is_counted_whole_and_hides_no_other_job(server):
         server.scheduler.set(f"7_{task}", "PENDING", nodes=())
     server.scheduler.set("8", "PENDING", nodes=())
     answer = await server.list().describe()
-    assert answer["arrays"] == [{"id": "7", "state": "PENDING", "tasks": 1500}]
+    assert answer["arrays"] == [{"id": "7", "state": "PENDING", "phase": "waiting", "tasks": 1500}]
     assert (answer["jobs"][-1]["id"], answer["omitted"]) == ("8", 1300)
 
 

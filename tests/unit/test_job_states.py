@@ -7,7 +7,7 @@ from jupyter_tb_hpc.environments.catalog import EnvironmentCatalog
 from jupyter_tb_hpc.errors import NotAllowedError, RefusedError
 from jupyter_tb_hpc.logdirs.resolve import RootPolicy
 from jupyter_tb_hpc.portable import wire
-from jupyter_tb_hpc.schedulers.base import ENDINGS
+from jupyter_tb_hpc.schedulers.slurm import STATES
 
 pytestmark = pytest.mark.anyio
 
@@ -23,7 +23,7 @@ async def test_a_pending_task_waits_and_then_reads_the_path_with_its_number(serv
     assert launch.memory_limit == 5
 
 
-@pytest.mark.parametrize("state", ENDINGS)
+@pytest.mark.parametrize("state", [state for state, meaning in STATES.items() if meaning.cause])
 async def test_each_ending_is_told_and_saved(serve, state):
     server = serve()
     server.scheduler.set("7", "RUNNING")

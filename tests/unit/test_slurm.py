@@ -1,18 +1,55 @@
 """What is asked of Slurm's commands, and read from them, where a test cluster cannot show it."""
 
+import re
 import subprocess
 
 import pytest
 
 from jupyter_tb_hpc.errors import RefusedError
-from jupyter_tb_hpc.schedulers.slurm import FIELD, ROW, Slurm, parse_jobs
+from jupyter_tb_hpc.schedulers.slurm import FIELD, ROW, STATES, Slurm, parse_jobs
 from jupyter_tb_hpc.schedulers.steps import STATUS_LINE, harmless
 
-from ..support.system import script
+from ..support.system import REPOSITORY, script
 
 
 def row(job="7", state="RUNNING", name="train"):
     return FIELD.join([job, "7", "5", state, "cn1", "1:00", "N/A", "None", name, "/w"]) + f"{ROW}\n"
+
+
+def test_only_schedulers_knows_slurms_words():
+    states = "|".join(STATES)
+    words = re.compile(rf"""(?i:slurm|\b(squeue|srun|sacct|sbatch|scancel)\b)|["']({states})["']""")
+    package = REPOSITORY / "jupyter_tb_hpc"
+    sources = [*package.rglob("*.py"), *(REPOSITORY / "labextension/src").rglob("*.ts*")]
+    # `keep` and the worker run on a node, without the rest. The API's types are generated.
+    exempt = {"schedulers", "portable", "openapi.d.ts"}
+    lines = {
+        line.strip()
+        for path in sources
+        if exempt.isdisjoint(path.relative_to(REPOSITORY).parts)
+        for line in path.read_text().splitlines()
+        if words.search(line)
+    }
+    assert lines == {
+        "slurm = Bool(",  # the option, and the wiring that reads it
+        "from .schedulers.slurm import Slurm",
+        "scheduler = Slurm(options.slurm, variables)",
+    }
+
+
+@pytest.mark.parametrize(
+    ("state", "phase"),
+    [
+        ("PENDING", "waiting"),
+        ("RUNNING", "running"),
+        ("SUSPENDED", "paused"),
+        ("COMPLETING", "ending"),
+        ("TIMEOUT", "ended"),
+    ],
+)
+def test_a_job_keeps_slurms_state_and_gets_a_neutral_phase(state, phase):
+    (job,) = parse_jobs(row(state=state))
+    assert (job.state, job.phase.value, job.reason) == (state, phase, "")
 
 
 def test_a_job_name_may_hold_any_printable_character():

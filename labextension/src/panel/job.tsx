@@ -6,21 +6,23 @@ import { ActionButton, LogdirFacts, RowButton } from '../parts';
 import { ageText, nameOf } from '../text';
 import { ISectionProps, ShortList } from './section';
 
-const FRESH_LOOK = 60; // seconds; after that, a last write that a look saw may be long overtaken
+/** Seconds after which the write times from a search of a node are too old to show. */
+const FRESH_LOOK = 60;
 
 interface IRowProps extends ISectionProps {
   look: (job: Job) => void;
 }
 
-function JobState({ state, count }: { state: string; count?: number }) {
+function JobState({ state, phase, count }: Pick<Job, 'state' | 'phase'> & { count?: number }) {
   const words = state.toLowerCase().replace(/_/g, ' ');
   return (
-    <span className="tbhpc-state" data-state={state === 'RUNNING' ? 'running' : 'asleep'}>
+    <span className="tbhpc-state" data-state={phase === 'running' ? 'running' : 'asleep'}>
       {count ? `${count} ${words}` : words.charAt(0).toUpperCase() + words.slice(1)}
     </span>
   );
 }
 
+/** One row for a whole array, which expands to its tasks. */
 export function ArrayRow(
   props: IRowProps & { first: Job; tasks: Job[]; counts: JobListing['arrays'] }
 ) {
@@ -36,8 +38,8 @@ export function ArrayRow(
           <span className="tbhpc-quiet">{trans.__('Array %1', array)}</span>
         </span>
         <span className="tbhpc-facts">
-          {props.counts.map(({ state, tasks }) => (
-            <JobState key={state} state={state} count={tasks} />
+          {props.counts.map(({ state, phase, tasks }) => (
+            <JobState key={state} state={state} phase={phase} count={tasks} />
           ))}
         </span>
         <button
@@ -63,6 +65,7 @@ export function ArrayRow(
   );
 }
 
+/** A job or task, with the logs that were found for it. */
 export function JobRow(props: IRowProps & { job: Job }) {
   const { context, job, open, look } = props;
   const { trans } = context;
@@ -89,15 +92,15 @@ export function JobRow(props: IRowProps & { job: Job }) {
           ) : (
             <span>{job.nodes[0]}</span>
           )}
-          {job.state === 'RUNNING' && /^\d/.test(job.time_left) && (
+          {job.phase === 'running' && /^\d/.test(job.time_left) && (
             <span>{trans.__('%1 left', job.time_left)}</span>
           )}
-          <JobState state={job.state} />
+          <JobState state={job.state} phase={job.phase} />
         </span>
         {job.can_look && (
           <ActionButton onClick={() => look(job)}>{trans.__('Find logs')}</ActionButton>
         )}
-        {scratch && job.state !== 'COMPLETING' && (
+        {scratch && job.phase !== 'ending' && (
           <ActionButton onClick={() => open({ logdirs: [scratch], job: job.id, node })}>
             {trans.__('Open scratch')}
           </ActionButton>

@@ -7,7 +7,7 @@ import { ageText } from '../text';
 import { ArrayRow, JobRow } from './job';
 import { ISectionProps, ShortList } from './section';
 
-/** The server answers from memory, and asks Slurm far less often. */
+/** The server answers from memory, and asks the scheduler far less often. */
 function interval(answer: JobListing): number {
   if (!answer.available) {
     return Infinity;
@@ -15,16 +15,20 @@ function interval(answer: JobListing): number {
   return answer.searching ? 1000 : 5000;
 }
 
+type Group = [Job, ...Job[]];
+
 /** Each job by itself, and the tasks of each array together, in the place of its first. */
-export function byArray(jobs: Job[]): Job[][] {
-  const groups = new Map<string, Job[]>();
+export function byArray(jobs: Job[]): Group[] {
+  const groups = new Map<string, Group>();
   for (const job of jobs) {
-    const key = job.array ? `${job.array}_` : job.id;
-    groups.set(key, [...(groups.get(key) ?? []), job]);
+    const key = job.array ? `array ${job.array}` : job.id;
+    const group = groups.get(key);
+    groups.set(key, group ? [...group, job] : [job]);
   }
   return [...groups.values()];
 }
 
+/** The panel's section of jobs. It is absent where there is no scheduler. */
 export function JobList(props: ISectionProps & { onRefusal: (error: unknown) => void }) {
   const { api, trans } = props.context;
   const [answer, askAgain] = usePolled(api.jobs, interval, props.isShown);
@@ -37,11 +41,20 @@ export function JobList(props: ISectionProps & { onRefusal: (error: unknown) => 
   }
   const rowProps = { ...props, look: (job: Job) => update(api.lookInJob(job.id)) };
   const notices = [answer.error, answer.jobs.length > 0 && answer.notice];
+  const rows = byArray(answer.jobs).map(tasks => {
+    const [first] = tasks;
+    if (!first.array) {
+      return <JobRow key={first.id} {...rowProps} job={first} />;
+    }
+    const counts = answer.arrays.filter(count => count.id === first.array);
+    const key = `array ${first.array}`;
+    return <ArrayRow key={key} {...rowProps} first={first} tasks={tasks} counts={counts} />;
+  });
 
   return (
     <section aria-busy={answer.searching}>
       <header>
-        <h2>{trans.__('Your Slurm jobs')}</h2>
+        <h2>{trans.__('Your %1 jobs', answer.scheduler)}</h2>
         <span className="tbhpc-quiet">
           {answer.age !== null && trans.__('As of %1', ageText(answer.age, trans))}
         </span>
@@ -58,27 +71,7 @@ export function JobList(props: ISectionProps & { onRefusal: (error: unknown) => 
       {!answer.error && !answer.jobs.length && (
         <p className="tbhpc-nothing">{trans.__('You have no running or waiting jobs.')}</p>
       )}
-      <ShortList
-        limit={4}
-        trans={trans}
-        rows={byArray(answer.jobs).flatMap(tasks =>
-          tasks
-            .slice(0, 1)
-            .map(first =>
-              first.array ? (
-                <ArrayRow
-                  key={`${first.array}_`}
-                  {...rowProps}
-                  first={first}
-                  tasks={tasks}
-                  counts={answer.arrays.filter(count => count.id === first.array)}
-                />
-              ) : (
-                <JobRow key={first.id} {...rowProps} job={first} />
-              )
-            )
-        )}
-      />
+      <ShortList limit={4} trans={trans} rows={rows} />
       {answer.omitted > 0 && (
         <p className="tbhpc-quiet">
           {trans._n(
