@@ -56,7 +56,8 @@ def parse_flags(args: list[str]) -> dict[str, str | None]:
         match = FLAG.fullmatch(word)
         if match is None:
             raise RefusedError(f"{word!r} is not a flag. Write flags as --name=value.")
-        name, value = full_name(match[1]), match[2]
+        name = full_name(match[1])
+        value = match[2]
         if value is None and name not in SWITCHES and words:
             is_value = not FLAG.fullmatch(words[0]) or (name in SOURCES and words[0][1] != "-")
             value = words.pop(0) if is_value else None

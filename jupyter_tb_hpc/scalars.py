@@ -70,7 +70,8 @@ def load_scalars(
     on_progress: Callable[[Progress], None] = lambda _: None,
 ) -> Scalars:
     logs = load_logs(logdirs, on_progress)
-    names, patterns = listed(runs), listed(tags)
+    names = listed(runs)
+    patterns = listed(tags)
     selection = Selection.of(logs.runs(superseded), names, patterns, Steps())
     notes = [*logs.warnings, *unmatched(logs, names, patterns, superseded)]
     beside = [n for n in logs.runs() if not fits(n, names) and fits(LABEL.sub("", n), names)]
@@ -127,21 +128,31 @@ def read_scalars(
     paths = [logdirs] if isinstance(logdirs, str | os.PathLike) else logdirs
     try:
         scalars = load_scalars(paths, runs, tags, superseded)
-        total, series = scalars.selection.total, scalars.selection.series
+        total = scalars.selection.total
+        series = scalars.selection.series
         run_names = list(series)
         tag_names = sorted({key.tag for _, keys in series.values() for key in keys})
         run_codes, tag_codes = (
             {n: i for i, n in enumerate(names)} for names in (run_names, tag_names)
         )
-        run, tag = np.empty(total, np.int32), np.empty(total, np.int32)
-        step, wall_time, value = np.empty(total, np.int64), np.empty(total), np.empty(total)
-        end, known, codes = 0, None, np.zeros(0, np.int32)
+        run = np.empty(total, np.int32)
+        tag = np.empty(total, np.int32)
+        step = np.empty(total, np.int64)
+        wall_time = np.empty(total)
+        value = np.empty(total)
+        end = 0
+        known = None
+        codes = np.zeros(0, np.int32)
         for batch in scalars.batches():
             if batch.tags is not known:
-                known, codes = batch.tags, np.array([tag_codes.get(t, -1) for t in batch.tags])
+                known = batch.tags
+                codes = np.array([tag_codes.get(t, -1) for t in batch.tags])
             own = slice(end, end := end + len(batch.step))
-            run[own], tag[own] = run_codes[batch.run], codes[batch.tag]
-            step[own], wall_time[own], value[own] = batch.step, batch.wall_time, batch.value
+            run[own] = run_codes[batch.run]
+            tag[own] = codes[batch.tag]
+            step[own] = batch.step
+            wall_time[own] = batch.wall_time
+            value[own] = batch.value
     except UnavailableError as error:
         raise OSError(str(error)) from None
     except RefusedError as error:

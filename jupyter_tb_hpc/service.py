@@ -42,7 +42,9 @@ class Service:
         on_change: Callable[[Board, str], None],
         records: str | None = None,
     ) -> None:
-        self.options, self.root, self.base_url = options, root, base_url
+        self.options = options
+        self.root = root
+        self.base_url = base_url
         self.browser_origin: str | None = None  # where users reach us, once one has
         self.ports = AskedPorts()
         self.runtime = RuntimeDirectory()

@@ -27,7 +27,8 @@ def check(value: object, schema: Schema, subject: str) -> None:
 
 def sentence_for(error: ValidationError, schema: Schema, subject: str) -> str:
     if error.path:
-        schema, subject = schema["properties"][error.path[0]], repr(error.path[0])
+        schema = schema["properties"][error.path[0]]
+        subject = repr(error.path[0])
     found: Any = error.instance
     if refusal := schema.get("refusals", {}).get(error.validator):
         return str(refusal).replace("{count}", str(len(found)))

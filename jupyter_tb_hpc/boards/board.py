@@ -7,8 +7,8 @@ from typing import Literal
 from ..launch.process import WorkerProcess
 from ..portable.logtree.failures import unanswered_warning
 from ..portable.wire import CopyState, Progress, Status
+from .copies import UNKNOWN
 from .following import says_never_ran
-from .mirror import UNKNOWN
 from .record import Record
 from .spec import Spec
 
@@ -18,7 +18,7 @@ NOT_KEEPING = "The job's logs are not being kept. Restart the board before the j
 
 @dataclass(frozen=True)
 class Description:
-    """The `Board` of docs/openapi.yaml."""
+    """The `Board` of docs/openapi.yaml, which calls a board's copy its mirror."""
 
     id: int
     url: str
@@ -68,11 +68,12 @@ class Board:
     status: Status | None = None  # that worker's latest report
     script_id: str = ""
     is_silent: bool = False
-    # Warnings by origin, so that each replaces only its own.
+    # Warnings are kept apart by origin, so that news from one origin replaces only its own.
     log_warnings: tuple[str, ...] = ()
     request_warnings: tuple[str, ...] = ()
     store_warning: str | None = None
-    copy: CopyState | None = None  # by its own worker while that copies, else by the folder
+    # How the copy stands: as the worker reports while it copies, and else as the marks say.
+    copy_report: CopyState | None = None
 
     @property
     def spec(self) -> Spec:
@@ -93,14 +94,13 @@ class Board:
 
     @property
     def is_mirroring(self) -> bool:
-        """Whether it is meant to be."""
-        return bool(self.record.mirror) and not self.record.job_ending
+        """Whether the board has the task of copying its job's logs, even if that is paused."""
+        return bool(self.record.copy) and not self.record.job_ending
 
     @property
     def has_worker_in_job(self) -> bool:
-        return self.is_active and bool(
-            self.worker and self.worker.is_in_job and self.worker.is_alive
-        )
+        worker = self.worker
+        return self.is_active and worker is not None and worker.is_in_job and worker.is_alive
 
     @property
     def can_restart(self) -> bool:
@@ -110,31 +110,37 @@ class Board:
 
     @property
     def mirror_state(self) -> str | None:
-        if not self.record.mirror:
-            return self.status.copy_state if self.status and self.state == "running" else None
+        """How the board's own copy stands, or else how the copies stand that it reads."""
+        if not self.record.copy:
+            return self._current_status.copy_state
         if says_never_ran(self.record.job_ending):
             return None
-        state = self.copy.state if self.copy else UNKNOWN
+        state = self.copy_report.state if self.copy_report else UNKNOWN
         if self.record.job_ending:
             return "complete" if state == "complete" else "incomplete"
         return "copying" if state == "copying" and not self.silence else "paused"
 
     @property
-    def mirror_age(self) -> float | None:
-        """For a board that reads copies made by others: how old `mirror_state` is, in seconds."""
-        as_of = self.status.copy_state_as_of if self.status and self.state == "running" else None
-        return None if self.record.mirror or as_of is None else max(0, time.time() - as_of)
+    def copy_age(self) -> float | None:
+        """How many seconds ago a board that reads others' copies last checked their state."""
+        as_of = self._current_status.copy_state_as_of
+        return None if self.record.copy or as_of is None else max(0, time.time() - as_of)
+
+    @property
+    def _current_status(self) -> Status:
+        """The worker's report while the board runs, and else an empty one."""
+        return self.status if self.status and self.state == "running" else Status()
 
     @property
     def _copy_warnings(self) -> list[str | None]:
         ending = self.record.job_ending
-        if not self.record.mirror:
+        if not self.record.copy:
             return [self.record.script_copies_gap] if ending else []
-        if not self.copy or self.mirror_state in (None, "complete"):
+        if not self.copy_report or self.mirror_state in (None, "complete"):
             return []
         if ending or self.has_worker_in_job or self.mirror_state == "copying":
-            return [ending, self.copy.warning]
-        return [] if self.is_active else [NOT_KEEPING, self.copy.warning]
+            return [ending, self.copy_report.warning]
+        return [] if self.is_active else [NOT_KEEPING, self.copy_report.warning]
 
     @property
     def output(self) -> str:
@@ -142,6 +148,7 @@ class Board:
 
     @property
     def silence(self) -> str | None:
+        """What to tell the user while the worker does not answer."""
         if not self.is_silent or self.state != "running":
             return None
         cause = "It is suspended, or hangs"
@@ -165,7 +172,8 @@ class Board:
 
     def describe(self, url: str) -> Description:
         worker = self.worker if self.is_active and self.worker and self.worker.is_alive else None
-        status = self.status if self.state == "running" and self.status else Status()
+        status = self._current_status
+        unanswered = status.unanswered and unanswered_warning(status.unanswered)
         spec = self.spec
         return Description(
             id=spec.id,
@@ -186,9 +194,9 @@ class Board:
             memory_bytes=worker.usage.memory_bytes if worker else None,
             cpu_percent=worker.usage.cpu_percent if worker else None,
             opened=self.record.opened,
-            mirror=self.record.mirror,
+            mirror=self.record.copy,
             mirror_state=self.mirror_state,
-            mirror_age=self.mirror_age,
+            mirror_age=self.copy_age,
             job_ending=self.record.job_ending,
             can_restart=self.can_restart,
             empty=status.empty,
@@ -201,6 +209,5 @@ class Board:
             attempts=status.attempts,
             writers=status.writers,
             thinned_above=status.thinned_above,
-            unresponsive=self.silence
-            or (status.unanswered and unanswered_warning(status.unanswered)),
+            unresponsive=self.silence or unanswered,
         )

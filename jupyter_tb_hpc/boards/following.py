@@ -9,7 +9,7 @@ from ..portable import wire
 from ..schedulers import SCHEDULER_NAME
 from ..schedulers.base import Ending, Job, Phase
 from ..schedulers.queue import JobQueue
-from . import mirror
+from . import copies
 from .news import JobNamed, Listener, Starting
 
 FIRST_POLL = 1.0
@@ -43,7 +43,8 @@ class JobFollower:
     """
 
     def __init__(self, queue: JobQueue) -> None:
-        self._queue, self._scheduler = queue, queue.scheduler
+        self._queue = queue
+        self._scheduler = queue.scheduler
 
     async def wait_for(
         self, job_id: str, copy: str | None, tell: Listener, last: Job | None = None
@@ -71,7 +72,7 @@ class JobFollower:
                 elif awaited_attempt is None:
                     awaited_attempt = await self._scheduler.attempt_of(job)
                     if copy:
-                        await mirror.await_start(copy, awaited_attempt)
+                        await copies.await_start(copy, awaited_attempt)
                 last = job
                 tell(Starting(job.sentence))
             await asyncio.sleep(pause)
@@ -83,7 +84,7 @@ class JobFollower:
         if not copy:
             return wire.InJob(str(job.number))
         attempt = await self._scheduler.attempt_of(job)
-        await mirror.await_start(copy, attempt)
+        await copies.await_start(copy, attempt)
         return wire.InJob(str(job.number), copy, attempt)
 
     async def close_copy(self, job: Job, copy: str | None, was_followed: bool) -> None:
@@ -91,14 +92,14 @@ class JobFollower:
         if not copy:
             return
         if not was_followed and job.ending is not Ending.NODE_LOST:
-            await mirror.note_unwatched_end(copy, is_certain=job.ending is not Ending.UNKNOWN)
+            await copies.note_unwatched_end(copy, is_certain=job.ending is not Ending.UNKNOWN)
         if job.has_never_run:
-            await mirror.note_end(copy, FIRST_ATTEMPT, has_run=False)
+            await copies.note_end(copy, FIRST_ATTEMPT, has_run=False)
             return
         attempt = await self._scheduler.attempt_of(job) if job.is_remembered else ""
         if attempt or was_followed:
             has_run = job.ending is not Ending.CANCELLED or bool(job.nodes)
-            await mirror.note_end(copy, attempt, has_run)
+            await copies.note_end(copy, attempt, has_run)
 
     async def still_runs(self, job: Job) -> bool:
         """Whether `job` surely outlives a step that just ended, as steps may end first."""

@@ -13,18 +13,22 @@ class WorkerMonitor:
     """Launches one worker, holds it to its limits of time and memory, and passes on its news."""
 
     def __init__(self, worker: WorkerProcess, launch: wire.Launch, tell: Listener) -> None:
-        self._worker, self._limit, self._tell = worker, launch.memory_limit, tell
+        self._worker = worker
+        self._limit = launch.memory_limit
+        self._tell = tell
         self._cause: str | None = None
-        self.is_ready = self._is_silent = False
+        self.is_ready = False
+        self._is_silent = False
         self._socket = launch.place.socket if isinstance(launch.place, wire.Here) else None
-        self.has_lost_socket = False  # to a cleaner of /tmp
+        self.has_lost_socket = False  # deleted by a cleaner of /tmp
         tell(WorkerStarted(worker))
         worker.on_message = self._receive
         worker.launch(launch)
 
     async def until_end(self, start_timeout: float) -> str:
-        """Returns why the worker can serve no longer."""
-        worker, deadline = self._worker, time.monotonic() + start_timeout
+        """Watch the worker until it can serve no longer, and return why."""
+        worker = self._worker
+        deadline = time.monotonic() + start_timeout
         try:
             while worker.is_alive:
                 worker.measure()

@@ -1,4 +1,12 @@
-"""The part of a board that is saved, and its form in a file."""
+"""The part of a board that is saved, and its form in a file:
+
+    {"version": 1, "logdirs": ["/scratch/logs"], "names": [], "args": [], "environment": null,
+     "job": null, "node": null, "opened": 1798200000.0, "stopped": false, "mirror": null,
+     "job_ending": null, "name": "Sweep", "view": "#timeseries"}
+
+The key "mirror" holds the record's `copy`. The fields in `OPTIONAL` are absent unless they are
+set, and unknown fields are kept. This format may not change without a migration.
+"""
 
 import time
 from dataclasses import dataclass, field, replace
@@ -45,7 +53,7 @@ class Record:
     spec: Spec
     opened: float = field(default_factory=time.time)
     stopped: bool = False
-    mirror: str | None = None
+    copy: str | None = None  # the folder where the board keeps its job's logs
     job_ending: str | None = None  # kept because the scheduler forgets within minutes
     job_name: str | None = None
     name: str | None = None  # the title that the user chose
@@ -58,25 +66,28 @@ class Record:
     def title(self) -> str:
         return self.name or self.spec.title_for(self.job_name)
 
-    def rebased(self, known: "Record", current: "Record") -> "Record":
-        """With what another server has saved since `known`, unless we have news."""
-        shared = "mirror", "job_ending", *OPTIONAL
-        untouched = [key for key in shared if vars(self)[key] == vars(known)[key]]
-        return replace(self, **{key: vars(current)[key] for key in untouched})
+    def rebased(self, baseline: "Record", saved: "Record") -> "Record":
+        """Take on what another server has saved, in the fields that we left as in `baseline`."""
+        shared = ["copy", "job_ending", *OPTIONAL]
+        untouched = [key for key in shared if getattr(self, key) == getattr(baseline, key)]
+        return replace(self, **{key: getattr(saved, key) for key in untouched})
 
     def as_json(self, earlier: dict[str, Any] | None = None) -> dict[str, Any]:
-        """With what a later release of this format added to its `earlier` form."""
-        rest = {key: value for key, value in vars(self).items() if key != "spec"}
-        saved = {**(earlier or {}), "version": VERSION, **self.spec.as_json(), **rest}
+        """The record's saved form. It keeps what a later release added to the `earlier` form."""
+        own = {key: value for key, value in vars(self).items() if key != "spec"}
+        own["mirror"] = own.pop("copy")
+        saved = {**(earlier or {}), "version": VERSION, **self.spec.as_json(), **own}
         return {key: value for key, value in saved.items() if value or key not in OPTIONAL}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Record":
-        """Raises `RefusedError` if `saved` has another shape."""
+        """Read a saved record. Raises `RefusedError` if it has another shape."""
         check(saved, SAVED, "It")
-        logdirs, names, args = (tuple(saved[key]) for key in ("logdirs", "names", "args"))
+        logdirs = tuple(saved["logdirs"])
+        names = tuple(saved["names"])
         if len(names) not in (0, len(logdirs)):
             raise RefusedError("'names' must have one entry for each of 'logdirs'.")
+        args = tuple(saved["args"])
         spec = Spec(logdirs, names, args, saved["environment"], saved["job"], saved["node"])
-        rest = (saved.get(key) for key in ("mirror", "job_ending", *OPTIONAL))
-        return cls(spec, saved["opened"], saved["stopped"], *rest)
+        same_keys = {key: saved.get(key) for key in ("job_ending", *OPTIONAL)}
+        return cls(spec, saved["opened"], saved["stopped"], copy=saved["mirror"], **same_keys)

@@ -11,7 +11,7 @@ def needs_other_flags(record: Record, error: str | None) -> bool:
 
     None can take the place of a board that keeps a job's logs, since the copy belongs to its id.
     """
-    if not record.spec.args or record.mirror or record.job_ending:
+    if not record.spec.args or record.copy or record.job_ending:
         return False
     return error is not None and error.startswith(FLAG_REFUSALS)
 

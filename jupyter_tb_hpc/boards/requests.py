@@ -94,7 +94,9 @@ class RequestReader:
     def __init__(
         self, policy: RootPolicy, environments: EnvironmentCatalog, scheduler: Scheduler
     ) -> None:
-        self._policy, self._environments, self._scheduler = policy, environments, scheduler
+        self._policy = policy
+        self._environments = environments
+        self._scheduler = scheduler
 
     async def read(self, body: object, variables: Mapping[str, str] = os.environ) -> Request:
         """Turn a request's JSON into a `Request`. `variables` are those that its paths may use."""

@@ -2,7 +2,10 @@
 
 Several servers on several nodes share a home over NFS, so there are no locks and no process
 ids, and a file is replaced in one step. A file that we cannot read is never touched: it may be
-a newer release's.
+a newer release's. The files are `tb-hpc/boards/<id>.json` in Jupyter's data directory.
+
+Boards are listed from memory. One `stat` of the folder tells whether another server has changed
+it, and then new files are read in the background, the newest first.
 """
 
 import asyncio
@@ -24,7 +27,7 @@ from .record import VERSION, Record
 
 FILE_NAME = re.compile(r"([0-9]+)\.json")
 TIMEOUT = 2.0
-PATIENCE = 1.5  # with a listing; then the records read so far will do
+LISTING_WAIT = 1.5  # then a listing goes out with the records that have been read so far
 RELIST_INTERVAL = 60.0  # where times are cached, a change may not show
 THREADS = 32
 
@@ -57,23 +60,22 @@ class RecordStore:
         return await in_thread(lambda: self._load(board_id), self.directory, TIMEOUT)
 
     def records(self) -> dict[int, Record]:
-        """Those that have been read or saved. This touches no file."""
+        """The records that have been read or saved. This touches no file."""
         return {board_id: saved.record for board_id, saved in self._cache.copy().items()}
 
     async def catch_up(self, patiently: bool = False) -> None:
         """Learn what other servers have saved or deleted. With many, the oldest come later."""
         if self._catching_up is None or self._catching_up.done():
             work = in_thread(self._read_changes, self.directory, None, place="listing")
-            self._catching_up, self._patient_until = (
-                in_background(work),
-                time.monotonic() + PATIENCE,
-            )
+            self._catching_up = in_background(work)
+            self._patient_until = time.monotonic() + LISTING_WAIT
         left = None if patiently else max(0, self._patient_until - time.monotonic())
-        for done in (await asyncio.wait([self._catching_up], timeout=left))[0]:
-            done.result()
+        done, _ = await asyncio.wait([self._catching_up], timeout=left)
+        for reading in done:
+            reading.result()  # raises its error, if it had one
 
     def _read_changes(self) -> None:
-        """Costs one call while the folder is unchanged, and otherwise reads only new files."""
+        """This costs one call while the folder is unchanged, and otherwise reads only new files."""
         known = {*self._cache.copy(), *self.problems.copy()}
         try:
             stat = os.stat(self.directory)
@@ -96,8 +98,9 @@ class RecordStore:
         self._for_each(sorted(modified, key=lambda board_id: -modified[board_id]), self._load)
 
     def _for_each(self, ids: Iterable[int], work: Callable[[int], T]) -> dict[int, T]:
-        """In several threads if the home is slow, and about in order. Failures are left out."""
-        pool, results = Pool(THREADS), {}
+        """Do `work` for each id, in several threads if the home is slow. Failures are left out."""
+        pool = Pool(THREADS)
+        results = {}
 
         def submit(board_id: int) -> None:
             def then(result: T | Exception) -> None:
@@ -111,12 +114,12 @@ class RecordStore:
         pool.drain()
         return results
 
-    async def save(self, record: Record, known: Record | None = None) -> str | None:
-        """Where `record` says what `known` did, another server's changes stay.
+    async def save(self, record: Record, baseline: Record | None = None) -> str | None:
+        """Save a record. Where it does not differ from `baseline`, another server's changes stay.
 
         Returns why the record could not be saved, or None.
         """
-        return await self._change(lambda: self._write(record, known))
+        return await self._change(lambda: self._write(record, baseline))
 
     async def delete(self, board_id: int) -> None:
         def remove() -> None:
@@ -174,11 +177,11 @@ class RecordStore:
         self._cache[board_id] = SavedFile(version, saved, record)
         return self._cache[board_id]
 
-    def _write(self, record: Record, known: Record | None) -> None:
+    def _write(self, record: Record, baseline: Record | None) -> None:
         board_id = record.spec.id
         before = self._read(board_id)
-        if before and known:
-            record = record.rebased(known, before.record)
+        if before and baseline:
+            record = record.rebased(baseline, before.record)
         saved = record.as_json(before.fields if before else None)
         os.makedirs(self.directory, mode=0o700, exist_ok=True)
         descriptor, draft = tempfile.mkstemp(dir=self.directory, prefix=".draft-")

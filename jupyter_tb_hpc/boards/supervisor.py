@@ -16,7 +16,7 @@ from ..logdirs.resolve import RootPolicy
 from ..options import Options
 from ..portable import wire
 from ..schedulers import JOB_PLACEHOLDER
-from . import mirror
+from . import copies
 from .following import JobFollower, ending_of, says_never_ran
 from .monitor import WorkerMonitor
 from .news import JobEnded, Listener, Starting
@@ -47,8 +47,11 @@ class Supervisor:
         policy: RootPolicy,
         follower: JobFollower,
     ) -> None:
-        self._options, self._launcher, self._runtime = options, launcher, runtime
-        self._policy, self._follower = policy, follower
+        self._options = options
+        self._launcher = launcher
+        self._runtime = runtime
+        self._policy = policy
+        self._follower = follower
 
     async def run(self, record: Record, tell: Listener) -> wire.Failed | JobEnded:
         """Serve the board until it fails, or until its job ends, unless the record knows that."""
@@ -66,13 +69,13 @@ class Supervisor:
 
     async def _run_after_job(self, record: Record, ending: str, tell: Listener) -> wire.Failed:
         """Serve whatever copy there is of the job's logs."""
-        if record.mirror and await mirror.holds_logs(record.mirror):
-            return await self._run_here(record, [record.mirror], [], tell)
+        if record.copy and await copies.holds_logs(record.copy):
+            return await self._run_here(record, [record.copy], [], tell)
         if record.script_copies:
             return await self._run_here(record, record.script_copies, [], tell)
         if says_never_ran(ending):
             return wire.Failed(ending)
-        return wire.Failed(f"{ending} {NOTHING_COPIED if record.mirror else NO_COPY}")
+        return wire.Failed(f"{ending} {NOTHING_COPIED if record.copy else NO_COPY}")
 
     async def _launch_for(
         self,
@@ -81,7 +84,8 @@ class Supervisor:
         names: Sequence[str],
         place: wire.Here | wire.InJob,
     ) -> wire.Launch:
-        options, number = self._options, None
+        options = self._options
+        number = None
         limits = [options.memory_limit]
         if isinstance(place, wire.InJob):
             number = place.number
@@ -129,11 +133,12 @@ class Supervisor:
         SIGTERM may be a job's end or only a warning. So a worker goes on until no process of the
         job is left on its node. If the job then still runs, another worker is started.
         """
-        spec, follower = record.spec, self._follower
-        job = await follower.wait_for(job_id, record.mirror, tell)
+        spec = record.spec
+        follower = self._follower
+        job = await follower.wait_for(job_id, record.copy, tell)
         was_followed = not job.has_ended
         while not job.has_ended:
-            place = await follower.place_in(job, record.mirror)
+            place = await follower.place_in(job, record.copy)
             launch = await self._launch_for(record, spec.logdirs, spec.names, place)
             node = job.chosen_node(spec.node) or job.nodes[0]
             worker = await self._launcher.start_in_job(spec.environment, job, node)
@@ -146,6 +151,6 @@ class Supervisor:
             has_left = monitor.is_ready and worker.step_status == 128 + signal.SIGTERM
             if not has_left and await follower.still_runs(job):
                 return wire.Failed(f"{cause} Job {job.id} is not affected.")
-            job = await follower.wait_for(job_id, record.mirror, tell, job)
-        await follower.close_copy(job, record.mirror, was_followed)
+            job = await follower.wait_for(job_id, record.copy, tell, job)
+        await follower.close_copy(job, record.copy, was_followed)
         return JobEnded(ending_of(job))

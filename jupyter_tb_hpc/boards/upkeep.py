@@ -9,9 +9,9 @@ from ..blocking import in_background
 from ..errors import RefusedError
 from ..schedulers.base import Ending
 from .board import Board
+from .copies import UNKNOWN
 from .following import JobFollower, ending_of
 from .manager import BoardManager
-from .mirror import UNKNOWN
 from .store import RecordStore
 
 INTERVAL = 2.0
@@ -20,18 +20,23 @@ LOOKUPS_EACH_TIME = 10
 
 
 def needs_review(board: Board) -> bool:
+    """Whether a board's job or copy may have changed with no worker there to report it."""
     if not board.spec.job or board.has_worker_in_job:
         return False
     if not board.record.job_ending:
         return True
-    return bool(board.record.mirror) and (board.copy is None or board.copy.state == UNKNOWN)
+    return bool(board.record.copy) and (
+        board.copy_report is None or board.copy_report.state == UNKNOWN
+    )
 
 
 class JobUpkeep:
     """Works once when Jupyter starts, and later only while somebody asks about boards."""
 
     def __init__(self, boards: BoardManager, store: RecordStore, follower: JobFollower) -> None:
-        self._boards, self._store, self._follower = boards, store, follower
+        self._boards = boards
+        self._store = store
+        self._follower = follower
         self._work: asyncio.Future[None] | None = None
         self._starting: asyncio.Future[None] | None = None
         self._began = -math.inf
@@ -44,7 +49,8 @@ class JobUpkeep:
             if not await self._follower.has_scheduler():
                 return
             await self._store.catch_up(patiently=True)
-        for board in (await self._boards.listing())[0]:
+        boards, _ = await self._boards.listing()
+        for board in boards:
             if board.is_mirroring and board.state == "asleep":
                 with contextlib.suppress(RefusedError):
                     # If the scheduler does not answer, the board itself will wait for it.
@@ -55,10 +61,11 @@ class JobUpkeep:
         """Update these boards' jobs and copies. Returns whether any may have changed."""
         boards = list(filter(needs_review, boards))
         is_due = time.monotonic() - self._began > INTERVAL or any(
-            board.record.mirror and board.copy is None for board in boards
+            board.record.copy and board.copy_report is None for board in boards
         )
         if boards and is_due and (self._work is None or self._work.done()):
-            self._began, self._work = time.monotonic(), in_background(self._review(boards))
+            self._began = time.monotonic()
+            self._work = in_background(self._review(boards))
         if boards and self._work:
             await asyncio.wait([self._work], timeout=REVIEW_WAIT)
         return bool(boards)
@@ -82,7 +89,7 @@ class JobUpkeep:
         job = await self._follower.look_up(str(board.spec.job))
         if job is None or not job.has_ended:
             return False
-        await self._follower.close_copy(job, board.record.mirror, was_followed=False)
+        await self._follower.close_copy(job, board.record.copy, was_followed=False)
         # Another cluster that shares this home may know a job that ours does not.
         is_certain = job.ending is not Ending.UNKNOWN
         await self._boards.note_ending(board.id, ending_of(job), is_certain)

@@ -22,7 +22,9 @@ from .containers import container_kernels, why_not_private
 from .switches import LAB_FILES, SERVER_FILES, how_to_switch
 
 Finding = tuple[str, str, str]  # verdict, subject, detail
-OK, NOTE, PROBLEM = "ok", "note", "PROBLEM"
+OK = "ok"
+NOTE = "note"
+PROBLEM = "PROBLEM"
 INSTALL = "Install the package into Jupyter's environment."
 
 # These claim the same /tensorboard/ routes, or serve TensorBoard on an open port.

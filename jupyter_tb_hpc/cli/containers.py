@@ -51,7 +51,8 @@ def container_kernels(specs: KernelSpecManager) -> Iterator[str]:
 async def why_not_private(name: str, specs: KernelSpecManager, runtime: str) -> str | None:
     """Starts the kernel with the variables that a server would give it."""
     install.write_client(runtime)
-    lasting, socket_path = install.lasting_client(), os.path.join(runtime, SOCKET_NAME)
+    lasting = install.lasting_client()
+    socket_path = os.path.join(runtime, SOCKET_NAME)
     variables = install.magic_variables(runtime, lasting, socket_path, "/")
     system = "__import__('os')"
     is_set = f"all(map({system}.environ.get, {NEEDED}))"
@@ -70,7 +71,8 @@ async def why_not_private(name: str, specs: KernelSpecManager, runtime: str) -> 
         return f"The kernel did not start ({error}). Try it in JupyterLab."
     spec = specs.get_kernel_spec(name)
     is_oci = re.search("podman|docker", launch_text(spec.argv))
-    faults, options = [], []
+    faults = []
+    options = []
     if found["has_variables"] != "True":
         faults.append("It loses Jupyter's variables, so the magic opens no private board.")
         options += [f"--env {v}" if is_oci else f'--env "{v}=${v}"' for v in NEEDED]
@@ -83,7 +85,8 @@ async def why_not_private(name: str, specs: KernelSpecManager, runtime: str) -> 
             options.append(f"--volume {parent}:{parent}" if is_oci else f"--bind {parent}")
     if not faults:
         return None
-    line, where = " ".join(options), os.path.join(spec.resource_dir, "kernel.json")
+    line = " ".join(options)
+    where = os.path.join(spec.resource_dir, "kernel.json")
     # No shell reads kernel.json, so a `$` there would stay as it is.
     place = f"a script that {where} runs" if "$" in line else f"{where} or its script"
     return " ".join([*faults, f"Add `{line}` to the container's command, in {place}."])

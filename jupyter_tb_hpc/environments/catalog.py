@@ -128,8 +128,10 @@ class EnvironmentCatalog:
     ) -> None:
         self._site = {name: Environment(name, "site", name, **e) for name, e in site.items()}
         self._own = Environment(OWN_NAME, "jupyter", "Jupyter's own", sys.executable)
-        self._kernel_specs, self._secret = kernel_specs, secret
-        self._default, self.default_problem = self._own, None
+        self._kernel_specs = kernel_specs
+        self._secret = secret
+        self._default = self._own
+        self.default_problem = None
         if default in self._site:
             self._default = self._site[default]
         elif default and os.path.isabs(default):

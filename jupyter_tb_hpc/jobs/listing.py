@@ -47,7 +47,9 @@ class JobList:
         policy: RootPolicy,
         variables: Callable[[], dict[str, str]],
     ) -> None:
-        self._queue, self._pattern, self._policy = queue, scratch_pattern, policy
+        self._queue = queue
+        self._pattern = scratch_pattern
+        self._policy = policy
         self._variables = variables  # for the steps that look into a job
         self._workdirs: dict[str, WorkdirSearch] = {}
         self._looks: dict[tuple[str, str], ScratchLooks] = {}  # by job and start
@@ -96,7 +98,8 @@ class JobList:
 
     def _forget_ended(self) -> None:
         jobs = self._queue.jobs.values()
-        starts, workdirs = {(job.id, job.started) for job in jobs}, {job.workdir for job in jobs}
+        starts = {(job.id, job.started) for job in jobs}
+        workdirs = {job.workdir for job in jobs}
         self._searched &= self._queue.jobs.keys()
         self._looks = {start: looks for start, looks in self._looks.items() if start in starts}
         self._workdirs = {path: seen for path, seen in self._workdirs.items() if path in workdirs}

@@ -32,7 +32,8 @@ class ScratchLooks:
         self.files: dict[str, dict[str, float]] = {}  # by node: paths, with their last writes
         self.seen_at: float | None = None
         self.error: str | None = None
-        self._steps, self._began = 0, -math.inf
+        self._steps = 0
+        self._began = -math.inf
 
     @property
     def may_look(self) -> bool:
@@ -44,7 +45,8 @@ class ScratchLooks:
         has_steps = self.may_look if is_asked else self._steps < UNASKED_LOOKS
         if not has_steps or time.monotonic() - self._began < pause:
             return False
-        self._steps, self._began = self._steps + 1, time.monotonic()
+        self._steps = self._steps + 1
+        self._began = time.monotonic()
         return True
 
     async def look(self, scheduler: Scheduler, job: Job, path: str, env: dict[str, str]) -> None:
@@ -63,4 +65,6 @@ class ScratchLooks:
         files: dict[str, dict[str, float]] = defaultdict(dict)
         for node, modified, file in FILE_LINE.findall(result.stdout):
             files[node][file] = float(modified)
-        self.files, self.seen_at, self.error = dict(files), time.monotonic(), None
+        self.files = dict(files)
+        self.seen_at = time.monotonic()
+        self.error = None

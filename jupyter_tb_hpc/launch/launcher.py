@@ -35,7 +35,8 @@ class WorkerLauncher:
     """Starts worker processes, and owns the one spare. A worker that it returns is the caller's."""
 
     def __init__(self, environments: EnvironmentCatalog, scheduler: Scheduler) -> None:
-        self._environments, self._scheduler = environments, scheduler
+        self._environments = environments
+        self._scheduler = scheduler
         self._spare: WorkerProcess | None = None
         self._spare_wanted_until = 0.0
         self._spare_taken = asyncio.Event()
@@ -44,7 +45,8 @@ class WorkerLauncher:
     async def start_here(self, environment: str | None, logdirs: list[str]) -> WorkerProcess:
         with_tensorflow = any(map(is_url, logdirs))  # which brings the clients for some schemes
         if environment is None and not with_tensorflow and self._spare and self._spare.is_alive:
-            spare, self._spare = self._spare, None
+            spare = self._spare
+            self._spare = None
             self._spare_taken.set()
             return spare
         arguments = [
@@ -80,7 +82,8 @@ class WorkerLauncher:
         except (OSError, RefusedError):
             pass  # a real start will run into the same, and report it
         finally:
-            spare, self._spare = self._spare, None
+            spare = self._spare
+            self._spare = None
             if spare:
                 await spare.stop()
 

@@ -101,7 +101,8 @@ class WorkerProcess(asyncio.SubprocessProtocol):
 
     def launch(self, launch: wire.Launch) -> None:
         """Held back until the greeting, so that nothing before the worker can swallow it."""
-        self._place, self._after_greeting = launch.place, wire.framed(launch)
+        self._place = launch.place
+        self._after_greeting = wire.framed(launch)
         if self._greeted:
             self.write(self._after_greeting)
 
@@ -174,7 +175,8 @@ class WorkerProcess(asyncio.SubprocessProtocol):
                 del self._unparsed[:-KEPT_OUTPUT]
                 return
             self._log(noise)
-            self._greeted, self._unparsed = True, rest
+            self._greeted = True
+            self._unparsed = rest
             self.write(self._after_greeting)
         self._parse_frames()
 

@@ -24,7 +24,8 @@ class SocketReply:
     """One reply on a connection of its own to a worker on this node."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._reader, self._writer = reader, writer
+        self._reader = reader
+        self._writer = writer
 
     @classmethod
     async def open(cls, path: str, request: bytes) -> "SocketReply":
@@ -43,7 +44,8 @@ class WatchedReply:
     """Calls `check`, which may raise, each time that the next bytes keep us waiting."""
 
     def __init__(self, reply: Reply, check: Callable[[], None]) -> None:
-        self._reply, self._check = reply, check
+        self._reply = reply
+        self._check = check
 
     def close(self) -> None:
         self._reply.close()
@@ -85,7 +87,8 @@ class FramedReply:
     """One reply from a worker inside a job. Reading it lets the worker send as much again."""
 
     def __init__(self, replies: FramedReplies, stream: int) -> None:
-        self._replies, self._stream = replies, stream
+        self._replies = replies
+        self._stream = stream
         self._inbox = replies.inboxes[stream]
 
     async def read(self) -> bytes:

@@ -13,18 +13,21 @@ class UsageMeter:
     def __init__(self) -> None:
         self.memory_bytes = 0
         self.cpu_percent = 0.0
-        self._cpu_seconds, self._measured_at = 0.0, time.monotonic()
+        self._cpu_seconds = 0.0
+        self._measured_at = time.monotonic()
 
     def record(self, memory_bytes: int, cpu_seconds: float) -> None:
         self.memory_bytes = memory_bytes
         elapsed = time.monotonic() - self._measured_at
         if elapsed > 0.5:
             self.cpu_percent = round(100 * max(0, cpu_seconds - self._cpu_seconds) / elapsed, 1)
-            self._cpu_seconds, self._measured_at = cpu_seconds, time.monotonic()
+            self._cpu_seconds = cpu_seconds
+            self._measured_at = time.monotonic()
 
     def measure(self, pid: int) -> None:
         """Add up a local process and its children, such as a profiler plugin's parsers."""
-        memory, seconds = 0, 0.0
+        memory = 0
+        seconds = 0.0
         for member in [pid, *descendants(pid)]:
             with contextlib.suppress(psutil.Error):
                 process = psutil.Process(member)

@@ -56,7 +56,8 @@ def as_seen_here(
     ours: list[Mount],
 ) -> tuple[list[str], list[str]]:
     """The directories of a caller with other mounts, and warnings about those that we lack."""
-    found, warnings = list(logdirs), []
+    found = list(logdirs)
+    warnings = []
     for index, text in enumerate(logdirs if ours else []):
         with contextlib.suppress(RefusedError):  # the request's reader will say why
             if is_url(text := expanded(text, variables)):

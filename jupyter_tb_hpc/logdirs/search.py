@@ -81,7 +81,8 @@ class LogdirSearch:
         thorough: bool = False,
     ) -> None:
         known = known or Findings()
-        self._allowed, self._is_thorough = allowed, thorough
+        self._allowed = allowed
+        self._is_thorough = thorough
         self._lock = threading.Lock()
         self._findings = Findings(set(known.roots), dict(known.folders), dict(known.links))
         self._queue = [Branch(1, root) for root in roots]
@@ -116,7 +117,8 @@ class LogdirSearch:
                 break
             await asyncio.sleep(0.02)
         with self._lock:
-            findings, goes_on = self._findings.copy(), not self.is_over
+            findings = self._findings.copy()
+            goes_on = not self.is_over
             for branch in [] if goes_on else self._queue:
                 if branch.path not in self._seen:
                     findings.skipped[(branch.parent or branch).path] = Skipped.NO_TIME
@@ -145,12 +147,14 @@ class LogdirSearch:
                 if not self._queue or self.is_over:
                     del self._busy[number]
                     return
-                branch, now = heapq.heappop(self._queue), time.monotonic()
+                branch = heapq.heappop(self._queue)
+                now = time.monotonic()
                 self._busy[number] = now, branch.path
             if reason := self._reason_to_skip(branch, now):
                 self._skip(*reason)
                 continue
-            path, worked = branch.path, time.thread_time()
+            path = branch.path
+            worked = time.thread_time()
             _reading[path] = now
             self._try(branch)
             _reading.pop(path, None)
@@ -207,7 +211,8 @@ class LogdirSearch:
         return True
 
     def _visit(self, branch: Branch) -> None:
-        path, parent = branch.path, branch.parent
+        path = branch.path
+        parent = branch.parent
         is_likely = path in self._findings.folders or bool(parent and parent.has_logs)
         is_likely &= branch.depth != 1 or not parent  # a root has logs somewhere, which says little
         most_files = math.inf if self._is_thorough or is_likely else MAX_FILES_IN_FOLDER
@@ -263,6 +268,7 @@ class LogdirSearch:
         branch.subfolders = len(names)
         with self._lock:
             for number, name in enumerate(names, 1):
-                path, turn = os.path.join(branch.path, name), branch.turn * number
+                path = os.path.join(branch.path, name)
+                turn = branch.turn * number
                 child = Branch(turn, path, branch.depth + 1, branch, name in links)
                 heapq.heappush(self._queue, child)

@@ -83,7 +83,9 @@ class FolderTree:
 
     def rows(self) -> list[Row]:
         """Newest first. A root is no row itself, unless it holds logs or is named like them."""
-        roots, paths, names = self._findings.roots, [], []
+        roots = self._findings.roots
+        paths = []
+        names = []
         for root in sorted(r for r in roots if roots.isdisjoint(ancestors(r)) and self._below[r]):
             if root in self._real or is_container(os.path.basename(root)):
                 paths.append(self._end_of_chain(root))
@@ -91,7 +93,8 @@ class FolderTree:
             else:
                 paths += (ends := self._members(root))
                 names += telling_names(ends, root)
-        uses, shortest = Counter(names), short_names(paths)
+        uses = Counter(names)
+        shortest = short_names(paths)
         names = [
             name if uses[name] == 1 else short for name, short in zip(names, shortest, strict=True)
         ]
@@ -111,7 +114,8 @@ class FolderTree:
 
     def _shows_something_new(self, link: str, target: str) -> bool:
         """Neither `runs/latest` does, nor a link from one root to another."""
-        folder, roots = os.path.dirname(link), self._findings.roots
+        folder = os.path.dirname(link)
+        roots = self._findings.roots
         return not is_within(target, list(roots) if folder in roots else [folder])
 
     def _members(self, path: str) -> list[str]:
@@ -136,7 +140,8 @@ class FolderTree:
 
     def _row(self, path: str, name: str) -> Row:
         found = [self._findings.folders[real] for real in self._below[path]]
-        modified, members = max(each.modified for each in found), self._members(path)
+        modified = max(each.modified for each in found)
+        members = self._members(path)
         named = zip(members, telling_names(members, path), strict=True)
         row = {
             "path": path,

@@ -19,7 +19,8 @@ def request_from(arguments: list[str], cwd: str) -> dict[str, Any] | None:
     flags = parse_flags(arguments)
     if flags.keys() & ONE_OFF:
         return None
-    logdir, spec = flags.pop("logdir", None), flags.pop("logdir_spec", None)
+    logdir = flags.pop("logdir", None)
+    spec = flags.pop("logdir_spec", None)
     if logdir and spec:
         raise RefusedError("Give either --logdir or --logdir_spec, not both.")
     if not logdir and not spec:

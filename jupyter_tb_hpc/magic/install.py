@@ -64,7 +64,8 @@ def write_client(runtime: str) -> None:
 
 def lasting_client() -> str | None:
     """A copy for notebooks that take our variables to other nodes, or outlive this server."""
-    files, parent = client_files(), os.path.join(jupyter_data_dir(), "tb-hpc")
+    files = client_files()
+    parent = os.path.join(jupyter_data_dir(), "tb-hpc")
     folder = os.path.join(parent, OURS + hashlib.sha256(ascii(files).encode()).hexdigest()[:12])
     if not os.path.isdir(folder):
         draft = ""

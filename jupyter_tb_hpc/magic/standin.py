@@ -111,7 +111,8 @@ def stand_in(socket_path: str, arguments: list[str]) -> None:
     board = answer["board"]
     if board["state"] == "failed":
         raise ClientError(board["error"])
-    route, logdir = f"/magic/{board['id']}", ",".join(board["logdirs"])
+    route = f"/magic/{board['id']}"
+    logdir = ",".join(board["logdirs"])
     signal.signal(signal.SIGTERM, lambda *_: stop_board(socket_path, route))
     # Once the port leads to another board, the cell must ask again, and so win the port back.
     for port in (answer["port"], None):
@@ -151,7 +152,8 @@ def do_without_jupyter(arguments: list[str]) -> NoReturn:
     """As in a batch job. `notebook.display()` would raise if no TensorBoard were listed."""
     if prints_and_exits(arguments):
         run_real_tensorboard(arguments, sys.executable)
-    kernel, logdir = os.getppid(), logdir_in(arguments)
+    kernel = os.getppid()
+    logdir = logdir_in(arguments)
     with contextlib.suppress(OSError):
         if not os.fork():
             signal.signal(signal.SIGTERM, lambda *_: sys.exit())

@@ -27,7 +27,8 @@ class JobQueue:
         """Ask the scheduler, unless it was asked within the last `max_age` seconds."""
         is_due = time.monotonic() - self._asked_at >= max_age
         if self._asking is None or (is_due and self._asking.done()):
-            self._asked_at, self._learned = time.monotonic(), {}
+            self._asked_at = time.monotonic()
+            self._learned = {}
             self._asking = in_background(self._ask())
         await asyncio.shield(self._asking)
 
@@ -58,7 +59,8 @@ class JobQueue:
         except RefusedError as error:
             self.error = str(error)
             return
-        self.jobs, self.error = {job.id: job for job in jobs}, None
+        self.jobs = {job.id: job for job in jobs}
+        self.error = None
         self.answered_at = time.monotonic()
         for job in self._learned.values():
             self._learn(job)

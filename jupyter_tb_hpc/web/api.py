@@ -1,4 +1,7 @@
-"""The REST API as a table, served both under Jupyter's login and on the private socket."""
+"""The REST API as a table, served both under Jupyter's login and on the private socket.
+
+In its routes and fields, a board's copy of its job's logs is called its mirror.
+"""
 
 import asyncio
 import contextlib
@@ -15,10 +18,10 @@ from tornado.web import RequestHandler
 from .. import errors
 from ..blocking import in_thread
 from ..boards.board import Board
-from ..boards.mirror import prepare_mirror, proposed_directory
+from ..boards.copies import prepare_copy, proposed_directory
 from ..boards.requests import MAX_TITLE, plain_title
 from ..boards.spec import Spec
-from ..logdirs.finder import PATIENCE
+from ..logdirs.finder import SEARCH_WAIT
 from ..logdirs.resolve import check_text
 from ..magic import stock
 from ..portable.wire import RUNS_ROUTE
@@ -37,7 +40,7 @@ STATUS = {
     errors.UnavailableError: 424,
     errors.TooManyError: 429,
 }
-MIRROR_REQUEST: Schema = {
+COPY_REQUEST: Schema = {
     "type": "object",
     "title": 'a JSON object that says where to keep the logs, as in {"directory": "~/logs"}',
     "required": ["directory"],
@@ -106,6 +109,8 @@ ROUTES: list[Route] = []
 
 
 def route(method: str, path: str, permission: str) -> Callable[[Any], Any]:
+    """Enter the decorated function into `ROUTES`."""
+
     def register(answer: Callable[[Call], Awaitable[Any]]) -> Any:
         ROUTES.append(Route(method, f"/api/tensorboard/{path}", permission, answer))
         return answer
@@ -114,6 +119,7 @@ def route(method: str, path: str, permission: str) -> Callable[[Any], Any]:
 
 
 def by_pattern(routes: list[Route]) -> dict[str, dict[str, Route]]:
+    """Group routes by the regular expression for their path, and then by method."""
     patterns: dict[str, dict[str, Route]] = {}
     for entry in routes:
         patterns.setdefault(entry.path.replace("{id}", "([0-9]{1,20})"), {})[entry.method] = entry
@@ -137,12 +143,10 @@ async def respond(entry: Route, call: Call) -> tuple[str | None, str]:
     return json.dumps(content), "application/json"
 
 
-async def mirror_for(service: Service, spec: Spec, text: str, cwd: str = "") -> str:
+async def make_copy_folder(service: Service, spec: Spec, text: str, cwd: str = "") -> str:
     check_text(text)
     base = os.path.join(service.root, cwd)
-    return await in_thread(
-        lambda: prepare_mirror(spec, text, base, service.policy), text, place=base
-    )
+    return await in_thread(lambda: prepare_copy(spec, text, base, service.policy), text, place=base)
 
 
 async def review(service: Service, boards: list[Board]) -> bool:
@@ -168,12 +172,13 @@ async def list_boards(call: Call) -> Any:
 
 @route("POST", "boards", "execute")
 async def open_board(call: Call) -> Any:
-    service, body = call.service, call.body()
+    service = call.service
+    body = call.body()
     request = await service.requests.read(body)
-    mirror = None
+    copy = None
     if body.get("mirror") and not request.refusal_if_new:
-        mirror = await mirror_for(service, request.spec, body["mirror"], body.get("cwd") or "")
-    board, is_new = await service.boards.open(request, mirror)
+        copy = await make_copy_folder(service, request.spec, body["mirror"], body.get("cwd") or "")
+    board, is_new = await service.boards.open(request, copy)
     call.handler.set_status(201 if is_new else 200)
     return service.describe(board)
 
@@ -195,8 +200,10 @@ async def get_board(call: Call) -> Any:
 
 @route("PATCH", "boards/{id}", "execute")
 async def rename_board(call: Call) -> Any:
-    check(body := call.body(), RENAMING, "The request")
-    check_text(title := body["title"] or "")
+    body = call.body()
+    check(body, RENAMING, "The request")
+    title = body["title"] or ""
+    check_text(title)
     return call.service.describe(await call.service.boards.amend(call.id, name=plain_title(title)))
 
 
@@ -226,20 +233,21 @@ async def restart_board(call: Call) -> Any:
 
 
 @route("GET", "boards/{id}/mirror", "read")
-async def propose_mirror(call: Call) -> Any:
+async def propose_copy(call: Call) -> Any:
     spec = (await call.board()).spec
     policy = call.service.policy
     return {"directory": await in_thread(lambda: proposed_directory(spec, policy), "allowed_roots")}
 
 
 @route("POST", "boards/{id}/mirror", "execute")
-async def mirror_board(call: Call) -> Any:
-    board, body = await call.board(), call.body()
+async def start_copy(call: Call) -> Any:
+    board = await call.board()
+    body = call.body()
     if board.record.job_ending:
         raise errors.RefusedError(f"{board.record.job_ending} It is too late to copy its logs.")
-    check(body, MIRROR_REQUEST, "The request")
-    mirror = await mirror_for(call.service, board.spec, body["directory"])
-    return call.service.describe(await call.service.boards.restart(call.id, mirror))
+    check(body, COPY_REQUEST, "The request")
+    copy = await make_copy_folder(call.service, board.spec, body["directory"])
+    return call.service.describe(await call.service.boards.restart(call.id, copy))
 
 
 @route("GET", "boards/{id}/log", "read")
@@ -258,6 +266,7 @@ async def board_runs(call: Call) -> Relayed:
 
 
 async def relay_from_worker(call: Call, path: str, arguments: tuple[str, ...]) -> Relayed:
+    """Wake the board, and relay its worker's answer for `path` with these query arguments."""
     boards = call.service.boards
     await boards.view(call.id)
     board = await boards.settled(call.id)
@@ -278,10 +287,11 @@ async def relay_from_worker(call: Call, path: str, arguments: tuple[str, ...]) -
 
 @route("GET", "logdirs", "read")
 async def list_logdirs(call: Call) -> Any:
-    finder, near = call.service.finder, call.query("near")
+    finder = call.service.finder
+    near = call.query("near")
     if near:
         return await finder.near(near)
-    return await finder.logdirs(0.2 if call.query("quick") else PATIENCE, call.query("within"))
+    return await finder.logdirs(0.2 if call.query("quick") else SEARCH_WAIT, call.query("within"))
 
 
 @route("GET", "completions", "read")

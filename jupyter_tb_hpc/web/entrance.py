@@ -21,7 +21,8 @@ class Entrance:
     """Cleaners of /tmp delete files under a Jupyter that runs for weeks. This puts them back."""
 
     def __init__(self, service: Service, server: ServerApp) -> None:
-        self._service, self._server = service, server
+        self._service = service
+        self._server = server
         self._http: httpserver.HTTPServer | None = None
         self._checker = PeriodicCallback(self._check, CHECK_INTERVAL * 1000)
         self._started = time.time()
@@ -42,7 +43,8 @@ class Entrance:
         self._checker.stop()
 
     def _prepare(self) -> None:
-        runtime, base_url = self._service.runtime.path, self._server.base_url
+        runtime = self._service.runtime.path
+        base_url = self._server.base_url
         socket_path = os.environ[SOCKET_VARIABLE] = os.path.join(runtime, SOCKET_NAME)
         self._listener = netutil.bind_unix_socket(socket_path, mode=0o600)
         install.write_client(runtime)

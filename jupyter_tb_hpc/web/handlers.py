@@ -26,7 +26,8 @@ class ApiHandler(APIHandler):
     """Lets a request reach its route only with Jupyter's login and the route's permission."""
 
     def initialize(self, service: Service, routes: dict[str, api.Route]) -> None:
-        self._service, self._routes = service, routes
+        self._service = service
+        self._routes = routes
         # The panel polls, and must not keep an unattended server from being culled.
         is_polling = self.request.method == "GET" or self.request.path.endswith("/prewarm")
         self._track_activity = service.options.count_as_activity or not is_polling

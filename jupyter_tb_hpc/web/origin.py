@@ -35,7 +35,8 @@ def claimed_origin(request: HTTPServerRequest) -> str | None:
 
 def check(handler: JupyterHandler, service: Service) -> None:
     """Refuses another site's request. From JupyterLab's own, it learns where users reach us."""
-    request, origin = handler.request, claimed_origin(handler.request)
+    request = handler.request
+    origin = claimed_origin(handler.request)
     # Another site's page can add no header to a request that has the user's cookie.
     is_jupyters_own = "X-XSRFToken" in request.headers or handler.token_authenticated
     site = request.headers.get("Sec-Fetch-Site")
@@ -47,7 +48,8 @@ def check(handler: JupyterHandler, service: Service) -> None:
 
 
 def is_trusted(handler: JupyterHandler, origin: str | None, known_origin: str | None) -> bool:
-    request, site = handler.request, handler.request.headers.get("Sec-Fetch-Site")
+    request = handler.request
+    site = handler.request.headers.get("Sec-Fetch-Site")
     if is_page_load(request):
         return True  # a link from anywhere may lead here; the other site sees nothing of it
     if site == "same-origin":

@@ -25,7 +25,8 @@ class PortMatcher(routing.Matcher):
     def match(self, request: HTTPServerRequest) -> dict[str, Any] | None:
         if not (found := self._path.fullmatch(request.path)):
             return None
-        is_ours, number = found[1] == "tensorboard", int(found[2])
+        is_ours = found[1] == "tensorboard"
+        number = int(found[2])
         board_id = self._service.ports.board_at(number)
         if number >= FIRST_ID:
             board_id = None if is_ours else number

@@ -32,7 +32,8 @@ class PrivateHandler(web.RequestHandler):
     """Serves the same routes with no login, to whoever can open the socket."""
 
     def initialize(self, service: Service, routes: dict[str, api.Route]) -> None:
-        self._service, self._routes = service, routes
+        self._service = service
+        self._routes = routes
         self.client_left = asyncio.Event()
 
     def on_connection_close(self) -> None:
@@ -70,7 +71,8 @@ async def settled_board(call: api.Call) -> Any:
 
 
 async def open_for_magic(call: api.Call) -> Any:
-    service, asked = call.service, call.body()
+    service = call.service
+    asked = call.body()
     body = arguments.request_from(asked["arguments"], asked["cwd"])
     if body is None:
         return {"python": sys.executable}
@@ -110,7 +112,8 @@ async def first_of(call: api.Call, *events: Awaitable[Any]) -> bool:
 async def hold_for_magic(call: api.Call) -> Any:
     """Answer when the board stops. The magic trusts any info file, so none may outlast that."""
     service, board = call.service, await call.board()
-    info, port = call.body()["info"], call.body()["port"]
+    info = call.body()["info"]
+    port = call.body()["port"]
     reminder = os.path.join(service.runtime.path, os.path.basename(info))
     with contextlib.suppress(OSError):
         os.symlink(info, reminder)  # for the next server, should we and the stand-in be killed

@@ -71,7 +71,8 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         number, self._slash, self._path = below.partition("/")
         self._script_id = None
         if number == "scripts":
-            number, (self._script_id, _, self._path) = "0", self._path.partition("/")
+            number = "0"
+            (self._script_id, _, self._path) = self._path.partition("/")
         self._id = int(number)
         self._route = VIEW.sub("", self._path)
 
@@ -165,7 +166,8 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         boards = self._service.boards
         if self.request.query_arguments.keys() & {"active", "retry"}:
             await boards.view(self._id)
-        board, status = await boards.settled(self._id, QUICK_START), None
+        board = await boards.settled(self._id, QUICK_START)
+        status = None
         if board.state == "running" and board.worker:
             view = self._path.removesuffix(self._route)
             with contextlib.suppress(OSError, ValueError):

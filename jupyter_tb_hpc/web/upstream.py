@@ -42,9 +42,13 @@ async def body_of(
 ) -> AsyncIterator[bytes]:
     """The body, piece by piece. Raises `ConnectionResetError` if it can be seen to be cut short."""
     left = int(headers.get("Content-Length", -1))
-    mark, held, piece = END_OF_STREAM if STREAM_HEADER in headers else b"", b"", start
+    mark = END_OF_STREAM if STREAM_HEADER in headers else b""
+    held = b""
+    piece = start
     while left and (piece := piece or await reply.read()):
-        left, held, piece = left - len(piece), held + piece, b""
+        left = left - len(piece)
+        held = held + piece
+        piece = b""
         if (ready := len(held) - len(mark)) > 0:
             yield held[:ready]
             held = held[ready:]

@@ -70,8 +70,8 @@ class Server:
     def alive(self):
         return [worker for worker in self.workers if worker.is_alive]
 
-    async def open(self, path="/logs", mirror=None, **more):
-        board, _ = await self.boards.open(Request(Spec((path,), **more)), mirror)
+    async def open(self, path="/logs", copy=None, **more):
+        board, _ = await self.boards.open(Request(Spec((path,), **more)), copy)
         return await self.boards.settled(board.id, 5)
 
     async def reviewed(self, board):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from jupyter_tb_hpc.boards.mirror import prepare_mirror, proposed_directory
+from jupyter_tb_hpc.boards.copies import prepare_copy, proposed_directory
 from jupyter_tb_hpc.boards.spec import Spec
 from jupyter_tb_hpc.errors import TooManyError
 from jupyter_tb_hpc.logdirs.resolve import RootPolicy
@@ -27,7 +27,7 @@ def copy(tmp_path):
 
 def keep(board, state):
     """Do what the keeper in the board's worker would."""
-    copy, attempt = board.record.mirror, board.worker.launched.place.attempt
+    copy, attempt = board.record.copy, board.worker.launched.place.attempt
     write_run(Path(copy) / "logs")
     write_mark(copy, attempt, Mark(state, time.time(), 1e9, host="cn1", attempt=attempt))
     remove_mark(copy, f"awaited-{attempt}")
@@ -36,7 +36,7 @@ def keep(board, state):
 
 async def keeping(server, copy, state="copying", path="/logs"):
     server.scheduler.set("7", "RUNNING")
-    keep(board := await server.open(path, job="7", mirror=copy), state)
+    keep(board := await server.open(path, job="7", copy=copy), state)
     return await server.boards.get(board.id)
 
 
@@ -65,7 +65,7 @@ async def test_after_the_job_its_copy_is_served_and_judged(serve, copy, left, st
 async def test_a_job_that_is_cancelled_while_it_waits_never_ran(serve, copy, is_remembered):
     server = serve()
     server.scheduler.set("7", "PENDING", nodes=())
-    board = await server.open(job="7", mirror=copy)
+    board = await server.open(job="7", copy=copy)
     server.scheduler.set("7", "CANCELLED")
     if not is_remembered:
         del server.scheduler.jobs["7"]
@@ -115,7 +115,7 @@ async def test_the_limit_on_boards_says_what_holds_them_and_what_helps(serve, co
     server = serve(max_boards=2)
     await keeping(server, copy)
     server.scheduler.set("8", "PENDING", nodes=())
-    await server.open(job="8", mirror=copy)
+    await server.open(job="8", copy=copy)
     with pytest.raises(TooManyError, match="2 keep the logs of jobs 7, 8") as refusal:
         await server.open("/other")
     assert "wait a minute" not in str(refusal.value) and "tb-hpc keep" in str(refusal.value)
@@ -130,7 +130,7 @@ def test_the_proposed_folder_is_one_that_the_site_allows(tmp_path, monkeypatch):
     def proposed(*roots):
         policy = RootPolicy(str(tmp_path), list(roots))
         if directory := proposed_directory(spec, policy):
-            prepare_mirror(spec, directory, "/", policy)
+            prepare_copy(spec, directory, "/", policy)
         return directory
 
     assert proposed() == proposed("project", "~") == "~/tensorboard-logs"
@@ -142,7 +142,7 @@ def test_the_proposed_folder_is_one_that_the_site_allows(tmp_path, monkeypatch):
 async def test_a_job_that_ends_between_two_polls_has_no_copy(serve, copy):
     server = serve()
     server.scheduler.set("7", "PENDING")
-    board = await server.open(job="7", mirror=copy)
+    board = await server.open(job="7", copy=copy)
     assert (board.mirror_state, board.warnings) == ("paused", [])
     server.scheduler.set("7", "COMPLETED")
     board = await server.until(board, lambda b: b.state == "failed")
@@ -193,7 +193,7 @@ async def test_a_new_server_resumes_copies_and_nothing_else_even_while_slurm_is_
     first, later = serve(), serve()
     board = await keeping(first, copy)
     await first.open("/not/kept", job="7")
-    await first.boards.stop((await first.open("/stopped", job="7", mirror=copy)).id)
+    await first.boards.stop((await first.open("/stopped", job="7", copy=copy)).id)
     await first.boards.close()
     later.scheduler.is_down = True
     later.upkeep.start()
@@ -222,9 +222,9 @@ async def test_another_server_that_stops_the_board_leaves_the_link_to_the_copy(s
     board = await second.open(job="7")
     await keeping(first, copy)
     await second.boards.stop(board.id)
-    assert (await serve().store.load(board.id)).mirror == copy
+    assert (await serve().store.load(board.id)).copy == copy
     there = await second.reviewed(board)
-    assert (there.record.mirror, there.mirror_state) == (copy, "copying")
+    assert (there.record.copy, there.mirror_state) == (copy, "copying")
 
 
 async def test_a_copy_that_cannot_vouch_for_itself_is_not_complete(serve, copy, tmp_path):

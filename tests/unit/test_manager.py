@@ -89,7 +89,7 @@ async def test_late_news_from_a_stopped_worker_is_dropped(serve):
 async def test_each_origin_replaces_only_its_own_warnings(serve):
     server = serve()
     server.scheduler.set("7", "RUNNING")
-    board = await server.open(job="7", mirror="/kept")
+    board = await server.open(job="7", copy="/kept")
     problem = wire.CopyState("paused", "b")
     for message in (wire.Status(warnings=["a"]), problem, wire.Status("", ["c"])):
         board.worker.on_message(message)
@@ -110,7 +110,7 @@ async def test_room_is_made_only_at_the_cost_of_a_board_that_nobody_views(serve)
 async def test_an_idle_board_sleeps_unless_it_keeps_logs(serve):
     server = serve(cull_inactive_timeout=0.05)
     server.scheduler.set("7", "RUNNING")
-    keeping, idle = await server.open(job="7", mirror="/kept"), await server.open()
+    keeping, idle = await server.open(job="7", copy="/kept"), await server.open()
     await server.until(idle, lambda board: board.state == "asleep")
     assert (await server.boards.get(keeping.id)).state == "running"
 

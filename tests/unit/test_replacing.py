@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from jupyter_tb_hpc.boards import manager
+from jupyter_tb_hpc.boards import succession
 from jupyter_tb_hpc.boards.requests import Request
 from jupyter_tb_hpc.boards.spec import Spec
 from jupyter_tb_hpc.portable import wire
@@ -30,7 +30,7 @@ def causes(monkeypatch):
             launch_well(worker, asked)
 
     monkeypatch.setattr(IdleWorker, "launch", launch)
-    monkeypatch.setattr(manager, "LAST_REQUESTS", GRACE)
+    monkeypatch.setattr(succession, "LAST_REQUESTS", GRACE)
     return causes
 
 
@@ -81,10 +81,10 @@ async def test_nothing_moves_to_the_same_board_or_to_one_with_its_own_name(serve
 
 
 async def test_a_replaced_board_goes_on_if_it_keeps_logs_or_is_opened_again(serve, monkeypatch):
-    monkeypatch.setattr(manager, "LAST_REQUESTS", 0.3)
+    monkeypatch.setattr(succession, "LAST_REQUESTS", 0.3)
     server = serve()
     server.scheduler.set("7", "RUNNING")
-    keeping = await server.open(job="7", mirror="/kept")
+    keeping = await server.open(job="7", copy="/kept")
     reopened = await server.open()
     left = await server.open("/left")
     await open_like(server, keeping, "/a")

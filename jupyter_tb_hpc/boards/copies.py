@@ -29,7 +29,7 @@ def proposed_directory(spec: Spec, policy: RootPolicy) -> str | None:
     return None
 
 
-def prepare_mirror(spec: Spec, text: str, cwd: str, policy: RootPolicy) -> str:
+def prepare_copy(spec: Spec, text: str, cwd: str, policy: RootPolicy) -> str:
     """Make a folder of the board's own inside the chosen one, so nothing there is overwritten."""
     if spec.job is None:
         raise RefusedError(
@@ -49,7 +49,7 @@ def prepare_mirror(spec: Spec, text: str, cwd: str, policy: RootPolicy) -> str:
 
 
 async def await_start(copy: str, attempt: str) -> None:
-    """Until a keeper has copied this start of the job, the copy must not pass for complete."""
+    """Mark the copy as incomplete until a keeper has copied this start of the job."""
     with contextlib.suppress(OSError, UnavailableError):
         await in_thread(lambda: marks.await_keeper(copy, attempt), copy)
 
@@ -65,7 +65,7 @@ async def note_unwatched_end(copy: str, is_certain: bool) -> None:
 
 
 async def holds_logs(copy: str) -> bool:
-    """One that is missing counts: its board will say so."""
+    """Whether a copy holds more than marks. An unreadable one counts, and its board says why."""
     try:
         return await in_thread(lambda: bool(set(os.listdir(copy)) - {marks.FOLDER}), copy)
     except (OSError, UnavailableError):
@@ -73,6 +73,7 @@ async def holds_logs(copy: str) -> bool:
 
 
 async def state_of(copy: str, job_is_over: bool) -> CopyState:
+    """Judge a copy by its keepers' marks. The state is `UNKNOWN` while they cannot be read."""
     try:
         return await in_thread(lambda: read_state(copy, job_is_over), copy, timeout=2)
     except (OSError, UnavailableError) as error:
@@ -82,9 +83,9 @@ async def state_of(copy: str, job_is_over: bool) -> CopyState:
 
 def read_state(copy: str, job_is_over: bool) -> CopyState:
     os.stat(copy)
-    found = marks.close_marks(copy) if job_is_over else marks.read_marks(copy)
-    if found:
-        return marks.judge(copy, found.values())
+    by_keeper = marks.close_marks(copy) if job_is_over else marks.read_marks(copy)
+    if by_keeper:
+        return marks.judge(copy, by_keeper.values())
     return CopyState(
         "incomplete",
         f"The copy in {copy} does not record whether it is complete, and may lack the last points.",
