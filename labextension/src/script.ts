@@ -24,5 +24,5 @@ function withJobVariable(path: string, job: string, variable: string): string {
 export function keepLine(board: Board, program: string, place: string, variable: string): string {
   const source = withJobVariable(board.logdirs[0] ?? '', board.job ?? '', variable);
   const folder = place.startsWith('~/') ? `~/${quoted(place.slice(2))}` : quoted(place);
-  return `exec ${quoted(program)} keep ${source} ${folder}/$${variable} --python train.py`;
+  return `exec ${quoted(program)} keep ${source} ${folder}/$${variable} -- python train.py`;
 }
