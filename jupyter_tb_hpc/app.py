@@ -38,12 +38,9 @@ class TensorBoardHPC(ExtensionApp, Options):
     def update_config(self, config: Config) -> None:
         """Leave out bad options, which would otherwise keep the extension from loading."""
         section = config.get(SECTION, {})
-        bad = {
-            name: complaint
-            for name, value in section.items()
-            if not ExtensionApp.class_traits().get(name)
-            and (complaint := complaint_about(name, value))
-        }
+        jupyters_own = ExtensionApp.class_traits()
+        ours = {name: value for name, value in section.items() if name not in jupyters_own}
+        bad = {name: why for name, value in ours.items() if (why := complaint_about(name, value))}
         self.complaints.update(bad)
         if bad:
             config = copy.copy(config)
@@ -53,7 +50,7 @@ class TensorBoardHPC(ExtensionApp, Options):
         super().update_config(config)
 
     def load_drop_ins(self) -> None:
-        """Jupyter reads `jupyter_server_config.d` only for what to enable. Admins expect more."""
+        """Read our options from `jupyter_server_config.d`, which Jupyter does not do itself."""
         manager = ExtensionConfigManager(read_config_path=self.config_file_paths)
         section = manager.get("jupyter_server_config").get(SECTION, {})
         unset = {k: v for k, v in section.items() if k not in self.config.get(SECTION, {})}
@@ -63,7 +60,7 @@ class TensorBoardHPC(ExtensionApp, Options):
         server = self.serverapp
         assert server is not None and server.event_logger is not None
         self.load_drop_ins()
-        service = self.service = Service(
+        service = Service(
             self,
             root=getattr(server.contents_manager, "root_dir", None) or server.root_dir,
             base_url=server.base_url,
@@ -72,6 +69,7 @@ class TensorBoardHPC(ExtensionApp, Options):
             complaints=self.complaints,
             on_change=self._announce,
         )
+        self.service = service
         for name, complaint in self.complaints.items():
             extent = " in part" if name == "environments" and self.environments else ""
             self.log.error("c.%s.%s is ignored%s: %s", SECTION, name, extent, complaint)

@@ -76,18 +76,14 @@ async def in_thread(
         raise hung from None
 
 
-def through_shell(command: list[str]) -> list[str]:
-    """Starting a process blocks until its program is loaded, so let a local shell load it."""
-    return ["/bin/sh", "-c", 'exec "$@"', "sh", *command]
-
-
 async def run_command(
     command: list[str], env: Mapping[str, str], timeout: float
 ) -> subprocess.CompletedProcess[str]:
     """Run a command to its end. If it takes too long, kill it and raise `asyncio.TimeoutError`."""
     with naming_process_limit():
         process = await asyncio.create_subprocess_exec(
-            *through_shell(command),
+            # Starting a process blocks until its program is loaded, so a local shell loads it.
+            *["/bin/sh", "-c", 'exec "$@"', "sh", *command],
             env=env,
             cwd="/",
             stdin=subprocess.DEVNULL,

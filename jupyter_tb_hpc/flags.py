@@ -20,7 +20,7 @@ IGNORED = {
     "reuse_port",
 }
 SOURCES = {"logdir", "logdir_spec"}
-# These print and exit, so there is no board to them.
+# With these TensorBoard prints and exits, so they open no board.
 ONE_OFF = {"help", "helpfull", "helpshort", "inspect", "event_file", "version", "version_tb"}
 # These would read from somewhere that the site's policy has not seen.
 OTHER_INPUTS = {"db", "db_import", "flagfile", "grpc_data_provider"}
@@ -42,7 +42,7 @@ FLAG = re.compile(r"--?([A-Za-z_][\w.-]*)(?:=(.*))?", re.DOTALL)
 
 
 def full_name(name: str) -> str:
-    """TensorBoard takes any unambiguous start of a flag's name."""
+    """Complete a flag's name, since TensorBoard takes any unambiguous start of one."""
     longer = [known for known in KNOWN if known.startswith(name)]
     return longer[0] if len(longer) == 1 else {"h": "help"}.get(name, name)
 
@@ -66,7 +66,9 @@ def parse_flags(args: list[str]) -> dict[str, str | None]:
 
 
 def spelled(flags: dict[str, str | None]) -> list[str]:
-    return [f"--{k}" if v is None else f"--{k}={v}" for k, v in sorted(flags.items())]
+    """Write flags as arguments, sorted, and with `=` before each value."""
+    pairs = sorted(flags.items())
+    return [f"--{name}" if value is None else f"--{name}={value}" for name, value in pairs]
 
 
 def clean_flags(args: list[str]) -> tuple[list[str], list[str]]:

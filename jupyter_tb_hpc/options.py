@@ -87,7 +87,7 @@ class Options(Configurable):
 
     @property
     def expected_search_roots(self) -> list[str]:
-        """Those whose variables ought to be set. A Hub passes on none that it is not told to."""
+        """The search roots whose variables ought to be set. JupyterHub drops most variables."""
         if self.search_roots != USUAL_ROOTS:
             return list(self.search_roots)
         is_dropped = "JUPYTERHUB_USER" in os.environ and not os.environ.keys() & {"SCRATCH", "WORK"}
@@ -100,7 +100,8 @@ class Options(Configurable):
 
     @validate("environments")
     def _check_environments(self, proposal: Any) -> Any:
-        if complaints := [c for entry in proposal["value"].items() if (c := fault_in(*entry))]:
+        faults = [fault_in(name, entry) for name, entry in proposal["value"].items()]
+        if complaints := [fault for fault in faults if fault]:
             raise RefusedError(" ".join(complaints))
         return proposal["value"]
 
@@ -114,6 +115,7 @@ def fault_in(name: object, entry: object) -> str | None:
 
 
 def plain_value(name: str, value: Any) -> Any:
+    """Evaluate a configured value that traitlets has put off, such as an `append` to a list."""
     if isinstance(value, LazyConfigValue):
         return value.get_value(getattr(Options(), name))
     is_deferred = isinstance(value, DeferredConfig)
@@ -121,7 +123,7 @@ def plain_value(name: str, value: Any) -> Any:
 
 
 def sound_environments(value: Any) -> dict[str, Any]:
-    """One bad entry must not cost a site all its others."""
+    """The valid entries of `environments`: one bad entry must not cost a site all its others."""
     try:
         entries = plain_value("environments", value).items()
     except (TraitError, AttributeError, ValueError, TypeError):

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -52,6 +52,7 @@ def listed(patterns: Patterns) -> list[str]:
 
 
 def load_logs(logdirs: Iterable[PathText], on_progress: Callable[[Progress], None]) -> LogSet:
+    """Read the logs once, to their ends. Refuses if any part could not be read."""
     paths = list(dict.fromkeys(resolved(os.fspath(text)) for text in logdirs))
     if not paths:
         raise RefusedError("No log directory was given. Name at least one.")
@@ -69,6 +70,7 @@ def load_scalars(
     superseded: bool,
     on_progress: Callable[[Progress], None] = lambda _: None,
 ) -> Scalars:
+    """Read the logs and choose among their series, with a note on whatever is left out."""
     logs = load_logs(logdirs, on_progress)
     names = listed(runs)
     patterns = listed(tags)
@@ -90,7 +92,7 @@ def load_scalars(
 
 
 def unmatched(logs: LogSet, names: list[str], tags: list[str], superseded: bool) -> Iterator[str]:
-    """A mistyped name must not pass for a run or tag without points."""
+    """Yield a note for each name that matches nothing, lest a typo pass for a lack of points."""
     runs = logs.runs(superseded)
     chosen = [run for name, run in runs.items() if fits(name, names)]
     known_tags = {key.tag for run in chosen for key, c in run.curves.items() if c.info.is_scalar}
@@ -103,6 +105,43 @@ def unmatched(logs: LogSet, names: list[str], tags: list[str], superseded: bool)
         yield f"{logs.why_empty()} Check the path."
     elif chosen and not known_tags:
         yield "These runs hold no scalars. Check the path."
+
+
+def columns_of(scalars: Scalars) -> dict[str, Any]:
+    """Read all points into the columns of a DataFrame, with runs and tags as categories."""
+    import pandas
+
+    total = scalars.selection.total
+    series = scalars.selection.series
+    run_names = list(series)
+    tag_names = sorted({key.tag for _, keys in series.values() for key in keys})
+    run_codes = {name: code for code, name in enumerate(run_names)}
+    tag_codes = {name: code for code, name in enumerate(tag_names)}
+    run = np.empty(total, np.int32)
+    tag = np.empty(total, np.int32)
+    step = np.empty(total, np.int64)
+    wall_time = np.empty(total)
+    value = np.empty(total)
+    start = 0
+    batch_tags = None
+    for batch in scalars.batches():
+        if batch.tags is not batch_tags:  # batches in a row often share their list of tags
+            batch_tags = batch.tags
+            codes = np.array([tag_codes.get(name, -1) for name in batch_tags])
+        rows = slice(start, start + len(batch.step))
+        run[rows] = run_codes[batch.run]
+        tag[rows] = codes[batch.tag]
+        step[rows] = batch.step
+        wall_time[rows] = batch.wall_time
+        value[rows] = batch.value
+        start = rows.stop
+    return {
+        "run": pandas.Categorical.from_codes(run, pandas.Index(run_names)),
+        "tag": pandas.Categorical.from_codes(tag, pandas.Index(tag_names)),
+        "step": step,
+        "wall_time": wall_time,
+        "value": value,
+    }
 
 
 def read_scalars(
@@ -128,42 +167,11 @@ def read_scalars(
     paths = [logdirs] if isinstance(logdirs, str | os.PathLike) else logdirs
     try:
         scalars = load_scalars(paths, runs, tags, superseded)
-        total = scalars.selection.total
-        series = scalars.selection.series
-        run_names = list(series)
-        tag_names = sorted({key.tag for _, keys in series.values() for key in keys})
-        run_codes, tag_codes = (
-            {n: i for i, n in enumerate(names)} for names in (run_names, tag_names)
-        )
-        run = np.empty(total, np.int32)
-        tag = np.empty(total, np.int32)
-        step = np.empty(total, np.int64)
-        wall_time = np.empty(total)
-        value = np.empty(total)
-        end = 0
-        known = None
-        codes = np.zeros(0, np.int32)
-        for batch in scalars.batches():
-            if batch.tags is not known:
-                known = batch.tags
-                codes = np.array([tag_codes.get(t, -1) for t in batch.tags])
-            own = slice(end, end := end + len(batch.step))
-            run[own] = run_codes[batch.run]
-            tag[own] = codes[batch.tag]
-            step[own] = batch.step
-            wall_time[own] = batch.wall_time
-            value[own] = batch.value
+        columns = columns_of(scalars)
     except UnavailableError as error:
         raise OSError(str(error)) from None
     except RefusedError as error:
         raise ValueError(str(error)) from None
     for note in scalars.notes:
         warnings.warn(note, stacklevel=2)
-    columns = {
-        "run": pandas.Categorical.from_codes(run, pandas.Index(run_names)),
-        "tag": pandas.Categorical.from_codes(tag, pandas.Index(tag_names)),
-        "step": step,
-        "wall_time": wall_time,
-        "value": value,
-    }
     return pandas.DataFrame(columns, copy=False)

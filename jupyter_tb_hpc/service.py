@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Any
 
 from jupyter_core.paths import jupyter_data_dir
@@ -76,9 +75,7 @@ class Service:
         return f"{self.base_url}tensorboard/{board.id}/"
 
     def describe(self, board: Board) -> dict[str, Any]:
-        described = board.describe(self.url_of(board))
-        # Not `asdict` for all: its deep copies would take a second for a few thousand boards.
-        return {**vars(described), "progress": described.progress and asdict(described.progress)}
+        return board.describe(self.url_of(board))
 
     async def close(self) -> None:
         self.upkeep.close()

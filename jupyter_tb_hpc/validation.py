@@ -29,10 +29,10 @@ def sentence_for(error: ValidationError, schema: Schema, subject: str) -> str:
     if error.path:
         schema = schema["properties"][error.path[0]]
         subject = repr(error.path[0])
-    found: Any = error.instance
+    value: Any = error.instance
     if refusal := schema.get("refusals", {}).get(error.validator):
-        return str(refusal).replace("{count}", str(len(found)))
+        return str(refusal).replace("{count}", str(len(value)))
     if error.validator == "additionalProperties":
         known = schema["properties"]
-        return f"Unknown field {min(found.keys() - known, key=str)!r}. Use {', '.join(known)}."
+        return f"Unknown field {min(value.keys() - known, key=str)!r}. Use {', '.join(known)}."
     return f"{subject} must be {schema['title']}."

@@ -1,12 +1,12 @@
 """One board at one moment, and what the API says of it."""
 
 import time
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 from ..launch.process import WorkerProcess
 from ..portable.logtree.failures import unanswered_warning
-from ..portable.wire import CopyState, Progress, Status
+from ..portable.wire import CopyState, Status
 from .copies import UNKNOWN
 from .following import says_never_ran
 from .record import Record
@@ -14,46 +14,6 @@ from .spec import Spec
 
 State = Literal["starting", "running", "asleep", "stopped", "failed"]
 NOT_KEEPING = "The job's logs are not being kept. Restart the board before the job ends."
-
-
-@dataclass(frozen=True)
-class Description:
-    """The `Board` of docs/openapi.yaml, which calls a board's copy its mirror."""
-
-    id: int
-    url: str
-    title: str
-    name: str | None
-    logdirs: tuple[str, ...]
-    names: tuple[str, ...]
-    args: tuple[str, ...]
-    environment: str | None
-    job: str | None
-    node: str | None
-    state: State
-    pid: int | None
-    error: str | None
-    waiting: str | None
-    warnings: list[str]
-    memory_bytes: int | None
-    cpu_percent: float | None
-    opened: float
-    mirror: str | None
-    mirror_state: str | None
-    mirror_age: float | None
-    job_ending: str | None
-    can_restart: bool
-    empty: bool
-    loader: str | None
-    progress: Progress | None
-    runs: int | None
-    last_write: float | None
-    superseded: int | None
-    superseded_others: int | None
-    attempts: int | None
-    writers: int | None
-    thinned_above: int | None
-    unresponsive: str | None
 
 
 @dataclass(frozen=True)
@@ -170,44 +130,45 @@ class Board:
         warnings = [self.silence, *self._copy_warnings, *self.log_warnings, *self.request_warnings]
         return list(dict.fromkeys(filter(None, [*warnings, self.store_warning])))
 
-    def describe(self, url: str) -> Description:
+    def describe(self, url: str) -> dict[str, Any]:
+        """Return the `Board` of docs/openapi.yaml, which calls a board's copy its mirror."""
         worker = self.worker if self.is_active and self.worker and self.worker.is_alive else None
         status = self._current_status
         unanswered = status.unanswered and unanswered_warning(status.unanswered)
         spec = self.spec
-        return Description(
-            id=spec.id,
-            url=url,
-            title=self.record.title,
-            name=self.record.name,
-            logdirs=spec.logdirs,
-            names=spec.names,
-            args=spec.args,
-            environment=spec.environment,
-            job=spec.job,
-            node=spec.node,
-            state=self.state,
-            pid=worker.pid if worker else None,
-            error=self.error,
-            waiting=self.waiting,
-            warnings=self.warnings,
-            memory_bytes=worker.usage.memory_bytes if worker else None,
-            cpu_percent=worker.usage.cpu_percent if worker else None,
-            opened=self.record.opened,
-            mirror=self.record.copy,
-            mirror_state=self.mirror_state,
-            mirror_age=self.copy_age,
-            job_ending=self.record.job_ending,
-            can_restart=self.can_restart,
-            empty=status.empty,
-            loader=status.loader,
-            progress=status.progress,
-            runs=status.runs,
-            last_write=status.last_write,
-            superseded=status.superseded,
-            superseded_others=status.superseded_others,
-            attempts=status.attempts,
-            writers=status.writers,
-            thinned_above=status.thinned_above,
-            unresponsive=self.silence or unanswered,
-        )
+        return {
+            "id": spec.id,
+            "url": url,
+            "title": self.record.title,
+            "name": self.record.name,
+            "logdirs": spec.logdirs,
+            "names": spec.names,
+            "args": spec.args,
+            "environment": spec.environment,
+            "job": spec.job,
+            "node": spec.node,
+            "state": self.state,
+            "pid": worker.pid if worker else None,
+            "error": self.error,
+            "waiting": self.waiting,
+            "warnings": self.warnings,
+            "memory_bytes": worker.usage.memory_bytes if worker else None,
+            "cpu_percent": worker.usage.cpu_percent if worker else None,
+            "opened": self.record.opened,
+            "mirror": self.record.copy,
+            "mirror_state": self.mirror_state,
+            "mirror_age": self.copy_age,
+            "job_ending": self.record.job_ending,
+            "can_restart": self.can_restart,
+            "empty": status.empty,
+            "loader": status.loader,
+            "progress": status.progress and asdict(status.progress),
+            "runs": status.runs,
+            "last_write": status.last_write,
+            "superseded": status.superseded,
+            "superseded_others": status.superseded_others,
+            "attempts": status.attempts,
+            "writers": status.writers,
+            "thinned_above": status.thinned_above,
+            "unresponsive": self.silence or unanswered,
+        }

@@ -55,6 +55,7 @@ async def await_start(copy: str, attempt: str) -> None:
 
 
 async def note_end(copy: str, attempt: str, has_run: bool) -> None:
+    """Record the job's end in the copy. Without that mark, a copy never counts as complete."""
     with contextlib.suppress(OSError, UnavailableError):
         await in_thread(lambda: marks.note_end(copy, attempt, has_run), copy)
 

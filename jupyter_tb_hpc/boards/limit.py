@@ -4,7 +4,7 @@ from .board import Board
 
 
 def why_no_room(active: list[Board]) -> str:
-    """Say what holds the boards, of which none may be put to sleep, and what would free one."""
+    """Say why none of the running boards can be put to sleep, and what would free one."""
     keeping = [board for board in active if board.is_mirroring]
     sentences = [f"{len(active)} boards are running, which is the limit (max_boards)."]
     if viewed := len(active) - len(keeping):

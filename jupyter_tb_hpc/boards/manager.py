@@ -238,6 +238,7 @@ class BoardManager:
     def _become(
         self, slot: Slot, state: State, error: str | None = None, waiting: str | None = None
     ) -> None:
+        """Change a board's state, and wake those who wait in `until`."""
         is_new = state != slot.board.state
         slot.update(state=state, error=error, waiting=waiting)
         slot.changed.set()
@@ -265,6 +266,8 @@ class BoardManager:
         return asyncio.shield(asyncio.gather(*slot.halted_runs, return_exceptions=True))
 
     async def _run(self, slot: Slot, turn: int, previous: Awaitable[object]) -> None:
+        """Serve the board, once the workers of its `previous` runs are gone."""
+
         def hear(news: News) -> None:
             if slot.turn == turn:
                 self._apply(slot, news)

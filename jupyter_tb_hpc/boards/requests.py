@@ -55,7 +55,7 @@ class Request:
     spec: Spec
     warnings: list[str] = field(default_factory=list)  # about the request itself
     first_look: list[str] = field(default_factory=list)  # about the logs, until the worker knows
-    refusal_if_new: str | None = None
+    refusal_if_new: str | None = None  # the job has ended, so only a board with a copy may open
     job_name: str | None = None
     like: int | None = None  # the board whose name and view it takes over
 

@@ -63,6 +63,6 @@ class Spec:
 
 
 def title_of(path: str) -> str:
-    """The last name, with its parent if it is one that every project uses."""
+    """A folder's name, with its parent's if the name is a common one such as `logs`."""
     parts = path.strip("/").split("/")
     return "/".join(parts[-2:] if is_container(parts[-1]) else parts[-1:]) or path

@@ -67,9 +67,8 @@ def check_extensions(server: ServerApp) -> Iterator[Finding]:
     labconfig = [os.path.join(folder, "labconfig") for folder in jupyter_config_path()]
     page_config = ConfigManager(read_config_path=labconfig).get("page_config")
     problem = None
-    if not any(
-        map(os.path.exists, jupyter_path("labextensions", "jupyter-tb-hpc", "package.json"))
-    ):
+    installed_at = jupyter_path("labextensions", "jupyter-tb-hpc", "package.json")
+    if not any(map(os.path.exists, installed_at)):
         problem = f"It is not where JupyterLab looks. {INSTALL}"
     elif dict.get(page_config.get("disabledExtensions") or {}, "jupyter-tb-hpc"):
         remedy = how_to_switch("jupyter-tb-hpc", False, LAB_FILES)
@@ -110,7 +109,8 @@ async def findings(records: str) -> AsyncIterator[Finding]:
     server, app = configured()
     for finding in check_extensions(server):
         yield finding
-    allowed_roots, app.allowed_roots = app.allowed_roots, []  # the sample lies outside them
+    allowed_roots = app.allowed_roots
+    app.allowed_roots = []  # the sample lies outside them
     complaints: dict[str, Any] = {}
     specs = KernelSpecManager(parent=server)
     service = Service(
@@ -157,10 +157,10 @@ async def findings(records: str) -> AsyncIterator[Finding]:
 
 
 async def report() -> int:
+    """Print each finding as it comes, and return the doctor's exit status."""
     problems = 0
-    with (
-        tempfile.TemporaryDirectory() as records
-    ):  # so that trial boards stay out of the user's list
+    # Trial boards get a folder of records of their own, and so stay out of the user's list.
+    with tempfile.TemporaryDirectory() as records:
         async for outcome, subject, detail in findings(records):
             print(f"{outcome:8}{subject}{': ' if detail else ''}{detail}", flush=True)
             problems += outcome == PROBLEM

@@ -35,21 +35,18 @@ def launch_text(argv: list[str]) -> str:
 
 
 def container_kernels(specs: KernelSpecManager) -> Iterator[str]:
+    """Yield the names of the Python kernels that run in a container on this node."""
     for name in sorted(specs.get_all_specs()):
         spec = specs.get_kernel_spec(name)
-        text = launch_text(
-            [word.replace("{resource_dir}", spec.resource_dir) for word in spec.argv]
-        )
-        if (
-            spec.language.lower() == "python"
-            and RUNTIME.search(text)
-            and not ELSEWHERE.search(text)
-        ):
+        argv = [word.replace("{resource_dir}", spec.resource_dir) for word in spec.argv]
+        text = launch_text(argv)
+        is_python = spec.language.lower() == "python"
+        if is_python and RUNTIME.search(text) and not ELSEWHERE.search(text):
             yield name
 
 
 async def why_not_private(name: str, specs: KernelSpecManager, runtime: str) -> str | None:
-    """Starts the kernel with the variables that a server would give it."""
+    """Start a kernel as a server would, and say why its magic cannot reach Jupyter, if so."""
     install.write_client(runtime)
     lasting = install.lasting_client()
     socket_path = os.path.join(runtime, SOCKET_NAME)
@@ -66,22 +63,23 @@ async def why_not_private(name: str, specs: KernelSpecManager, runtime: str) -> 
         f"or {system}.path.isdir({lasting or '/'!r})",
     }
     try:
-        found = await evaluate(name, specs, {**os.environ, **variables}, expressions)
+        answers = await evaluate(name, specs, {**os.environ, **variables}, expressions)
     except (OSError, RuntimeError, TimeoutError) as error:
         return f"The kernel did not start ({error}). Try it in JupyterLab."
     spec = specs.get_kernel_spec(name)
     is_oci = re.search("podman|docker", launch_text(spec.argv))
     faults = []
     options = []
-    if found["has_variables"] != "True":
+    if answers["has_variables"] != "True":
         faults.append("It loses Jupyter's variables, so the magic opens no private board.")
         options += [f"--env {v}" if is_oci else f'--env "{v}=${v}"' for v in NEEDED]
     for key, what, path in (
         ("sees_folder", "socket", runtime),
         ("sees_program", "stand-in for tensorboard", lasting),
     ):
-        if path and found[key] != "True":
-            faults.append(f"It cannot see Jupyter's {what} in {(parent := os.path.dirname(path))}.")
+        if path and answers[key] != "True":
+            parent = os.path.dirname(path)
+            faults.append(f"It cannot see Jupyter's {what} in {parent}.")
             options.append(f"--volume {parent}:{parent}" if is_oci else f"--bind {parent}")
     if not faults:
         return None
@@ -95,6 +93,7 @@ async def why_not_private(name: str, specs: KernelSpecManager, runtime: str) -> 
 async def evaluate(
     name: str, specs: KernelSpecManager, env: dict[str, str], expressions: dict[str, str]
 ) -> dict[str, str]:
+    """Evaluate each expression in a new kernel, and return the values as it prints them."""
     manager = AsyncKernelManager(kernel_name=name, kernel_spec_manager=specs)
     # Where a server would put it, since that is what such kernels bind into their containers.
     os.makedirs(jupyter_runtime_dir(), mode=0o700, exist_ok=True)

@@ -32,6 +32,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def copy_text(board: dict[str, Any]) -> str:
+    """How a board's copy stands, which the API calls its mirror."""
     if not board["mirror_state"]:
         return ""
     age = board.get("mirror_age") or 0  # an older server does not give it

@@ -33,6 +33,7 @@ def whole_file(path: str | None) -> Iterator[BinaryIO]:
 
 
 def drafted(path: str) -> Iterator[BinaryIO]:
+    """Yield a hidden file beside `path`, and rename it to that once it is written."""
     folder, name = os.path.split(path)
     if is_event_file(name):
         raise RefusedError(f"{path} is named like an event file. Choose another name.")

@@ -32,7 +32,10 @@ def find_server(pid: int | None) -> tuple[Connection, dict[str, Any]]:
         if path == own and path in servers and pid is None:
             return Connection(path), servers[path]
     home = os.path.expanduser("~")
-    fitting = [p for p, s in servers.items() if s["pid"] == pid or (not pid and s["home"] == home)]
+    if pid:
+        fitting = [path for path, server in servers.items() if server["pid"] == pid]
+    else:
+        fitting = [path for path, server in servers.items() if server["home"] == home]
     if not fitting:
         choices = "".join(f" Or use --server {s['pid']} ({s['origin']})." for s in servers.values())
         raise ClientError(

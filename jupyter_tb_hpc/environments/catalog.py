@@ -1,4 +1,8 @@
-"""The Pythons that a board can run in, and the command that starts one."""
+"""The Pythons that a board can run in, and the command that starts one.
+
+A board's spec names its environment by an identity: a site's name for it, or a Python's path. A
+terminal's Python may need variables that a module set, and is then `NAME=value /path/python`.
+"""
 
 import asyncio
 import os
@@ -10,7 +14,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..blocking import in_thread, run_command
+from ..blocking import in_thread, last_line, run_command
 from ..errors import RefusedError
 from ..portable.wire import FRUGAL_ENVIRONMENT
 from ..validation import TEXT, TEXTS, Schema, check
@@ -79,14 +83,14 @@ def check_entry(name: object, entry: object) -> None:
         raise RefusedError(f"The environment {name!r}: {error}") from None
 
 
-def identity_of(python: str) -> tuple[str, str]:
-    """A venv's Python is a link to another one, so its folder counts as well as its target."""
+def location_of(python: str) -> tuple[str, str]:
+    """A Python's real folder and target. Both count, since a venv's Python links to another."""
     return os.path.realpath(os.path.dirname(python)), os.path.realpath(python)
 
 
 def plain_name(python: str) -> str:
     """One spelling for `python`, `python3` and `python3.11` in the same environment."""
-    folder, target = identity_of(python)
+    folder, target = location_of(python)
     spellings = [os.path.join(folder, n) for n in ("python", "python3", os.path.basename(python))]
     return next(path for path in spellings if os.path.realpath(path) == target)
 
@@ -114,10 +118,16 @@ def split_identity(identity: str) -> tuple[str, dict[str, str]]:
 
 
 def needed_variables(python: str, variables: Mapping[str, str]) -> dict[str, str]:
-    """Those of a shell that `python` would not get from Jupyter."""
-    dropped = () if identity_of(python) == identity_of(sys.executable) else OWN_PYTHON_ONLY
-    needed = {k: v for k, v in variables.items() if v and (k in dropped or v != os.environ.get(k))}
-    return needed if dropped or needed.keys() - {"LD_LIBRARY_PATH"} else {}
+    """The variables of a shell that `python` would not get from Jupyter."""
+    is_own = location_of(python) == location_of(sys.executable)
+    inherited = {
+        name: value for name, value in os.environ.items() if is_own or name not in OWN_PYTHON_ONLY
+    }
+    needed = {
+        name: value for name, value in variables.items() if value and value != inherited.get(name)
+    }
+    # Jupyter's own Python is known to run without the shell's libraries.
+    return {} if is_own and needed.keys() <= {"LD_LIBRARY_PATH"} else needed
 
 
 class EnvironmentCatalog:
@@ -141,33 +151,36 @@ class EnvironmentCatalog:
 
     def base_variables(self) -> dict[str, str]:
         """Jupyter's environment without its secrets."""
-        secret = self._secret
         return {
             name: value
             for name, value in os.environ.items()
-            if not SECRET_NAME.fullmatch(name)
-            and not (secret and (secret in value if len(secret) >= 8 else secret == value))
+            if not SECRET_NAME.fullmatch(name) and not self._holds_secret(value)
         }
 
+    def _holds_secret(self, value: str) -> bool:
+        if len(self._secret) >= 8:  # a shorter one could be part of any value by chance
+            return self._secret in value
+        return bool(value) and value == self._secret
+
     async def all(self) -> list[Environment]:
-        """The default comes first."""
+        """All environments, with the default first."""
         kernels = await in_thread(self._kernels, "your kernels")
-        found = {self._default.name: self._default}
+        by_name = {self._default.name: self._default}
         for environment in [*self._site.values(), self._own, *kernels]:
-            found.setdefault(environment.name, environment)
-        return list(found.values())
+            by_name.setdefault(environment.name, environment)
+        return list(by_name.values())
 
     def _kernels(self) -> list[Environment]:
-        found = []
+        kernels = []
         for name, described in sorted(self._kernel_specs.get_all_specs().items()):
             spec = described["spec"]
             python = (spec.get("argv") or [""])[0]
             is_python = os.path.isabs(python) and os.path.basename(python).startswith("python")
-            if is_python and identity_of(python) != identity_of(sys.executable):
+            if is_python and location_of(python) != location_of(sys.executable):
                 env = {k: os.path.expandvars(v) for k, v in spec.get("env", {}).items()}
                 label = spec.get("display_name") or name
-                found.append(Environment(name, "kernel", label, plain_name(python), env=env))
-        return found
+                kernels.append(Environment(name, "kernel", label, plain_name(python), env=env))
+        return kernels
 
     async def identify(self, text: str | None) -> str | None:
         """What a board's spec says for a name or path: None for the default environment."""
@@ -192,7 +205,7 @@ class EnvironmentCatalog:
         checked_python(python)
         for known in [self._default, self._own, *self._site.values()]:
             is_plain = known is self._default or not (known.modules or known.setup or known.env)
-            if known.python and is_plain and identity_of(known.python) == identity_of(python):
+            if known.python and is_plain and location_of(known.python) == location_of(python):
                 return None if known is self._default else known.name
         return plain_name(python)
 
@@ -242,7 +255,8 @@ class EnvironmentCatalog:
         try:
             if binary:
                 python = await in_thread(lambda: python_behind(binary), binary)
-            if python and variables and (path := python):
+            if python and variables:
+                path = python
                 needed = await in_thread(lambda: needed_variables(path, variables), path)
                 python = join_identity(path, needed) if needed else path
             identity = await self.identify(python)
@@ -251,7 +265,7 @@ class EnvironmentCatalog:
             probe = await run_command(*await self.command(identity, ["-c", PROBE]), timeout=20)
             if probe.returncode == 0:
                 return identity, None
-            cause = (probe.stderr.splitlines() or ["it does not run here"])[-1]
+            cause = last_line(probe.stderr, "it does not run here")
         except RefusedError:
             cause = "no Python was found there"
         except asyncio.TimeoutError:

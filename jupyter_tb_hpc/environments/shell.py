@@ -35,6 +35,7 @@ esac
 
 
 def script(modules: list[str], setup: str, python: str | None) -> str:
+    """The script's text. Without `python`, it runs the one that the modules or setup provide."""
     lines = [
         # Nothing here may read the worker's stdin, or print among its frames.
         "exec 8<&0 9>&1 </dev/null >&2; unset TB_HPC_SETUP",

@@ -1,4 +1,8 @@
-"""Starts workers: here, from a spare that has done its imports, or inside a job."""
+"""Starts workers: here, from a spare that has done its imports, or inside a job.
+
+A worker imports TensorBoard, greets the server on stdout, and only then learns on stdin what to
+serve. A spare is simply a worker that has not been told yet.
+"""
 
 import asyncio
 import contextlib
@@ -40,7 +44,7 @@ class WorkerLauncher:
         self._spare: WorkerProcess | None = None
         self._spare_wanted_until = 0.0
         self._spare_taken = asyncio.Event()
-        self._keeper: asyncio.Future[None] | None = None
+        self._spare_task: asyncio.Future[None] | None = None
 
     async def start_here(self, environment: str | None, logdirs: list[str]) -> WorkerProcess:
         with_tensorflow = any(map(is_url, logdirs))  # which brings the clients for some schemes
@@ -56,8 +60,9 @@ class WorkerLauncher:
         return await WorkerProcess.start(*await self._environments.command(environment, arguments))
 
     async def start_in_job(self, environment: str | None, job: Job, node: str) -> WorkerProcess:
+        """Start a worker as a step. Its source goes down stdin, so the node needs no files."""
         program = await in_thread(worker_program, str(PORTABLE))
-        # Buffered, but safe: frames follow only once the worker has greeted us.
+        # A buffered read cannot swallow a frame, since frames follow only after the greeting.
         reader = f"import sys; exec(sys.stdin.buffer.read({len(program)}))"
         command, env = await self._environments.command(environment, ["-c", reader, "--in-job"])
         step = self._scheduler.step(job, [node], *harmless(command, env))
@@ -66,9 +71,10 @@ class WorkerLauncher:
         return worker
 
     def want_spare(self) -> None:
+        """Keep a spare worker ready for the next `SPARE_LIFETIME` seconds."""
         self._spare_wanted_until = time.monotonic() + SPARE_LIFETIME
-        if self._keeper is None or self._keeper.done():
-            self._keeper = in_background(self._keep_spare())
+        if self._spare_task is None or self._spare_task.done():
+            self._spare_task = in_background(self._keep_spare())
 
     async def _keep_spare(self) -> None:
         try:
@@ -88,6 +94,6 @@ class WorkerLauncher:
                 await spare.stop()
 
     async def drop_spare(self) -> None:
-        if self._keeper:
-            self._keeper.cancel()
-            await asyncio.wait([self._keeper])
+        if self._spare_task:
+            self._spare_task.cancel()
+            await asyncio.wait([self._spare_task])

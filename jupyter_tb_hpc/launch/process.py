@@ -32,6 +32,7 @@ class SilentWorkerError(OSError):
 
 @functools.cache
 def lifeline() -> int:
+    """The reading end of a pipe whose writing end closes only when Jupyter dies."""
     return os.pipe()[0]
 
 
@@ -50,7 +51,7 @@ class WorkerProcess(asyncio.SubprocessProtocol):
         self._unparsed = bytearray()
         self._greeted = False
         self._pinged_at: float | None = None  # since when a ping is unanswered
-        self._moved_at = 0.0
+        self._busy_at = 0.0
         self._after_greeting = b""
 
     @classmethod
@@ -82,11 +83,12 @@ class WorkerProcess(asyncio.SubprocessProtocol):
     @property
     def step_status(self) -> int | None:
         """What a worker in a job exited with, unless that was 0 or its step was cut off."""
-        found = STATUS_LINE.findall(self._output.decode(errors="replace"))
-        return int(found[-1]) if found else None
+        statuses = STATUS_LINE.findall(self._output.decode(errors="replace"))
+        return int(statuses[-1]) if statuses else None
 
     @property
     def ending(self) -> str:
+        """How the process ended, in words that continue "The worker"."""
         status = self.step_status or (self._transport.get_returncode() if self._transport else None)
         number = -status if status and status < 0 else (status or 0) - 128
         try:
@@ -100,13 +102,14 @@ class WorkerProcess(asyncio.SubprocessProtocol):
             stdin.write(data)
 
     def launch(self, launch: wire.Launch) -> None:
-        """Held back until the greeting, so that nothing before the worker can swallow it."""
+        """Tell the worker what to serve, once it has greeted us: a wrapper might swallow it."""
         self._place = launch.place
         self._after_greeting = wire.framed(launch)
         if self._greeted:
             self.write(self._after_greeting)
 
     async def request(self, request: bytes) -> Reply:
+        """Send an HTTP request: to the worker's socket, or in a job, in frames on its pipes."""
         if not self.is_alive:
             raise ConnectionResetError
         if self.is_silent:
@@ -120,10 +123,10 @@ class WorkerProcess(asyncio.SubprocessProtocol):
         """Whether it has left a ping unanswered, and done nothing else either, for too long."""
         if self._pinged_at is None:
             return False
-        return time.monotonic() - max(self._pinged_at, self._moved_at) > wire.STUCK_AFTER
+        return time.monotonic() - max(self._pinged_at, self._busy_at) > wire.STUCK_AFTER
 
     def _check(self) -> None:
-        """Called while a reply keeps us waiting."""
+        """While a reply keeps us waiting, ping the worker, and raise once it counts as silent."""
         if self.is_silent:
             raise SilentWorkerError
         if self._pinged_at is None:
@@ -135,7 +138,7 @@ class WorkerProcess(asyncio.SubprocessProtocol):
         if not self.is_in_job:
             self.usage.measure(self.pid)
             if self.usage.cpu_percent:  # a long call into a library can keep it from answering
-                self._moved_at = time.monotonic()
+                self._busy_at = time.monotonic()
 
     async def stop(self, grace: float = 0) -> None:
         """End the worker and its children. Returns soon even if a hung mount holds them."""

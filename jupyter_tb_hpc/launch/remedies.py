@@ -34,13 +34,16 @@ ERROR_LINE = re.compile(r"^\S*(Error|Exception)\b|error:|not found", re.IGNORECA
 
 
 def explain(ending: str, output: str, was_serving: bool = False) -> str:
-    """`ending` continues "The worker". Output from before it served says nothing of its end."""
+    """Give the cause of a worker's end, and a remedy. `ending` continues "The worker".
+
+    Once a worker has served, its output is old news, and says nothing of its end.
+    """
     if was_serving:
         hint = " The node may have run out of memory." if "SIGKILL" in ending else ""
         return f"The worker {ending}.{hint} Restart the board to try again."
     lines = [line.strip() for line in output.splitlines() if line.strip()]
-    telling = [line for line in lines if ERROR_LINE.search(line)] or lines
-    cause = f": {telling[-1][:300].rstrip('.')}" if telling else ""
+    error_lines = [line for line in lines if ERROR_LINE.search(line)] or lines
+    cause = f": {error_lines[-1][:300].rstrip('.')}" if error_lines else ""
     remedy = next(
         (remedy for pattern, remedy in REMEDIES if re.search(pattern, output)),
         "See the board's log, then restart it.",

@@ -7,12 +7,11 @@ import itertools
 import os
 import re
 import shutil
-import stat
 import tempfile
 
 import psutil
 
-from ..magic.connection import directory_prefix, runtime_directories, runtime_parents
+from ..magic.connection import directory_prefix, is_private, runtime_directories, runtime_parents
 from ..portable.logtree.sources import is_within
 
 LONGEST_PARENT = 55  # a socket's whole path must fit in about 104 bytes
@@ -27,7 +26,7 @@ def mount_of(path: str) -> tuple[str, list[str]]:
 
 
 def usable_parents() -> list[str]:
-    """Those that can run the magic's stand-in come first."""
+    """The local folders with short paths. Those that can run the magic's stand-in come first."""
     short = [path for path in runtime_parents() if len(os.fsencode(path)) <= LONGEST_PARENT]
     mounts = {path: mount_of(path) for path in short}
     local = [path for path, (kind, _) in mounts.items() if not SHARED_FILE_SYSTEMS.match(kind)]
@@ -35,6 +34,7 @@ def usable_parents() -> list[str]:
 
 
 def try_lock(path: str) -> int | None:
+    """Lock a directory for as long as the returned descriptor is open. None if it is locked."""
     descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -59,7 +59,7 @@ class RuntimeDirectory:
         return self._path
 
     def restore(self) -> None:
-        """After a cleaner has deleted it. Kernels know its name, so that stays if it can."""
+        """Make it again if a cleaner has deleted it, if possible by the name that kernels know."""
         with contextlib.suppress(OSError):
             os.mkdir(self.path, 0o700)
             try_lock(self.path)
@@ -77,15 +77,8 @@ class RuntimeDirectory:
             remove(self._path)
 
 
-def is_private(path: str) -> bool:
-    try:
-        found = os.lstat(path)
-    except OSError:
-        return False
-    return stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid()
-
-
 def create() -> str:
+    """Make and lock a new runtime directory, and sweep away those that no server has locked."""
     parents = usable_parents()
     for stale in runtime_directories(parents):
         with contextlib.suppress(OSError):

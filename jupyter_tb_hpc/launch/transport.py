@@ -41,7 +41,7 @@ class SocketReply:
 
 
 class WatchedReply:
-    """Calls `check`, which may raise, each time that the next bytes keep us waiting."""
+    """A reply that calls `check`, which may raise, whenever its next bytes keep us waiting."""
 
     def __init__(self, reply: Reply, check: Callable[[], None]) -> None:
         self._reply = reply

@@ -37,10 +37,10 @@ class UsageMeter:
 
 
 def descendants(pid: int) -> list[int]:
-    """On Linux only. psutil would read every process of a crowded node to find them."""
-    found: list[int] = []
+    """A process's descendants, on Linux only. psutil would read every process of the node."""
+    children: list[int] = []
     with contextlib.suppress(OSError):
         for task in os.listdir(f"/proc/{pid}/task"):
             with open(f"/proc/{pid}/task/{task}/children") as file:
-                found += map(int, file.read().split())
-    return found + [grandchild for child in found for grandchild in descendants(child)]
+                children += map(int, file.read().split())
+    return children + [grandchild for child in children for grandchild in descendants(child)]

@@ -13,8 +13,8 @@ ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 MEDIA = re.compile(
     r"\.(jpe?g|png|tiff?|bmp|webp|npy|npz|wav|flac|mp3|mp4|avi|dcm|nii|obj|ply)$", re.I
 )
-HEAP = 50  # files; a trial that failed before it logged leaves fewer
-PEEK = 2**16  # bytes of an event file
+HEAP = 50  # so many files suggest data; a trial that failed before it logged leaves fewer
+PEEK = 2**16  # how many bytes of an event file are looked at
 EXPERIMENT_TAG = b"_hparams_/experiment"
 SESSION_END_TAG = b"_hparams_/session_end_info"
 # An event with one plain scalar: its time, perhaps its step, three lengths, the tag, the number.
@@ -34,8 +34,8 @@ class Found(NamedTuple):
 @dataclass
 class Listing:
     logs: list[os.DirEntry[str]] = field(default_factory=list)
-    folders: list[str] = field(default_factory=list)  # names, as are the links
-    links: list[str] = field(default_factory=list)  # unexamined: one may lead to a hung mount
+    folders: list[str] = field(default_factory=list)  # by name
+    links: list[str] = field(default_factory=list)  # by name; one may lead to a hung mount
     files: int = 0
     media: int = 0
     is_environment: bool = False
@@ -49,7 +49,7 @@ class Listing:
 
 
 def listing_of(path: str, most_files: float) -> Listing:
-    """Stops after `most_files` other files, unless there are logs among them."""
+    """List a folder, but stop after `most_files` other files, unless there are logs among them."""
     listing = Listing()
     with os.scandir(path) as entries:
         for entry in entries:
@@ -85,7 +85,7 @@ def first_records(path: str) -> list[bytes]:
 
 
 def contents_of(files: dict[str, os.stat_result]) -> Contents:
-    """Look at the start of a folder's event files. Ask only where names leave it open."""
+    """Tell what a folder holds from the start of its event files. This costs a read each."""
     is_small = sum(stat.st_size for stat in files.values()) < PEEK
     looked_at = list(files) if is_small else [max(files, key=lambda path: files[path].st_size)]
     records = [record for path in looked_at for record in first_records(path)]

@@ -28,12 +28,12 @@ class SearchMemory:
         try:
             with open(self.path, "rb") as file:
                 roots, folders, links = json.load(file)
-            found = {
+            with_logs = {
                 path: Found(float(modified), Contents(Holds(holds), *tag) if holds else None)
                 for path, (modified, holds, *tag) in folders.items()
             }
-            if all(map(os.path.isabs, [*roots, *found, *links, *links.values()])):
-                return Findings(set(roots), found, links)
+            if all(map(os.path.isabs, [*roots, *with_logs, *links, *links.values()])):
+                return Findings(set(roots), with_logs, links)
         except (OSError, ValueError, TypeError, AttributeError):
             pass
         return Findings()
@@ -47,6 +47,7 @@ class SearchMemory:
             os.makedirs(cache_directory(), mode=0o700, exist_ok=True)
             os.makedirs(os.path.dirname(self.path), mode=0o700, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=os.path.dirname(self.path)) as drafts:
-                with open(draft := os.path.join(drafts, "found"), "w") as file:
+                draft = os.path.join(drafts, "found")
+                with open(draft, "w") as file:
                     json.dump([sorted(findings.roots), folders, findings.links], file)
                 os.replace(draft, self.path)

@@ -1,4 +1,7 @@
-"""Finds a container's directories on the node, where `--bind a:b` gives them other names."""
+"""Finds a container's directories on the node, where `--bind a:b` gives them other names.
+
+Each stand-in sends its mount table, which is compared with ours.
+"""
 
 import contextlib
 import os
@@ -39,7 +42,7 @@ def locate(path: str, mounts: list[Mount]) -> tuple[str, str] | None:
 
 
 def our_name_for(path: str, theirs: list[Mount], ours: list[Mount]) -> str | None:
-    """None if only they can see it."""
+    """Our path for what the caller sees at `path`, or None if only the caller can see it."""
     if (place := locate(path, theirs)) is None:
         return path
     device, inner = place
@@ -56,11 +59,12 @@ def as_seen_here(
     ours: list[Mount],
 ) -> tuple[list[str], list[str]]:
     """The directories of a caller with other mounts, and warnings about those that we lack."""
-    found = list(logdirs)
+    paths = list(logdirs)
     warnings = []
     for index, text in enumerate(logdirs if ours else []):
         with contextlib.suppress(RefusedError):  # the request's reader will say why
-            if is_url(text := expanded(text, variables)):
+            text = expanded(text, variables)
+            if is_url(text):
                 continue
             path = os.path.normpath(os.path.join(cwd, text))
             if (name := our_name_for(path, theirs, ours)) is None:
@@ -69,5 +73,5 @@ def as_seen_here(
                     "node's own. Write your logs to a folder that is bound into the container."
                 )
             elif name != path:
-                found[index] = name
-    return found, warnings
+                paths[index] = name
+    return paths, warnings

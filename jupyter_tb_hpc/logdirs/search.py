@@ -22,7 +22,8 @@ MAX_SECONDS = 15.0
 MAX_SECONDS_IF_THOROUGH = 120.0
 MAX_DEPTH = 12
 MAX_FILES_IN_FOLDER = 20_000
-# A data set has at least so many subfolders, of which the first ones are all heaps of files.
+# A folder is given up as a data set if it has WIDE subfolders or more, and DATA_SAMPLE of them
+# prove to be heaps of files before any has logs.
 WIDE = 40
 DATA_SAMPLE = 12
 ABANDONED_AFTER = 4.0
@@ -59,6 +60,7 @@ class Branch:
         return [self, *(self.parent.lineage() if self.parent else [])]
 
     def note_data(self) -> None:
+        """Count this folder as data. A parent whose sampled subfolders are all data is data too."""
         if parent := self.parent:
             parent.data_subfolders += 1
             if parent.data_subfolders == min(parent.subfolders, DATA_SAMPLE):
@@ -86,13 +88,13 @@ class LogdirSearch:
         self._lock = threading.Lock()
         self._findings = Findings(set(known.roots), dict(known.folders), dict(known.links))
         self._queue = [Branch(1, root) for root in roots]
-        # After the walk's own, which knows more of each folder than its name.
+        # Known folders come after the roots, since a walk from above learns more about each.
         newest = sorted(known.folders, key=lambda path: -known.folders[path].modified)
         for number, path in enumerate([*newest, *known.links], 2):
             self._queue.append(Branch(number, path, depth=1))
         heapq.heapify(self._queue)
         self._seen: set[str] = set()
-        self._files: dict[str, float] = {}  # with their last writes
+        self._files: dict[str, float] = {}  # event files, with their last writes
         self._busy: dict[int, tuple[float, str]] = {}  # by walker: when it last moved on, and where
         self._is_slow = False
         self._asked_at = time.monotonic()
@@ -108,7 +110,7 @@ class LogdirSearch:
         return is_done or self.is_abandoned or time.monotonic() > self._deadline
 
     async def results(self, patience: float) -> tuple[Findings, bool]:
-        """What is known by the end of the search or of our patience, and whether it goes on."""
+        """Wait up to `patience` seconds. Returns the findings, and whether the search goes on."""
         deadline = time.monotonic() + patience
         while not self.is_over:
             self._asked_at = time.monotonic()
@@ -119,13 +121,18 @@ class LogdirSearch:
         with self._lock:
             findings = self._findings.copy()
             goes_on = not self.is_over
-            for branch in [] if goes_on else self._queue:
-                if branch.path not in self._seen:
-                    findings.skipped[(branch.parent or branch).path] = Skipped.NO_TIME
-            for moved, path in [] if goes_on else self._busy.values():
-                is_stuck = time.monotonic() - moved > ABANDONED_AFTER
-                findings.skipped[path] = Skipped.NO_ANSWER if is_stuck else Skipped.NO_TIME
+            if not goes_on:
+                findings.skipped |= self._unfinished()
         return findings, goes_on
+
+    def _unfinished(self) -> dict[str, Skipped]:
+        """The folders that the search did not get through, each with the reason."""
+        waiting = [branch for branch in self._queue if branch.path not in self._seen]
+        skipped = {(branch.parent or branch).path: Skipped.NO_TIME for branch in waiting}
+        for moved, path in self._busy.values():
+            is_stuck = time.monotonic() - moved > ABANDONED_AFTER
+            skipped[path] = Skipped.NO_ANSWER if is_stuck else Skipped.NO_TIME
+        return skipped
 
     def event_files(self) -> dict[str, float]:
         with self._lock:
@@ -158,6 +165,7 @@ class LogdirSearch:
             _reading[path] = now
             self._try(branch)
             _reading.pop(path, None)
+            # The file system is slow if the walker has waited far longer than it has computed.
             self._is_slow = time.monotonic() - now > 0.002 + 4 * (time.thread_time() - worked)
 
     def _reason_to_skip(self, branch: Branch, now: float) -> tuple[str, Skipped] | None:
@@ -192,7 +200,8 @@ class LogdirSearch:
     def _arrive(self, branch: Branch) -> bool:
         """Follow the branch's links. Whether it leads to a folder that is yet to be listed."""
         given = branch.path
-        path = branch.path = os.path.realpath(given) if branch.may_be_link else given
+        path = os.path.realpath(given) if branch.may_be_link else given
+        branch.path = path
         if path != given:
             os.stat(os.path.join(path, "."))
         with self._lock:
@@ -213,9 +222,10 @@ class LogdirSearch:
     def _visit(self, branch: Branch) -> None:
         path = branch.path
         parent = branch.parent
-        is_likely = path in self._findings.folders or bool(parent and parent.has_logs)
-        is_likely &= branch.depth != 1 or not parent  # a root has logs somewhere, which says little
-        most_files = math.inf if self._is_thorough or is_likely else MAX_FILES_IN_FOLDER
+        expects_logs = path in self._findings.folders or bool(parent and parent.has_logs)
+        if branch.depth == 1 and parent:
+            expects_logs = False  # that a root has logs somewhere says little about this subfolder
+        most_files = math.inf if self._is_thorough or expects_logs else MAX_FILES_IN_FOLDER
         listing = listing_of(path, most_files)
         if listing.is_environment and branch.depth > 0:
             # After `python -m venv .`, a project's logs lie beside the environment's own folders.
@@ -264,7 +274,7 @@ class LogdirSearch:
             for name in (*listing.folders, *links)
             if name not in NEVER_SEARCHED and (branch.depth > 0 or not name.startswith("."))
         ]
-        names.sort(key=lambda n: (n.startswith("."), not is_container(n), n in links, n))
+        names.sort(key=lambda name: (name[0] == ".", not is_container(name), name in links, name))
         branch.subfolders = len(names)
         with self._lock:
             for number, name in enumerate(names, 1):

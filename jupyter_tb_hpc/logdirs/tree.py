@@ -1,4 +1,8 @@
-"""From the folders that a search found to a tree of rows, each of which counts what it opens."""
+"""From the folders that a search found to a tree of rows, each of which counts what it opens.
+
+Conventions choose only the names of rows, and which folders count as one training. A row always
+opens its whole folder.
+"""
 
 import enum
 import os
@@ -8,15 +12,13 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..portable.logtree.names import short_names
+from ..portable.logtree.names import LOG_WORD, short_names
 from ..portable.logtree.sources import is_within
 from ..portable.logtree.trainings import LIVE_SECONDS, training_folders
 from .listing import Found
 
 # Folders that hold runs and say nothing about them.
-CONTAINER = re.compile(
-    r"(.*[_-])?(logs?|logdirs?|runs|results|outputs?|summaries|tb|tensorboard|experiments)", re.I
-)
+CONTAINER = re.compile(rf"(.*[_-])?({LOG_WORD})", re.I)
 VERSION = re.compile(r"version_\d+")
 MAX_SKIPPED = 50
 
@@ -32,7 +34,7 @@ class Skipped(str, enum.Enum):
 
 @dataclass
 class Findings:
-    """All by real paths, but for the last name of a link."""
+    """What a search has found. All paths are real, except for the last name of a link."""
 
     roots: set[str] = field(default_factory=set)
     folders: dict[str, Found] = field(default_factory=dict)
@@ -43,7 +45,7 @@ class Findings:
         return Findings(set(self.roots), dict(self.folders), dict(self.links), dict(self.skipped))
 
     def named_skips(self) -> list[dict[str, str]]:
-        """The outermost, since searching one of them covers all within."""
+        """The outermost skipped folders, since searching one of them covers all within."""
         paths = [p for p in self.skipped if self.skipped.keys().isdisjoint(ancestors(p))]
         paths.sort(key=lambda path: (path.count("/"), path))
         return [{"path": p, "reason": self.skipped[p].value} for p in paths[:MAX_SKIPPED]]
@@ -54,10 +56,12 @@ def is_container(name: str) -> bool:
 
 
 def ancestors(path: str) -> list[str]:
-    found = []
-    while path != (path := os.path.dirname(path)):
-        found.append(path)
-    return found
+    """The folders above a path, the nearest first."""
+    folders = []
+    while os.path.dirname(path) != path:
+        path = os.path.dirname(path)
+        folders.append(path)
+    return folders
 
 
 class FolderTree:
@@ -74,15 +78,13 @@ class FolderTree:
             if self._shows_something_new(link, target):
                 for path in self._paths_within(target):
                     self._add(link + path[len(target) :], self._real[path])
-        contents = {
-            path: found.contents for path, found in findings.folders.items() if found.contents
-        }
+        contents = {path: logs.contents for path, logs in findings.folders.items() if logs.contents}
         self._training_of = training_folders(contents, findings.roots)
         self._trainings = set(self._training_of.values())
         self._unsure = {folder for path in findings.skipped for folder in (path, *ancestors(path))}
 
     def rows(self) -> list[Row]:
-        """Newest first. A root is no row itself, unless it holds logs or is named like them."""
+        """The top rows, newest first. A root is one only if it holds logs or is named like them."""
         roots = self._findings.roots
         paths = []
         names = []
@@ -91,7 +93,8 @@ class FolderTree:
                 paths.append(self._end_of_chain(root))
                 names.append(os.path.relpath(paths[-1], os.path.dirname(root)))
             else:
-                paths += (ends := self._members(root))
+                ends = self._members(root)
+                paths += ends
                 names += telling_names(ends, root)
         uses = Counter(names)
         shortest = short_names(paths)
@@ -113,7 +116,7 @@ class FolderTree:
         return [path, *below] if path in self._real else below
 
     def _shows_something_new(self, link: str, target: str) -> bool:
-        """Neither `runs/latest` does, nor a link from one root to another."""
+        """Whether a link deserves a row. A `latest` among runs does not, nor one between roots."""
         folder = os.path.dirname(link)
         roots = self._findings.roots
         return not is_within(target, list(roots) if folder in roots else [folder])
@@ -122,31 +125,38 @@ class FolderTree:
         return [self._end_of_chain(child) for child in self._children.get(path, ())]
 
     def _end_of_chain(self, path: str) -> str:
-        """Joins single folders. But a lone run's row is the folder where the next will appear."""
+        """Go down through single subfolders, to the folder that is to be the row.
+
+        The row of a lone training is the folder where the next one will appear.
+        """
         chain = [path]
         while len(children := self._children.get(path, ())) == 1:
             if path in self._real or path in self._trainings:
                 break
-            chain.append(path := next(iter(children)))
+            path = next(iter(children))
+            chain.append(path)
         if self._count_trainings(path) > 1:
             return path
-        for folder, inner in zip(chain[::-1], ["", *chain[:0:-1]], strict=True):
-            if is_container(os.path.basename(folder)) or VERSION.fullmatch(os.path.basename(inner)):
+        inner_name = ""
+        for folder in reversed(chain):
+            name = os.path.basename(folder)
+            if is_container(name) or VERSION.fullmatch(inner_name):
                 return folder
+            inner_name = name
         return path
 
     def _count_trainings(self, path: str) -> int:
         return len({self._training_of[p] for p in self._below[path] if p in self._training_of})
 
     def _row(self, path: str, name: str) -> Row:
-        found = [self._findings.folders[real] for real in self._below[path]]
-        modified = max(each.modified for each in found)
+        folders = [self._findings.folders[real] for real in self._below[path]]
+        modified = max(folder.modified for folder in folders)
         members = self._members(path)
         named = zip(members, telling_names(members, path), strict=True)
         row = {
             "path": path,
             "name": name,
-            "runs": sum(each.contents is not None for each in found),
+            "runs": sum(folder.contents is not None for folder in folders),
             "trainings": self._count_trainings(path),
             "partial": path in self._unsure,
             "modified": modified,

@@ -10,10 +10,14 @@ from ..portable.logtree.sources import is_url
 DEFAULT_PORT = 6006
 
 
+def without_serve(arguments: list[str]) -> list[str]:
+    """Drop `serve`, which is TensorBoard's default command."""
+    return arguments[1:] if arguments[:1] == ["serve"] else arguments
+
+
 def request_from(arguments: list[str], cwd: str) -> dict[str, Any] | None:
     """The API request, or None if this call is for the real `tensorboard` to print and exit."""
-    if arguments[:1] == ["serve"]:
-        arguments = arguments[1:]
+    arguments = without_serve(arguments)
     if arguments and not arguments[0].startswith("-"):
         raise RefusedError(f"{arguments[0]!r} is not a flag. Did you mean --logdir {arguments[0]}?")
     flags = parse_flags(arguments)
@@ -36,7 +40,7 @@ def request_from(arguments: list[str], cwd: str) -> dict[str, Any] | None:
 
 def port_in(arguments: list[str]) -> int:
     """The port that stock TensorBoard would try first."""
-    port = parse_flags(arguments[arguments[:1] == ["serve"] :]).get("port") or ""
+    port = parse_flags(without_serve(arguments)).get("port") or ""
     return int(port) if re.fullmatch("[1-9][0-9]{0,4}", port) else DEFAULT_PORT
 
 

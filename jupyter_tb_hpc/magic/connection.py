@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import glob
 import http.client
 import json
 import os
@@ -39,18 +40,24 @@ def directory_prefix() -> str:
     return f"jupyter-tb-hpc-{os.getuid()}-"
 
 
+def is_private(path: str) -> bool:
+    """Whether `path` is a directory of this user's, and no link."""
+    try:
+        info = os.lstat(path)
+    except OSError:
+        return False
+    return stat.S_ISDIR(info.st_mode) and info.st_uid == os.getuid()
+
+
 def runtime_directories(parents: list[str]) -> list[str]:
     """This user's private directories, newest first. Look-alikes by other users are passed over."""
-    found = []
+    modified = {}
     for parent in parents:
-        with contextlib.suppress(OSError):
-            for name in os.listdir(parent):
-                if name.startswith(directory_prefix()):
-                    with contextlib.suppress(OSError):
-                        info = os.lstat(os.path.join(parent, name))
-                        if stat.S_ISDIR(info.st_mode) and info.st_uid == os.getuid():
-                            found.append((info.st_mtime, os.path.join(parent, name)))
-    return [path for _, path in sorted(found, reverse=True)]
+        for path in glob.glob(os.path.join(glob.escape(parent), directory_prefix() + "*")):
+            with contextlib.suppress(OSError):
+                if is_private(path):
+                    modified[path] = os.lstat(path).st_mtime
+    return sorted(modified, key=lambda path: -modified[path])
 
 
 class Connection(http.client.HTTPConnection):
@@ -69,6 +76,7 @@ class Connection(http.client.HTTPConnection):
         self.sock.connect(self._path)
 
     def call(self, method: str, route: str, body: Any = None) -> Any:
+        """Call a route, and return its JSON or text. A refusal raises `ClientError`."""
         try:
             self.request(method, route, json.dumps(body) if method == "POST" else None)
             response = self.getresponse()

@@ -1,4 +1,9 @@
-"""Writes the stand-ins out, and gives the variables that lead kernels to them."""
+"""Writes the stand-ins out, and gives the variables that lead kernels to them.
+
+There are two sets. The one in Jupyter's data directory serves notebooks that take our variables to
+other nodes. The one in the runtime directory serves terminals, and containers, which get its path
+through APPTAINERENV_*.
+"""
 
 import hashlib
 import os
@@ -58,12 +63,12 @@ def write_files(folder: str, files: Mapping[str, str]) -> None:
 
 
 def write_client(runtime: str) -> None:
-    """Into the runtime directory, which containers usually see."""
+    """Write the stand-ins into the runtime directory, which containers usually see."""
     write_files(runtime, {**client_files(), **shells.startup_files(runtime)})
 
 
 def lasting_client() -> str | None:
-    """A copy for notebooks that take our variables to other nodes, or outlive this server."""
+    """Write the stand-ins into the data directory, and return their folder if they can run."""
     files = client_files()
     parent = os.path.join(jupyter_data_dir(), "tb-hpc")
     folder = os.path.join(parent, OURS + hashlib.sha256(ascii(files).encode()).hexdigest()[:12])
@@ -71,7 +76,8 @@ def lasting_client() -> str | None:
         draft = ""
         try:
             os.makedirs(parent, mode=0o700, exist_ok=True)
-            write_files(draft := tempfile.mkdtemp(prefix=".draft-", dir=parent), files)
+            draft = tempfile.mkdtemp(prefix=".draft-", dir=parent)
+            write_files(draft, files)
             os.rename(draft, folder)
         except OSError:
             shutil.rmtree(draft, ignore_errors=True)
@@ -87,8 +93,11 @@ def magic_variables(
         SOCKET_VARIABLE: socket_path,
     }
     # These get through --cleanenv. Apptainer reads both, and complains unless they are equal.
-    variables = {f"{p}ENV_{k}": v for p in ("APPTAINER", "SINGULARITY") for k, v in needed.items()}
+    prefixes = ("APPTAINERENV_", "SINGULARITYENV_")
+    variables = {prefix + name: value for prefix in prefixes for name, value in needed.items()}
     variables |= {**needed, "TENSORBOARD_BINARY": os.path.join(lasting or runtime, MAGIC)}
     displaced = os.environ.get("TENSORBOARD_BINARY")
     # A Jupyter started from another one's terminal inherits that one's stand-in.
-    return variables | ({BINARY_VARIABLE: displaced} if displaced and OURS not in displaced else {})
+    if displaced and OURS not in displaced:
+        variables[BINARY_VARIABLE] = displaced
+    return variables

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 
-LISTENING = "0A"
+LISTENING = "0A"  # a socket's state in the kernel's tables
 
 
 class AskedPorts:
@@ -13,13 +13,14 @@ class AskedPorts:
     def __init__(self) -> None:
         self._boards: dict[int, int] = {}
         self._claimed = asyncio.Event()
-        self._last = 0
+        self._last_board = 0
 
     def board_at(self, port: int) -> int | None:
         return self._boards.get(port)
 
     def claim(self, port: int, board_id: int) -> None:
-        self._boards[port] = self._last = board_id
+        self._boards[port] = board_id
+        self._last_board = board_id
         self._claimed.set()
         self._claimed = asyncio.Event()
 
@@ -29,18 +30,16 @@ class AskedPorts:
 
     async def until_claimed_for(self, board_id: int) -> None:
         await self._claimed.wait()
-        while self._last != board_id:
+        while self._last_board != board_id:
             await self._claimed.wait()
 
 
 def is_own_service(port: int) -> bool:
     """Whether this user listens there. On a shared node, 6006 is often somebody else's."""
+    own_uid = str(os.getuid())
     for table in ("/proc/net/tcp", "/proc/net/tcp6"):
         with contextlib.suppress(OSError), open(table) as lines:
             for _, address, _, state, _, _, _, uid, *_ in map(str.split, lines):
-                if address.endswith(f":{port:04X}") and (state, uid) == (
-                    LISTENING,
-                    str(os.getuid()),
-                ):
+                if address.endswith(f":{port:04X}") and state == LISTENING and uid == own_uid:
                     return True
     return False

@@ -20,12 +20,12 @@ PRINTS_AND_EXITS = re.compile(r"-h|--?(help\w*|inspect|version\w*|event_file)(=.
 
 
 def container() -> str | None:
-    """Tells containers apart, so that the server can see whether we share its files."""
+    """The container that we run in, if any. It tells the server whether we share its files."""
     return next(filter(None, map(os.environ.get, CONTAINER_VARIABLES)), None)
 
 
 def mount_table() -> str:
-    """Empty where there is no /proc."""
+    """This process's mounts as the kernel lists them. Empty where there is no /proc."""
     try:
         with open("/proc/self/mountinfo", "rb") as table:
             return os.fsdecode(table.read())
@@ -34,7 +34,7 @@ def mount_table() -> str:
 
 
 def prints_and_exits(arguments: list[str]) -> bool:
-    """Enough to tell without a server, which also knows the flags' short forms."""
+    """Whether the real program would only print. Abbreviated flags are left to the server."""
     return any(map(PRINTS_AND_EXITS.fullmatch, arguments))
 
 

@@ -3,6 +3,10 @@
 The magic waits for an info file, and frames TENSORBOARD_PROXY_URL with that file's port. We ask
 Jupyter for a board and give its id as the port. We then stay for as long as the board runs,
 because the magic offers `!kill <our pid>` as the way to stop it.
+
+The magic trusts stale info files, so we and the server each remove the file when the other goes.
+It also reuses a file without asking us, so once our port has gone to another board, we make the
+file unfit for that.
 """
 
 from __future__ import annotations
@@ -24,7 +28,7 @@ from .connection import SOCKET_VARIABLE, ClientError, Connection, UnreachableErr
 from .real import RUN_TENSORBOARD, call_with, prints_and_exits
 
 BINARY_VARIABLE = "JUPYTER_TB_HPC_BINARY"  # the TENSORBOARD_BINARY that we displaced
-HEALING = 3.0  # a server whose socket was deleted has a new one by then
+SOCKET_WAIT = 3.0  # a server whose socket was deleted has a new one by then
 
 
 def kernel_python() -> str | None:
@@ -36,12 +40,12 @@ def kernel_python() -> str | None:
     except OSError:
         asked = subprocess.run(["ps", "-o", "comm=", "-p", str(parent)], capture_output=True)
         program = os.fsdecode(asked.stdout).strip()
-    found = shutil.which(program) if os.path.basename(program).startswith("python") else None
-    return os.path.abspath(found) if found else None
+    path = shutil.which(program) if os.path.basename(program).startswith("python") else None
+    return os.path.abspath(path) if path else None
 
 
 def run_real_tensorboard(arguments: list[str], fallback_python: str) -> NoReturn:
-    """For --help, --inspect and the like, whose output the magic shows."""
+    """Become the real program, for --help, --inspect and the like, whose output the magic shows."""
     python = kernel_python() or fallback_python
     if subprocess.run([python, "-c", "import tensorboard"], capture_output=True).returncode:
         python = fallback_python
@@ -52,16 +56,16 @@ def run_real_tensorboard(arguments: list[str], fallback_python: str) -> NoReturn
 
 def captures() -> list[str]:
     """The temporary files in which the magic captures our output, and which it never removes."""
-    found = []
+    targets = []
     for descriptor in (1, 2):
         with contextlib.suppress(OSError):
-            found.append(os.readlink(f"/proc/self/fd/{descriptor}"))
-    return [path for path in found if os.path.basename(path).startswith(".tensorboard-std")]
+            targets.append(os.readlink(f"/proc/self/fd/{descriptor}"))
+    return [path for path in targets if os.path.basename(path).startswith(".tensorboard-std")]
 
 
 @contextlib.contextmanager
 def info_file(port: int, logdir: str, arguments: list[str] | None) -> Iterator[str]:
-    """The magic reuses it for the same `arguments`. With None, it is only listed."""
+    """Hold an info file, which the magic reuses for the same `arguments`; with None, never."""
     # The kernel chose its temporary directory once, and TMPDIR may have changed since.
     temporary = os.path.dirname(captures()[0]) if captures() else tempfile.gettempdir()
     folder = os.path.join(temporary, ".tensorboard-info")
@@ -97,7 +101,7 @@ def info_file(port: int, logdir: str, arguments: list[str] | None) -> Iterator[s
 
 def ask(socket_path: str, arguments: list[str]) -> Any:
     call = {**call_with(arguments), "python": kernel_python()}
-    deadline = time.monotonic() + HEALING
+    deadline = time.monotonic() + SOCKET_WAIT
     while not os.path.exists(socket_path) and time.monotonic() < deadline:
         time.sleep(0.1)
     call["binary"] = os.environ.get(BINARY_VARIABLE)
@@ -105,6 +109,7 @@ def ask(socket_path: str, arguments: list[str]) -> Any:
 
 
 def stand_in(socket_path: str, arguments: list[str]) -> None:
+    """Get a board, show it to the magic, and stay until it stops."""
     answer = ask(socket_path, arguments)
     if "board" not in answer:
         run_real_tensorboard(arguments, answer["python"])
@@ -141,6 +146,7 @@ def stop_board(socket_path: str, route: str) -> None:
 
 
 def logdir_in(arguments: list[str]) -> str:
+    """The log directory for a message, or "them" if the arguments name none."""
     words = [part for argument in arguments for part in argument.split("=", 1)]
     given = words[words.index("--logdir") + 1 :] if "--logdir" in words else []
     if not given:
@@ -149,7 +155,11 @@ def logdir_in(arguments: list[str]) -> str:
 
 
 def do_without_jupyter(arguments: list[str]) -> NoReturn:
-    """As in a batch job. `notebook.display()` would raise if no TensorBoard were listed."""
+    """Say that there is no board, as in a batch job.
+
+    `notebook.display()` would raise if no TensorBoard were listed, so a child keeps an info file
+    for as long as the kernel lives.
+    """
     if prints_and_exits(arguments):
         run_real_tensorboard(arguments, sys.executable)
     kernel = os.getppid()

@@ -19,7 +19,7 @@ PROGRAMS = {"tensorboard", "tensorboard.main"}
 
 def find_stock() -> list[dict[str, Any]]:
     """This user's stock TensorBoards that listen on TCP, each with a request for the same logs."""
-    found = []
+    boards = []
     for process in psutil.process_iter(["uids"]):
         with contextlib.suppress(psutil.Error):
             if not process.info["uids"] or process.info["uids"].real != os.getuid():
@@ -30,11 +30,12 @@ def find_stock() -> list[dict[str, Any]]:
             ports = [c.laddr.port for c in process.net_connections("tcp") if c.status == "LISTEN"]
             if ports:
                 request = request_or_none(arguments, process.cwd())
-                found.append({"pid": process.pid, "port": min(ports), "request": request})
-    return found
+                boards.append({"pid": process.pid, "port": min(ports), "request": request})
+    return boards
 
 
 def tensorboard_arguments(command: list[str]) -> list[str] | None:
+    """The arguments of a command that runs TensorBoard, or None if it runs something else."""
     for index, word in enumerate(command[:4]):
         if os.path.basename(word) in PROGRAMS or word.endswith("/tensorboard/main.py"):
             return command[index + 1 :]
@@ -49,7 +50,7 @@ def request_or_none(arguments: list[str], cwd: str) -> dict[str, Any] | None:
 
 
 def end_stock(pid: int) -> None:
-    if pid not in [found["pid"] for found in find_stock()]:
+    if pid not in [board["pid"] for board in find_stock()]:
         raise UnknownError(f"Process {pid} is not a stock TensorBoard of yours, or has ended.")
     with contextlib.suppress(ProcessLookupError):
         os.kill(pid, signal.SIGTERM)

@@ -19,15 +19,15 @@ from .standin import stop_board
 PYTHON_VARIABLES = ("LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE")
 
 
-def anchored(paths: str) -> str:
-    """Jupyter would read `.` or `../env/bin` from its own directory, not from this shell's."""
+def made_absolute(paths: str) -> str:
+    """Make a list of paths absolute, or Jupyter would read them from its own directory."""
     entries = paths.split(os.pathsep)
     return os.pathsep.join(p if not p or os.path.isabs(p) else os.path.abspath(p) for p in entries)
 
 
 def real_program() -> str | None:
     folders = [folder for folder in os.get_exec_path() if directory_prefix() not in folder]
-    return shutil.which("tensorboard", path=anchored(os.pathsep.join(folders)))
+    return shutil.which("tensorboard", path=made_absolute(os.pathsep.join(folders)))
 
 
 def real_command() -> list[str]:
@@ -43,10 +43,10 @@ def run_real_program() -> NoReturn:
 
 
 def program_behind(binary: str | None) -> dict[str, str | None]:
-    """Modules' scripts often begin with `env python`, which only this shell's PATH can resolve."""
+    """Name the program for the server, or its Python if only this shell's PATH can find that."""
     with contextlib.suppress(OSError), open(binary or "", errors="replace") as script:
-        if found := re.match(r"#!\s*\S*/env\s+(python\S*)", script.readline(200)):
-            return {"binary": None, "python": anchored(shutil.which(found[1]) or "")}
+        if shebang := re.match(r"#!\s*\S*/env\s+(python\S*)", script.readline(200)):
+            return {"binary": None, "python": made_absolute(shutil.which(shebang[1]) or "")}
     return {"binary": binary}
 
 
@@ -62,7 +62,9 @@ def show_board(by_hand: str) -> None:
     call = {
         **call_with(sys.argv[1:]),
         **program_behind(real_program()),
-        "python_variables": {name: anchored(os.environ.get(name, "")) for name in PYTHON_VARIABLES},
+        "python_variables": {
+            name: made_absolute(os.environ.get(name, "")) for name in PYTHON_VARIABLES
+        },
         "is_typed": True,
     }
     answer = Connection(socket_path).call("POST", "/magic", call)
@@ -95,6 +97,7 @@ def show_board(by_hand: str) -> None:
 
 
 def main(has_command_builtin: bool = True) -> None:
+    """Open a board for a typed command. `by_hand` is what to type for the real program."""
     by_hand = shlex.join(real_command())
     if has_command_builtin and real_program():
         by_hand = "command tensorboard"
@@ -110,7 +113,10 @@ def main(has_command_builtin: bool = True) -> None:
 
 
 def main_on_path() -> None:
-    """Scripts find us too. Only an interactive shell gives a command a process group of its own."""
+    """Run from a folder on PATH, where scripts find us too. They get the real program.
+
+    Only an interactive shell gives a command a process group of its own.
+    """
     is_typed = False
     with contextlib.suppress(OSError), open("/dev/tty"):
         is_typed = os.getpgrp() == os.getpid() and os.getsid(0) == os.getppid()

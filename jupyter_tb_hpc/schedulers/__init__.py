@@ -4,26 +4,12 @@ Only `slurm.py` knows Slurm's states, ids, variables and commands. The rest of t
 with the `Job` and `Scheduler` of `base.py`, and takes the names below from here.
 """
 
-from .slurm import (
-    JOB_PLACEHOLDER,
-    JOB_VARIABLE,
-    LIST_COMMAND,
-    NODE_VARIABLE,
-    SCHEDULER_NAME,
-    SUBMIT_COMMANDS,
-    main_number,
-    path_variables,
-    uses_job_variables,
-)
-
-__all__ = [
-    "JOB_PLACEHOLDER",
-    "JOB_VARIABLE",
-    "LIST_COMMAND",
-    "NODE_VARIABLE",
-    "SCHEDULER_NAME",
-    "SUBMIT_COMMANDS",
-    "main_number",
-    "path_variables",
-    "uses_job_variables",
-]
+from .slurm import JOB_PLACEHOLDER as JOB_PLACEHOLDER
+from .slurm import JOB_VARIABLE as JOB_VARIABLE
+from .slurm import LIST_COMMAND as LIST_COMMAND
+from .slurm import NODE_VARIABLE as NODE_VARIABLE
+from .slurm import SCHEDULER_NAME as SCHEDULER_NAME
+from .slurm import SUBMIT_COMMANDS as SUBMIT_COMMANDS
+from .slurm import main_number as main_number
+from .slurm import path_variables as path_variables
+from .slurm import uses_job_variables as uses_job_variables

@@ -8,9 +8,8 @@ from jupyter_server.serverapp import ServerApp
 from tornado import httpserver, netutil
 from tornado.ioloop import PeriodicCallback
 
-from ..launch.runtime import is_private
 from ..magic import install, programs, shells
-from ..magic.connection import SOCKET_NAME, SOCKET_VARIABLE
+from ..magic.connection import SOCKET_NAME, SOCKET_VARIABLE, is_private
 from ..service import Service
 from . import private
 
@@ -33,7 +32,7 @@ class Entrance:
         self._prepare()
 
     def open(self) -> None:
-        """Once the event loop runs, and the terminals' extension has loaded."""
+        """Begin to serve. Call it once the event loop runs and the terminals have loaded."""
         self._serve()
         self._checker.start()
         if terminals := self._routed_terminals():
@@ -45,7 +44,8 @@ class Entrance:
     def _prepare(self) -> None:
         runtime = self._service.runtime.path
         base_url = self._server.base_url
-        socket_path = os.environ[SOCKET_VARIABLE] = os.path.join(runtime, SOCKET_NAME)
+        socket_path = os.path.join(runtime, SOCKET_NAME)
+        os.environ[SOCKET_VARIABLE] = socket_path
         self._listener = netutil.bind_unix_socket(socket_path, mode=0o600)
         install.write_client(runtime)
         names = [*install.client_files(), *shells.startup_files(runtime)]

@@ -13,10 +13,9 @@ RESOURCE = "tensorboard"
 
 
 async def authorize(handler: JupyterHandler, permission: str) -> None:
-    user = handler.current_user
-    if not await ensure_async(
-        handler.authorizer.is_authorized(handler, user, permission, RESOURCE)
-    ):
+    """Refuse the request unless Jupyter's authorizer gives its user this permission."""
+    verdict = handler.authorizer.is_authorized(handler, handler.current_user, permission, RESOURCE)
+    if not await ensure_async(verdict):
         raise web.HTTPError(
             403, f"You lack the {permission} permission on {RESOURCE}. Ask your admin."
         )

@@ -24,6 +24,7 @@ def is_page_load(request: HTTPServerRequest) -> bool:
 
 
 def claimed_origin(request: HTTPServerRequest) -> str | None:
+    """The origin that the browser gives: None if it gives none, "null" if it is no address."""
     if not (claimed := request.headers.get("Origin") or request.headers.get("Referer")):
         return None
     try:
@@ -48,8 +49,9 @@ def check(handler: JupyterHandler, service: Service) -> None:
 
 
 def is_trusted(handler: JupyterHandler, origin: str | None, known_origin: str | None) -> bool:
+    """Whether a request without Jupyter's token comes from a page that the site allows."""
     request = handler.request
-    site = handler.request.headers.get("Sec-Fetch-Site")
+    site = request.headers.get("Sec-Fetch-Site")
     if is_page_load(request):
         return True  # a link from anywhere may lead here; the other site sees nothing of it
     if site == "same-origin":

@@ -23,16 +23,17 @@ class PortMatcher(routing.Matcher):
         self._path = re.compile(rf"{re.escape(service.base_url)}{ways}/([0-9]{{1,20}})(?:/(.*))?")
 
     def match(self, request: HTTPServerRequest) -> dict[str, Any] | None:
-        if not (found := self._path.fullmatch(request.path)):
+        if not (match := self._path.fullmatch(request.path)):
             return None
-        is_ours = found[1] == "tensorboard"
-        number = int(found[2])
+        way, digits, rest = match.groups("")
+        is_ours = way == "tensorboard"
+        number = int(digits)
         board_id = self._service.ports.board_at(number)
         if number >= FIRST_ID:
             board_id = None if is_ours else number
         elif board_id and not is_ours and is_own_service(number):
             return None
-        address = f"{self._service.base_url}tensorboard/{board_id}/{found[3] or ''}"
+        address = f"{self._service.base_url}tensorboard/{board_id}/{rest}"
         return {"path_args": [address.encode()], "path_kwargs": {}} if board_id else None
 
 

@@ -23,8 +23,8 @@ from ..magic.real import container, mount_table
 from ..service import Service
 from . import api
 
-MAGIC_PATIENCE = 15.0  # after this the frame shows the progress; the magic gives up at 60
-SPREAD = 1.0  # for a signal that is sent to all of a session to end its workers
+MAGIC_WAIT = 15.0  # after this the frame shows the progress; the magic gives up at 60
+SIGNAL_SPREAD = 1.0  # seconds in which a signal to a whole session ends its workers too
 SHOW_EVENT = "https://jupyter-tb-hpc.invalid/events/show"
 
 
@@ -51,6 +51,7 @@ class PrivateHandler(web.RequestHandler):
 
 
 def origin_of(call: api.Call) -> str:
+    """Where users reach this server, as a browser has shown, or else as it is configured."""
     public = (
         os.environ.get("JUPYTERHUB_PUBLIC_URL") or call.handler.settings["server"].connection_url
     )
@@ -71,6 +72,7 @@ async def settled_board(call: api.Call) -> Any:
 
 
 async def open_for_magic(call: api.Call) -> Any:
+    """Open a board for a stand-in, in the caller's Python and with our names for its folders."""
     service = call.service
     asked = call.body()
     body = arguments.request_from(asked["arguments"], asked["cwd"])
@@ -81,17 +83,22 @@ async def open_for_magic(call: api.Call) -> Any:
         body["environment"], note = await service.environments.for_caller(
             asked.get("python"), asked["binary"], asked.get("python_variables")
         )
-    tables = mounts.parse(asked.get("mounts", "")), mounts.parse(mount_table())
-    view = body["logdirs"], asked["cwd"], asked["variables"], *tables
-    body["logdirs"], hidden = await in_thread(lambda: mounts.as_seen_here(*view), asked["cwd"])
+    theirs = mounts.parse(asked.get("mounts", ""))
+    ours = mounts.parse(mount_table())
+    logdirs = body["logdirs"]
+    body["logdirs"], hidden = await in_thread(
+        lambda: mounts.as_seen_here(logdirs, asked["cwd"], asked["variables"], theirs, ours),
+        asked["cwd"],
+    )
     request = await service.requests.read(body, asked["variables"])
     request.warnings.extend(filter(None, [note, *hidden]))
     was_active = False
     with contextlib.suppress(RefusedError):
         was_active = (await service.boards.get(request.spec.id)).is_active
     board, _ = await service.boards.open(request)
-    service.ports.claim(port := arguments.port_in(asked["arguments"]), board.id)
-    has_left = not await first_of(call, service.boards.settled(board.id, MAGIC_PATIENCE))
+    port = arguments.port_in(asked["arguments"])
+    service.ports.claim(port, board.id)
+    has_left = not await first_of(call, service.boards.settled(board.id, MAGIC_WAIT))
     if has_left and asked.get("is_typed") and not was_active:
         await service.boards.stop(board.id)  # Ctrl-C came before the caller knew what to stop
     board = await service.boards.get(board.id)
@@ -100,7 +107,7 @@ async def open_for_magic(call: api.Call) -> Any:
 
 
 async def first_of(call: api.Call, *events: Awaitable[Any]) -> bool:
-    """Waits for one of them, or for the client to leave. Returns whether it was the first."""
+    """Wait for one of `events`, or for the client to leave. True if the first event came."""
     assert isinstance(call.handler, PrivateHandler)
     waits = [asyncio.ensure_future(e) for e in (*events, call.handler.client_left.wait())]
     done, _ = await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
@@ -111,7 +118,8 @@ async def first_of(call: api.Call, *events: Awaitable[Any]) -> bool:
 
 async def hold_for_magic(call: api.Call) -> Any:
     """Answer when the board stops. The magic trusts any info file, so none may outlast that."""
-    service, board = call.service, await call.board()
+    service = call.service
+    board = await call.board()
     info = call.body()["info"]
     port = call.body()["port"]
     reminder = os.path.join(service.runtime.path, os.path.basename(info))
@@ -131,13 +139,13 @@ async def hold_for_magic(call: api.Call) -> Any:
 
 async def kill_for_magic(call: api.Call) -> None:
     """`!kill` stops the board. The end of a session signals its worker too, and must not."""
-    board = await call.service.boards.until(call.id, lambda now: not now.is_active, SPREAD)
+    board = await call.service.boards.until(call.id, lambda now: not now.is_active, SIGNAL_SPREAD)
     if board.is_active:
         await call.service.boards.stop(call.id)
 
 
 async def hold_for_terminal(call: api.Call) -> Any:
-    """A board that sleeps is still there for its link."""
+    """Answer when the board is stopped or fails. One that sleeps is still there for its link."""
     boards = call.service.boards
     await first_of(call, boards.until(call.id, lambda now: now.state in ("stopped", "failed")))
     with contextlib.suppress(UnknownError):

@@ -1,4 +1,9 @@
-"""A board's URL: TensorBoard when it runs, and otherwise a page that says why not."""
+"""A board's URL: TensorBoard when it runs, and otherwise a page that says why not.
+
+A browser has six connections to Jupyter, so nothing may wait for ever, and yet a slow answer must
+be left alone. While a reply keeps us waiting, the worker is pinged. After three seconds with no
+answer and no CPU time used, all requests get 504 until it answers.
+"""
 
 import asyncio
 import contextlib
@@ -30,6 +35,7 @@ PASSED_HEADERS = re.compile(
     r"Accept.*|Cache-Control|Content-Type|If-.*|Range|Sec-Fetch-Mode|User-Agent|X-Tensorboard.*",
     re.I,
 )
+WRAPPED_METHODS = ("write", "redirect", "set_header", "set_cookie", "set_status", "flush", "finish")
 VIEW = re.compile(r"^(experiment/[^/]*/)+")
 SAVED_VIEW = re.compile(r"(experiment/[\w=.,%-]*/)?([?#][!-~]*)?")
 MAX_VIEW = 2**18
@@ -42,6 +48,7 @@ STATUS_OF_STATE = {"starting": 202, "asleep": 409, "stopped": 409, "failed": 502
 class BoardHandler(ProxyHandler):  # type: ignore[misc]
     """Keeps jupyter-server-proxy's login check, and replaces its buffered relay.
 
+    That class buffers whole replies, and tornado's client cannot hold a sender back.
     Its XSRF check is a no-op, which lets JupyterHub accept the cookie; `origin` takes its place.
     """
 
@@ -51,15 +58,7 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         super().__init__(*args, **kwargs)
         # For websockets, the base class wraps these. Its wrappers lose the future of `flush`,
         # and make every request a reference cycle, whose collection stalls Jupyter.
-        for name in (
-            "write",
-            "redirect",
-            "set_header",
-            "set_cookie",
-            "set_status",
-            "flush",
-            "finish",
-        ):
+        for name in WRAPPED_METHODS:
             self.__dict__.pop(name, None)
 
     def initialize(self, service: Service) -> None:
@@ -104,10 +103,7 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         change = changes.get(self._route) if self.request.method == "POST" else None
         await authorize(self, "execute" if change else "read")
         origin.check(self, self._service)
-        if (
-            "Upgrade" in self.request.headers
-            and "websocket" in self.request.headers["Upgrade"].lower()
-        ):
+        if "websocket" in self.request.headers.get("Upgrade", "").lower():
             raise web.HTTPError(400, "Boards have no websockets.")
         is_active = origin.is_page_load(self.request) or "active" in self.request.query_arguments
         if is_active or self._service.options.count_as_activity:
@@ -122,20 +118,20 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
     async def _answer(self) -> None:
         if not self._slash:
             self.redirect(f"{self.request.path}/?{self.request.query}".removesuffix("?"))
-            return
-        if self._route in pages.SCRIPTS:
+        elif self._route in pages.SCRIPTS:
             self.set_header("Content-Type", "text/javascript; charset=utf-8")
             self.finish(pages.script(self._route))
-            return
-        if self._route == "_hpc/around-snapshot":
+        elif self._route == "_hpc/around-snapshot":
             self._send_json({"parts": dashboard.around_snapshot()})
-            return
-        if self._route == "_hpc/start-view.js":
+        elif self._route == "_hpc/start-view.js":
             await self._send_start_view()
-            return
-        if self._route == "_hpc/status":
+        elif self._route == "_hpc/status":
             await self._report()
-            return
+        else:
+            await self._serve_board()
+
+    async def _serve_board(self) -> None:
+        """Wake the board and relay its worker's reply, or say why there is none."""
         boards = self._service.boards
         if self._script_id:
             self._id = boards.serving_script(self._script_id)
@@ -153,7 +149,7 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
                 board = await boards.until(self._id, lambda now: now.state != "running", 2)
                 if board.state == "starting" and not self._has_retried:
                     self._has_retried = True
-                    await self._answer()
+                    await self._serve_board()
                     return
         status = 504 if board.silence else STATUS_OF_STATE.get(board.state, 502)
         if origin.is_page_load(self.request):
@@ -162,7 +158,7 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
             self._send_json({"message": board.why_not_served}, 409 if board.waiting else status)
 
     async def _report(self) -> None:
-        """For our scripts. Their polling refreshes the data, but only a person wakes a board."""
+        """Answer our scripts' polling. It refreshes the data, but only a person wakes a board."""
         boards = self._service.boards
         if self.request.query_arguments.keys() & {"active", "retry"}:
             await boards.view(self._id)
@@ -173,9 +169,8 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
             with contextlib.suppress(OSError, ValueError):
                 status = wire.decode(await upstream.fetch(board.worker, f"/{view}_hpc/refresh"))
         board = await boards.get(self._id)
-        is_silent = bool(
-            board.worker and board.worker.is_silent
-        )  # the manager hears a moment later
+        # The worker is asked itself, since the manager hears of its silence a moment later.
+        is_silent = bool(board.worker and board.worker.is_silent)
         described = self._service.describe(replace(board, is_silent=is_silent))
         if isinstance(status, wire.Status) and status.revision is not None:
             described["revision"] = f"{described['pid']}:{status.revision}"
@@ -205,6 +200,7 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         self._send_json({})
 
     async def _stock_request(self) -> dict[str, Any] | None:
+        """The request for a private board, if the id is really a stock TensorBoard's port."""
         if self._id >= FIRST_ID:
             return None
         return await in_thread(lambda: request_behind_port(self._id), "TensorBoard's info files")
@@ -246,7 +242,7 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
     async def _relay(self, board: Board) -> None:
         """Pass the reply on piece by piece, reading no faster than the browser does."""
         assert board.worker is not None
-        reply = self._reply = await board.worker.request(self._upstream_request())
-        with contextlib.closing(reply):
-            await upstream.relay(reply, self, self._service.url_of(board))
+        self._reply = await board.worker.request(self._upstream_request())
+        with contextlib.closing(self._reply):
+            await upstream.relay(self._reply, self, self._service.url_of(board))
         self.finish()

@@ -40,15 +40,20 @@ async def read_head(reply: Reply) -> tuple[int, httputil.HTTPHeaders, bytes]:
 async def body_of(
     reply: Reply, headers: httputil.HTTPHeaders, start: bytes
 ) -> AsyncIterator[bytes]:
-    """The body, piece by piece. Raises `ConnectionResetError` if it can be seen to be cut short."""
+    """Yield the body piece by piece. Raises `ConnectionResetError` if it is cut short.
+
+    A download has no length beforehand, so the worker ends it with a mark.
+    """
     left = int(headers.get("Content-Length", -1))
     mark = END_OF_STREAM if STREAM_HEADER in headers else b""
-    held = b""
-    piece = start
-    while left and (piece := piece or await reply.read()):
-        left = left - len(piece)
-        held = held + piece
-        piece = b""
+    held = b""  # the last bytes are held back, since they may be the mark
+    while left:
+        piece = start or await reply.read()
+        start = b""
+        if not piece:
+            break
+        left -= len(piece)
+        held += piece
         if (ready := len(held) - len(mark)) > 0:
             yield held[:ready]
             held = held[ready:]

@@ -47,9 +47,12 @@ class IdleWorker(WorkerProcess):
 
 class Server:
     def __init__(self, folder: Path, **options):
-        self.scheduler, self.workers, self.events = InProcessScheduler(), [], []
+        self.scheduler = InProcessScheduler()
+        self.workers = []
+        self.events = []
         self.most_alive = 0
-        self.store, options = RecordStore(str(folder / "records")), Options(**options)
+        self.store = RecordStore(str(folder / "records"))
+        options = Options(**options)
         launcher = SimpleNamespace(start_here=self._start, start_in_job=self._start)
         runtime = SimpleNamespace(new_subdirectory=lambda: tempfile.mkdtemp(dir=folder))
         policy = RootPolicy(str(folder), options.allowed_roots)

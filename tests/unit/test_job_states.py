@@ -125,7 +125,7 @@ async def test_where_a_step_would_block_the_training_there_is_none(serve):
 async def test_a_board_is_named_after_its_job(serve, job, path, title):
     server = serve()
     server.scheduler.set(job, "RUNNING", name="train")
-    assert (await server.open(path, job=job)).describe("/").title == title
+    assert (await server.open(path, job=job)).describe("/")["title"] == title
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,9 @@ import dataclasses
 import pytest
 import yaml
 
-from jupyter_tb_hpc.boards.board import Description
+from jupyter_tb_hpc.boards.board import Board
+from jupyter_tb_hpc.boards.record import Record
+from jupyter_tb_hpc.boards.spec import Spec
 from jupyter_tb_hpc.errors import TooManyError, UnknownError
 from jupyter_tb_hpc.portable import wire
 
@@ -138,4 +140,5 @@ def test_a_description_has_the_documented_fields():
     schemas = yaml.safe_load((REPOSITORY / "docs/openapi.yaml").read_text())["components"][
         "schemas"
     ]
-    assert {f.name for f in dataclasses.fields(Description)} == set(schemas["Board"]["properties"])
+    described = Board(Record(Spec(("/logs",))), "asleep").describe("/")
+    assert set(described) == set(schemas["Board"]["properties"])
