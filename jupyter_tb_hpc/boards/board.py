@@ -53,7 +53,7 @@ class Board:
         return self.state != "starting" or self.waiting is not None
 
     @property
-    def is_mirroring(self) -> bool:
+    def keeps_copy(self) -> bool:
         """Whether the board has the task of copying its job's logs, even if that is paused."""
         return bool(self.record.copy) and not self.record.job_ending
 
@@ -69,7 +69,7 @@ class Board:
         return not (ending and self.error and self.error.startswith(ending))
 
     @property
-    def mirror_state(self) -> str | None:
+    def copy_state(self) -> str | None:
         """How the board's own copy stands, or else how the copies stand that it reads."""
         if not self.record.copy:
             return self._current_status.copy_state
@@ -96,9 +96,9 @@ class Board:
         ending = self.record.job_ending
         if not self.record.copy:
             return [self.record.script_copies_gap] if ending else []
-        if not self.copy_report or self.mirror_state in (None, "complete"):
+        if not self.copy_report or self.copy_state in (None, "complete"):
             return []
-        if ending or self.has_worker_in_job or self.mirror_state == "copying":
+        if ending or self.has_worker_in_job or self.copy_state == "copying":
             return [ending, self.copy_report.warning]
         return [] if self.is_active else [NOT_KEEPING, self.copy_report.warning]
 
@@ -156,7 +156,7 @@ class Board:
             "cpu_percent": worker.usage.cpu_percent if worker else None,
             "opened": self.record.opened,
             "mirror": self.record.copy,
-            "mirror_state": self.mirror_state,
+            "mirror_state": self.copy_state,
             "mirror_age": self.copy_age,
             "job_ending": self.record.job_ending,
             "can_restart": self.can_restart,

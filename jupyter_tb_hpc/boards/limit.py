@@ -5,7 +5,7 @@ from .board import Board
 
 def why_no_room(active: list[Board]) -> str:
     """Say why none of the running boards can be put to sleep, and what would free one."""
-    keeping = [board for board in active if board.is_mirroring]
+    keeping = [board for board in active if board.keeps_copy]
     sentences = [f"{len(active)} boards are running, which is the limit (max_boards)."]
     if viewed := len(active) - len(keeping):
         sentences.append(

@@ -187,7 +187,7 @@ class BoardManager:
     async def resume(self, board_id: int) -> None:
         """Wake a sleeping board to keep its job's logs. Nobody has viewed it."""
         slot = await self._table.find(board_id)
-        if slot.board.state == "asleep" and slot.board.is_mirroring:
+        if slot.board.state == "asleep" and slot.board.keeps_copy:
             self._make_room()
             self._start(slot)
 
@@ -256,7 +256,7 @@ class BoardManager:
     def _halt(self, slot: Slot, state: State) -> Awaitable[object]:
         """End the board's run at once. Await the result to know that its worker is gone."""
         slot.turn += 1
-        if slot.board.is_mirroring:
+        if slot.board.keeps_copy:
             slot.update(copy_report=None)  # what its worker reported holds no longer
         self._become(slot, state)
         if slot.run:
@@ -296,7 +296,7 @@ class BoardManager:
                 slot.update_record(job_name=name)
             case WorkerStarted(worker):
                 slot.update(worker=worker, status=None, is_silent=False)
-                if slot.board.is_mirroring:
+                if slot.board.keeps_copy:
                     slot.update(copy_report=None)
             case Silence(is_silent):
                 slot.update(is_silent=is_silent)
@@ -325,7 +325,7 @@ class BoardManager:
     async def _sleep_when_idle(self, slot: Slot) -> None:
         while timeout := self._options.cull_inactive_timeout:
             left = slot.used_at + timeout - time.monotonic()
-            if left <= 0 and not slot.board.is_mirroring and slot.board.is_settled:
+            if left <= 0 and not slot.board.keeps_copy and slot.board.is_settled:
                 self._halt(slot, "asleep")
                 return
             await asyncio.sleep(left if left > 0 else timeout)
@@ -337,7 +337,7 @@ class BoardManager:
             return
         now = time.monotonic()
         unviewed = [slot for slot in active if now - slot.viewed_at > IN_USE_FOR]
-        idle = [slot for slot in unviewed if not slot.board.is_mirroring]
+        idle = [slot for slot in unviewed if not slot.board.keeps_copy]
         if not idle:
             raise TooManyError(why_no_room([slot.board for slot in active]))
         self._halt(min(idle, key=lambda slot: slot.used_at), "asleep")

@@ -36,7 +36,7 @@ def sleep_once_left(slot: Slot, put_to_sleep: Callable[[], object]) -> None:
 
     def sleep_unless_viewed() -> None:
         is_opened_again = slot.started_at != started_at
-        if is_opened_again or not slot.board.is_active or slot.board.is_mirroring:
+        if is_opened_again or not slot.board.is_active or slot.board.keeps_copy:
             return
         if time.monotonic() - slot.viewed_at < LAST_REQUESTS:
             sleep_once_left(slot, put_to_sleep)

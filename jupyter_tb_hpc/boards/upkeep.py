@@ -51,7 +51,7 @@ class JobUpkeep:
             await self._store.catch_up(patiently=True)
         boards, _ = await self._boards.listing()
         for board in boards:
-            if board.is_mirroring and board.state == "asleep":
+            if board.keeps_copy and board.state == "asleep":
                 with contextlib.suppress(RefusedError):
                     # If the scheduler does not answer, the board itself will wait for it.
                     if not await self._has_ended(board):
@@ -82,7 +82,7 @@ class JobUpkeep:
                     endings += 1
                 elif self._follower.is_queued(board.spec.job):
                     now = await self._boards.get(board.id)
-                    if now.mirror_state == "paused":  # no other server is copying
+                    if now.copy_state == "paused":  # no other server is copying
                         await self._boards.resume(board.id)
 
     async def _has_ended(self, board: Board) -> bool:

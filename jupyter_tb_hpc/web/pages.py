@@ -57,7 +57,7 @@ def for_board(board: Board) -> Page:
         if not board.can_restart:
             return Page("The job has ended", str(board.error), state, logdirs, board.output)
         title = "TensorBoard failed"
-        message = f"{board.error} {NOT_KEEPING}" if board.is_mirroring else str(board.error)
+        message = f"{board.error} {NOT_KEEPING}" if board.keeps_copy else str(board.error)
         options_of = board.id if needs_other_flags(board.record, board.error) else None
         return Page(title, message, state, logdirs, board.output, "Restart", options_of=options_of)
     if state == "running":
@@ -70,9 +70,9 @@ def for_board(board: Board) -> Page:
             "Restart",
         )
     message = "Your logs are untouched."
-    if board.is_mirroring and board.mirror_state != "copying":
+    if board.keeps_copy and board.copy_state != "copying":
         message = "The job's logs are not being kept. Start the board before the job ends."
-    copy = board.mirror_state or ""
+    copy = board.copy_state or ""
     return Page("This board is stopped", message, state, logdirs, button="Start", mirror_state=copy)
 
 

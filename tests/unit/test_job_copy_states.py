@@ -50,15 +50,15 @@ async def after_job(server, board):
 async def test_after_the_job_its_copy_is_served_and_judged(serve, copy, left, state):
     server = serve()
     board = await keeping(server, copy, left)
-    assert board.mirror_state == "copying"
+    assert board.copy_state == "copying"
     board = await after_job(server, board)
     assert board.worker.launched.logdirs == [copy] and not board.worker.is_in_job
-    assert board.mirror_state == state
+    assert board.copy_state == state
     if state == "complete":
         assert board.warnings == []
     else:
         assert "after 2001-09-" in board.warnings[1] and "Jupyter" not in board.warnings[1]
-    assert (await serve().reviewed(board)).mirror_state == state
+    assert (await serve().reviewed(board)).copy_state == state
 
 
 @pytest.mark.parametrize("is_remembered", [True, False], ids=["job", "task of an array"])
@@ -72,7 +72,7 @@ async def test_a_job_that_is_cancelled_while_it_waits_never_ran(serve, copy, is_
     board = await server.until(board, lambda b: b.state == "failed")
     assert board.error.endswith("never ran.") and not board.can_restart
     for seen in (board, await serve().reviewed(board)):
-        assert (seen.mirror_state, seen.warnings) == (None, [])
+        assert (seen.copy_state, seen.warnings) == (None, [])
     assert read_marks(copy) == {}  # so a board on the folder above warns of nothing either
 
 
@@ -85,7 +85,7 @@ async def test_a_requeued_job_that_is_cancelled_while_it_waits_did_run(serve, co
     await server.until(board, lambda b: b.waiting)
     del server.scheduler.jobs["7"]
     board = await server.until(board, lambda b: b.record.job_ending and b.is_settled)
-    assert "never ran" not in board.record.job_ending and board.mirror_state == "incomplete"
+    assert "never ran" not in board.record.job_ending and board.copy_state == "incomplete"
 
 
 @pytest.mark.parametrize("left", ["paused", "copying"], ids=["stopped", "killed"])
@@ -143,10 +143,10 @@ async def test_a_job_that_ends_between_two_polls_has_no_copy(serve, copy):
     server = serve()
     server.scheduler.set("7", "PENDING")
     board = await server.open(job="7", copy=copy)
-    assert (board.mirror_state, board.warnings) == ("paused", [])
+    assert (board.copy_state, board.warnings) == ("paused", [])
     server.scheduler.set("7", "COMPLETED")
     board = await server.until(board, lambda b: b.state == "failed")
-    assert "ended before copying began" in board.error and board.mirror_state == "incomplete"
+    assert "ended before copying began" in board.error and board.copy_state == "incomplete"
 
 
 async def test_a_start_that_was_missed_keeps_the_copy_from_being_complete(serve, copy):
@@ -159,7 +159,7 @@ async def test_a_start_that_was_missed_keeps_the_copy_from_being_complete(serve,
     server.scheduler.attempt = "2"
     server.scheduler.set("7", "RUNNING")
     keep(board := await server.until(board, lambda b: b.state == "running"), "finished")
-    assert (await after_job(server, board)).mirror_state == "incomplete"
+    assert (await after_job(server, board)).copy_state == "incomplete"
 
 
 @pytest.mark.parametrize(
@@ -176,7 +176,7 @@ async def test_a_requeue_that_jupyter_did_not_see(serve, copy, ending, nodes, st
     await first.boards.close()
     later.scheduler.attempt = "1"
     later.scheduler.set("7", ending, nodes=nodes)
-    assert (await later.reviewed(board)).mirror_state == state
+    assert (await later.reviewed(board)).copy_state == state
 
 
 @pytest.mark.parametrize("cause", ["stop", "failure"])
@@ -185,7 +185,7 @@ async def test_a_board_that_copies_no_more_says_so(serve, copy, cause):
     board = await keeping(server, copy, "paused")
     await (server.boards.stop(board.id) if cause == "stop" else board.worker.stop())
     board = await server.until(board, lambda b: not b.is_active)
-    assert board.mirror_state == "paused" and "are not being kept" in board.warnings[0]
+    assert board.copy_state == "paused" and "are not being kept" in board.warnings[0]
     assert not (await server.reviewed(board)).is_active
 
 
@@ -210,7 +210,7 @@ async def test_max_boards_never_ends_a_copy_and_one_that_it_holds_back_says_so(s
     await first.boards.close()
     other = await keeping(later, copy, "paused", "/other")
     held_back = await later.reviewed(board)
-    assert (held_back.state, held_back.mirror_state) == ("asleep", "paused")
+    assert (held_back.state, held_back.copy_state) == ("asleep", "paused")
     assert "are not being kept" in held_back.warnings[0]
     await later.boards.stop(other.id)
     assert (await later.reviewed(board)).is_active
@@ -224,7 +224,7 @@ async def test_another_server_that_stops_the_board_leaves_the_link_to_the_copy(s
     await second.boards.stop(board.id)
     assert (await serve().store.load(board.id)).copy == copy
     there = await second.reviewed(board)
-    assert (there.record.copy, there.mirror_state) == (copy, "copying")
+    assert (there.record.copy, there.copy_state) == (copy, "copying")
 
 
 async def test_a_copy_that_cannot_vouch_for_itself_is_not_complete(serve, copy, tmp_path):
@@ -234,4 +234,4 @@ async def test_a_copy_that_cannot_vouch_for_itself_is_not_complete(serve, copy, 
     assert "does not record whether" in (await serve().reviewed(board)).warnings[1]
     (tmp_path / "kept").rename(tmp_path / "moved")
     gone = await serve().reviewed(board)
-    assert gone.mirror_state == "incomplete" and "No such file" in gone.warnings[1]
+    assert gone.copy_state == "incomplete" and "No such file" in gone.warnings[1]
