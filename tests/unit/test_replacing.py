@@ -51,7 +51,8 @@ async def until_saved(server, board, refusal):
     await server.until(board, lambda _: server.store.records()[board.id].refusal == refusal)
 
 
-async def test_the_name_moves_and_the_old_board_sleeps_until_its_link_is_used(serve):
+async def test_the_name_moves_and_the_old_board_sleeps_until_its_link_is_used(serve, monkeypatch):
+    monkeypatch.setattr(succession, "LAST_REQUESTS", 1)  # longer than saving takes, under load too
     server = serve()
     old = await named(server, "Paper")
     new = await open_like(server, old, "/other")
