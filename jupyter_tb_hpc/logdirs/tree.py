@@ -12,14 +12,13 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..portable.logtree.names import LOG_WORD, short_names
+from ..portable.logtree.names import LOG_WORD, VERSION, short_names
 from ..portable.logtree.sources import is_within
 from ..portable.logtree.trainings import LIVE_SECONDS, training_folders
 from .listing import Found
 
 # Folders that hold runs and say nothing about them.
 CONTAINER = re.compile(rf"(.*[_-])?({LOG_WORD})", re.I)
-VERSION = re.compile(r"version_\d+")
 MAX_SKIPPED = 50
 
 Row = dict[str, Any]  # the `Logdir` of docs/openapi.yaml

@@ -40,6 +40,12 @@ def folders_by_name(logs, top):
         ("r44/tb p/other", {"r44/tb": "r44/tb", "other": "p/other"}),
         ("r44/logs/tb p/other", {"r44/logs/tb": "r44/logs/tb", "other": "p/other"}),
         ("r44/tb p/other", {"r44/tb/train": "r44/tb/train", "other": "p/other"}),
+        (
+            "r44/tb base",
+            {"r44/tb/version_0": "r44/tb/version_0", "base/version_0": "base/version_0"},
+        ),
+        ("r44/t* r44/a*", {"r44/tb": "r44/tb", "r44/adam": "r44/adam"}),
+        ("p/s* p/a*", {"sgd": "p/sgd", "adam": "p/adam"}),
         # Names that were clear stay, since saved views tick runs by name.
         ("p/runs q/b", {"runs/adam": "p/runs/adam", "b/sgd": "q/b/sgd"}),
         ("p/train p/validation", {"train": "p/train", "validation": "p/validation"}),

@@ -11,6 +11,7 @@ from .trainings import WHOLE_PHASE
 LOG_WORD = "tb|tensorboard|logs?|logdirs?|runs|results|outputs?|summaries|experiments"
 # Every project has a folder such as `tb` or `lightning_logs`, so that name tells no runs apart.
 COMMON_NAME = re.compile(rf"((lightning|tf|{LOG_WORD})[_-])*({LOG_WORD})", re.I)
+VERSION = re.compile(r"version_\d+")  # Lightning counts its runs so.
 
 Parts = tuple[str, ...]
 
@@ -72,10 +73,11 @@ def owners_of_endings(
 
 
 def says_nothing(name: Parts) -> bool:
-    """Whether a name has only words that any project uses, as `logs/tb` and `tb/train` do."""
+    """Whether any project could have a name, such as `tb/train` or `tb/version_0`."""
     if not name or not COMMON_NAME.fullmatch(name[0]):
         return False
-    return all(COMMON_NAME.fullmatch(part) or WHOLE_PHASE.fullmatch(part) for part in name)
+    patterns = COMMON_NAME, WHOLE_PHASE, VERSION
+    return all(any(pattern.fullmatch(part) for pattern in patterns) for part in name)
 
 
 def falsely_nested(names: Mapping[str, Parts], paths: Mapping[str, Parts]) -> set[str]:

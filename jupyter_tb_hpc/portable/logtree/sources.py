@@ -12,7 +12,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from typing import Callable, NamedTuple
 
-from .names import compared_names
+from .names import compared_names, parts_of, says_nothing
 
 URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 WILDCARD = re.compile(r"[*?]|\[.+\]")
@@ -141,11 +141,13 @@ class LogSources:
 
         Each of `runs` is the number of a pattern, and a run's path below that pattern's base.
         """
-        if not self._is_comparison:
-            return self._given_names
         runs_by_base: dict[str, list[str]] = {base: [] for base in self.bases}
         for index, below in runs:
             runs_by_base[self.bases[index]].append(below)
+        # Globs in one folder need its name only if a match is called something like `tb`.
+        is_vague = any(says_nothing(parts_of(below)) for below in runs_by_base[self.bases[0]])
+        if not self._is_comparison and not is_vague:
+            return self._given_names
         chosen = compared_names(runs_by_base)
         return [given or chosen[base] for given, base in zip(self._given_names, self.bases)]
 
