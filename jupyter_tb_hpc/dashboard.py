@@ -1,9 +1,9 @@
-"""The Runs dashboard's built script, and the page that makes a snapshot of it."""
+"""The scripts that labextension/bundle.mjs builds, and the page that makes a snapshot of Runs."""
 
 import functools
 from pathlib import Path
 
-SCRIPT = Path(__file__).with_name("built") / "runs.js"
+BUILT = Path(__file__).with_name("built")
 # The policy holds the promise that a snapshot fetches nothing.
 BEFORE_DATA = """<!doctype html>
 <html lang="en">
@@ -18,10 +18,11 @@ BEFORE_DATA = """<!doctype html>
 
 
 @functools.cache
-def script() -> str:
-    return SCRIPT.read_text("utf-8")
+def built_script(name: str) -> str:
+    return (BUILT / name).read_text("utf-8")
 
 
 def around_snapshot() -> tuple[str, str]:
-    """What comes before a snapshot's data, and what after."""
-    return BEFORE_DATA, f'</script>\n<script type="module">{script()}</script>\n'
+    """Return the HTML that comes before a snapshot's data, and the HTML after it."""
+    script = built_script("runs.js")
+    return BEFORE_DATA, f'</script>\n<script type="module">{script}</script>\n'

@@ -1,14 +1,10 @@
 import js from '@eslint/js';
-import globals from 'globals';
 import typescript from 'typescript-eslint';
 
 export default typescript.config(
   { ignores: ['**/lib/', '**/node_modules/'] },
   js.configs.recommended,
-  {
-    languageOptions: { globals: globals.browser },
-    rules: { curly: 'error', eqeqeq: 'error' }
-  },
+  { rules: { curly: 'error', eqeqeq: 'error' } },
   {
     // Tests are outside tsconfig.json, so the rules that need types cannot run on them.
     files: ['**/tests/*.ts'],

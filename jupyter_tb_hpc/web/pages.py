@@ -1,4 +1,4 @@
-"""The pages at a board's URL while there is no TensorBoard to show."""
+"""The pages at a board's URL while there is no TensorBoard to show, and our scripts."""
 
 import functools
 import json
@@ -11,9 +11,9 @@ from .. import dashboard
 from ..boards.board import NOT_KEEPING, Board
 from ..boards.refusals import needs_other_flags
 
-STATIC = Path(__file__).with_name("static")
-MODULES = " ".join(path.stem for path in STATIC.glob("*.js") if path.stem != "start-view")
-SCRIPTS = {f"_hpc/{name}.js" for name in (*MODULES.split(), "runs")}
+TEMPLATE = Path(__file__).with_name("static") / "status.html"
+# These are the same for every board, unlike start-view.js.
+SCRIPTS = {"_hpc/page.js", "_hpc/runs.js", "_hpc/status.js"}
 POLICY = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'"
 
 
@@ -25,31 +25,30 @@ class Page:
     logdirs: tuple[str, ...] = ()
     output: str = ""
     button: str = ""
-    mirror_state: str = ""  # if the message rests on it
+    mirror_state: str = ""  # the page is loaded again once the copy leaves this state
     options_of: int | None = None  # the board whose Options the page leads to
 
 
-@functools.cache
 def script(route: str) -> bytes:
-    if route == "_hpc/runs.js":
-        return dashboard.script().encode()
-    return (STATIC / route.removeprefix("_hpc/")).read_bytes()
+    """Return the script at one of the routes in `SCRIPTS`."""
+    return dashboard.built_script(route.removeprefix("_hpc/")).encode()
 
 
 def start_view_script(saved_view: str) -> bytes:
-    return b"const tbHpcSavedView = %s;\n%s" % (
-        json.dumps(saved_view).encode(),
-        script("start-view.js"),
-    )
+    """Return the script that runs before TensorBoard's own, with the view in its first line."""
+    first_line = f"const tbHpcSavedView = {json.dumps(saved_view)};\n"
+    return (first_line + dashboard.built_script("start-view.js")).encode()
 
 
 @functools.cache
 def template() -> Template:
-    return Template((STATIC / "status.html").read_text("utf-8"), whitespace="all")
+    return Template(TEMPLATE.read_text("utf-8"), whitespace="all")
 
 
 def for_board(board: Board) -> Page:
-    state, logdirs = board.state, board.spec.logdirs
+    """Return the page that says why this board shows no charts, and what to do about it."""
+    state = board.state
+    logdirs = board.spec.logdirs
     if state == "starting":
         message = board.waiting or "The board appears here by itself."
         return Page("Starting TensorBoard", message, state, logdirs)
@@ -95,7 +94,10 @@ def for_unknown_port(port: int) -> Page:
 
 
 def render(page: Page, base_url: str, board_url: str) -> bytes:
+    """Return the page's HTML."""
+
     def text(value: str) -> str:
+        # A path may hold bytes that are not UTF-8.
         return value.encode("utf-8", "backslashreplace").decode()
 
     return template().generate(page=page, text=text, base_url=base_url, board_url=board_url)

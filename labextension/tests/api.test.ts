@@ -1,7 +1,8 @@
 import { ServerConnection } from '@jupyterlab/services';
 import { beforeEach, expect, test, vi } from 'vitest';
 
-import { messageOf, ServerMissingError } from '../src/api';
+import { ServerMissingError } from '../src/lab/api';
+import { messageOf } from '../src/shared/wording';
 import { BASE_URL, boardWith, clientWith } from './support';
 
 const answering = (status: number, body: string, statusText = '') =>

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 
-import { filtered, hasOwnLogs, matchesIn, startsExpanded } from '../src/panel/folders';
-import { changedRuns, optionsOf, requestWith } from '../src/request';
-import { shortNames } from '../src/text';
+import { filtered, hasOwnLogs, matchesIn, startsExpanded } from '../src/lab/panel/folders';
+import { changedRuns, optionsOf, requestWith } from '../src/lab/request';
+import { shortNames } from '../src/lab/text';
 import { row } from './rows';
 import { boardWith, trans } from './support';
 

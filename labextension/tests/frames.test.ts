@@ -1,6 +1,6 @@
 import { expect, test, vi } from 'vitest';
 
-import { repairedSource } from '../src/frames';
+import { repairedSource } from '../src/lab/frames';
 import { BASE_URL, clientWith } from './support';
 
 const repaired = (source: string, baseUrl = BASE_URL) =>

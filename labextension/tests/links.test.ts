@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 
-import { repairedLink } from '../../jupyter_tb_hpc/web/static/links.js';
+import { repairedLink } from '../src/page/links';
 import { BASE_URL } from './support';
 
 const VIEW = `${BASE_URL}tensorboard/70000/experiment/steps=1..9/`;

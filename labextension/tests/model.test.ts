@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 
-import { ApiClient, Board, BoardListing } from '../src/api';
-import { BoardListModel } from '../src/model';
+import { ApiClient, Board, BoardListing } from '../src/lab/api';
+import { BoardListModel } from '../src/lab/model';
 import { boardWith } from './support';
 
 const HOUR = 3600000;

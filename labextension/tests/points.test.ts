@@ -1,13 +1,12 @@
 import { describe, expect, test } from 'vitest';
 
-import * as pageFacts from '../../jupyter_tb_hpc/web/static/facts.js';
-import * as pageView from '../../jupyter_tb_hpc/web/static/view.js';
-import * as tabFacts from '../src/points/facts';
-import * as tabView from '../src/points/view';
-import { BASE_URL, boardWith, trans } from './support';
+import { exportCaption, exportLabel, factsOf } from '../src/shared/facts';
+import { IView, parseRange, placeOf, viewAt, WHOLE_BOARD, withView } from '../src/shared/view';
+import { UNTRANSLATED } from '../src/shared/wording';
+import { BASE_URL, boardWith, trans as jupyterTranslator } from './support';
 
 const BOARD = `${BASE_URL}tensorboard/70000/`;
-const viewWith = (fields: Partial<tabView.IView> = {}) => ({ ...tabView.WHOLE_BOARD, ...fields });
+const viewWith = (fields: Partial<IView> = {}) => ({ ...WHOLE_BOARD, ...fields });
 const BUSY_BOARD = boardWith({
   attempts: 2,
   writers: 1,
@@ -17,9 +16,9 @@ const BUSY_BOARD = boardWith({
 });
 
 describe.each([
-  ["in JupyterLab's tab", { ...tabView, ...tabFacts }],
-  ["in TensorBoard's page", { ...pageView, ...pageFacts }]
-])('%s', (_, { parseRange, viewAt, withView, factsOf, exportLabel, exportCaption }) => {
+  ["in JupyterLab's tab", jupyterTranslator],
+  ["in TensorBoard's page", UNTRANSLATED]
+])('%s', (_, trans) => {
   test.each([
     ['120000', 120000],
     [' 120,000 ', 120000],
@@ -90,7 +89,7 @@ describe.each([
   });
 });
 
-test('explains each fact in the same words in the tab and in the page', () => {
-  const view = viewWith({ from: 5 });
-  expect(pageFacts.factsOf(BUSY_BOARD, view)).toEqual(tabFacts.factsOf(BUSY_BOARD, view, trans));
+test('a saved place holds the view, and neither the theme nor a token', () => {
+  const address = `${BOARD}experiment/superseded/?darkMode=true&tagFilter=a&token=secret#scalars`;
+  expect(placeOf(address)).toBe('experiment/superseded/?tagFilter=a#scalars');
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 
-import { requestWith } from '../src/request';
+import { requestWith } from '../src/lab/request';
 import { trans } from './support';
 
 const argsOf = (flags: string) =>

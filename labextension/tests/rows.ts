@@ -1,4 +1,4 @@
-import { Logdir } from '../src/api';
+import { Logdir } from '../src/lab/api';
 
 /** A row of the tree of logs. One with no members is a run. */
 export function row(path: string, ...members: Logdir[]): Logdir {

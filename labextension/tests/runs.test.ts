@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 
 import { choicesIn, DEFAULT_CHOICES, hashWith, tickTest, withTicked } from '../src/runs/choices';
 import { ISnapshot, Row, snapshotSource } from '../src/runs/data';
-import { shortNumber } from '../src/runs/dom';
+import { shortNumber } from '../src/shared/dom';
 import { matching, sorted } from '../src/runs/rows';
 import { combined, seedGroups } from '../src/runs/seeds';
 

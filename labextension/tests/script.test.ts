@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 
-import { keepLine } from '../src/script';
+import { keepLine } from '../src/lab/script';
 import { boardWith } from './support';
 
 test.each([

@@ -1,7 +1,7 @@
 import { ServerConnection } from '@jupyterlab/services';
 import { nullTranslator } from '@jupyterlab/translation';
 
-import { ApiClient, Board } from '../src/api';
+import { ApiClient, Board } from '../src/lab/api';
 
 export const BASE_URL = 'https://hub.invalid/user/ada/';
 export const trans = nullTranslator.load('jupyter-tb-hpc');

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 
-import { Board } from '../src/api';
-import { copyText, costText, nameOf, stateText } from '../src/text';
+import { Board } from '../src/lab/api';
+import { copyText, costText, nameOf, stateText } from '../src/lab/text';
 import { boardWith, trans } from './support';
 
 test.each<[Partial<Board>, string]>([

@@ -7,7 +7,7 @@ import {
   tickOf,
   withoutTick,
   withTicks
-} from '../src/panel/ticks';
+} from '../src/lab/panel/ticks';
 import { row } from './rows';
 
 const t1 = row('/r/sweep/t1');

@@ -1,8 +1,8 @@
 import uPlot from 'uplot';
 
-import type { IStepRange } from '../points/view';
+import type { IStepRange } from '../shared/view';
 import type { IBand, Values } from './data';
-import { counted, h, shortNumber, svg } from './dom';
+import { counted, h, shortNumber, svg } from '../shared/dom';
 import { IGroupBand, indexAt } from './seeds';
 
 export interface ILine {

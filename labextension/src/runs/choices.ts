@@ -1,6 +1,6 @@
 // What the user has set. A board keeps it in its address, so it lasts and goes with a link.
 
-import type { IStepRange } from '../points/view';
+import type { IStepRange } from '../shared/view';
 
 export type Goal = 'min' | 'max';
 

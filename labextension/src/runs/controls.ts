@@ -1,9 +1,9 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 
-import { formatNumber, hasRange, IStepRange, parseRange } from '../points/view';
+import { formatNumber, hasRange, IStepRange, parseRange } from '../shared/view';
 import type { Goal, IChoices } from './choices';
 import type { ITable } from './data';
-import { h } from './dom';
+import { h } from '../shared/dom';
 
 const UNTRANSLATED = {
   __: (text: string, ...values: string[]) =>

@@ -1,9 +1,9 @@
-import { hasRange, IStepRange } from '../points/view';
+import { hasRange, IStepRange } from '../shared/view';
 import { Chart, ILine, omissionsOf } from './chart';
 import { Goal, IChoices, tickTest } from './choices';
 import { Controls } from './controls';
 import { IBand, ISource, ITable, own, Row } from './data';
-import { h } from './dom';
+import { h } from '../shared/dom';
 import { matching } from './rows';
 import { combined, ISeedGroup, seedGroups } from './seeds';
 import { bestLine, troubleLine } from './summary';

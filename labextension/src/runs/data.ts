@@ -1,7 +1,7 @@
 // What the dashboard shows, and its two sources: a board, or a snapshot's own page.
 
 import type { components } from '../openapi';
-import type { IStepRange } from '../points/view';
+import type { IStepRange } from '../shared/view';
 import type { Goal, IChoices } from './choices';
 
 export type Figures = components['schemas']['Figures'];

@@ -3,11 +3,11 @@
 import plotStyle from 'uplot/dist/uPlot.min.css';
 
 import style from '../../style/runs.css';
-import { viewAt, WHOLE_BOARD } from '../points/view';
+import { viewAt, WHOLE_BOARD } from '../shared/view';
 import { choicesIn, DEFAULT_CHOICES, hashWith } from './choices';
 import { Dashboard, ISettings } from './dashboard';
 import { boardSource, ISnapshot, snapshotSource } from './data';
-import { h } from './dom';
+import { h } from '../shared/dom';
 import { contentsOf } from './summary';
 
 const POINTING_TIME = 1500;

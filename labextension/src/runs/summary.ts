@@ -2,7 +2,7 @@
 
 import type { Goal } from './choices';
 import { ISnapshot, own, Row } from './data';
-import { counted, h, shortNumber } from './dom';
+import { counted, h, shortNumber } from '../shared/dom';
 import { isInTrouble, sorted } from './rows';
 import { statusBadge } from './table';
 

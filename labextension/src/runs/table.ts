@@ -1,6 +1,6 @@
 import { Goal, IChoices, tickTest, withTicked } from './choices';
 import { IBand, ITable, own, Row } from './data';
-import { h, shortNumber, svg, timeText } from './dom';
+import { h, shortNumber, svg, timeText } from '../shared/dom';
 import { Cell, sorted } from './rows';
 
 const PAGE = 100;

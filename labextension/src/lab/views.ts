@@ -1,0 +1,176 @@
+import { ILayoutRestorer, JupyterFrontEnd } from '@jupyterlab/application';
+import { IThemeManager, MainAreaWidget, Notification, WidgetTracker } from '@jupyterlab/apputils';
+import { Widget } from '@lumino/widgets';
+
+import { IView, WHOLE_BOARD } from '../shared/view';
+import { BoardRequest } from './api';
+import { CommandIDs, IContext } from './context';
+import { PanelWidget } from './panel/panel';
+import { NO_OPTIONS, requestWith } from './request';
+import { BoardTab, isDark } from './tab';
+
+const RESTORE_TAB = 'tb-hpc:restore-tab';
+
+/** Where a tab leaves its place for the page that follows a reload. */
+const placeKey = (id: number): string => `tb-hpc:place:${id}`;
+
+/** The name of the terminal in a widget, if it is one. */
+function sessionName(widget: Widget): string | undefined {
+  return (widget as { content?: { session?: { name?: string } } }).content?.session?.name;
+}
+
+/**
+ * Owns the widgets on screen: at most one panel, and at most one tab for each board.
+ *
+ * Notebook 7 has no main area, so there the panel goes in the sidebar and boards in browser tabs.
+ */
+export class ViewManager {
+  constructor(
+    private _app: JupyterFrontEnd,
+    private _context: IContext,
+    private _themes: IThemeManager | null,
+    private _hasTabs: boolean
+  ) {}
+
+  restoreWith(restorer: ILayoutRestorer): void {
+    // JupyterLab saves its workspace a moment late, so a reload could lose a view's last change.
+    window.addEventListener('pagehide', () =>
+      this._tabs.forEach(({ content }) =>
+        sessionStorage.setItem(placeKey(content.boardId), content.place)
+      )
+    );
+    this._app.commands.addCommand(RESTORE_TAB, {
+      execute: args => {
+        const id = Number(args.id);
+        const inWorkspace = typeof args.place === 'string' ? args.place : '';
+        const place = sessionStorage.getItem(placeKey(id)) ?? inWorkspace;
+        sessionStorage.removeItem(placeKey(id));
+        return this._showBoardAt(id, place);
+      }
+    });
+    void restorer.restore(this._tabs, {
+      command: RESTORE_TAB,
+      args: tab => ({ id: tab.content.boardId, place: tab.content.place }),
+      name: tab => String(tab.content.boardId)
+    });
+    void restorer.restore(this._panels, { command: CommandIDs.panel, name: () => 'panel' });
+  }
+
+  async showPanel(folder: string): Promise<MainAreaWidget<PanelWidget>> {
+    let widget = this._panels.find(() => true);
+    if (!widget) {
+      widget = new MainAreaWidget({ content: new PanelWidget(this._context) });
+      widget.id = 'tbhpc-panel';
+      widget.toolbar.hide();
+      this._app.shell.add(widget, this._hasTabs ? 'main' : 'left');
+      await this._panels.add(widget);
+    }
+    widget.content.suggest(folder);
+    if (this._hasTabs || !widget.isVisible) {
+      this._app.shell.activateById(widget.id);
+    }
+    return widget;
+  }
+
+  async open(request: BoardRequest): Promise<void> {
+    // Pop-up blockers allow a new window only right after the click.
+    const browserTab = this._hasTabs ? null : window.open('', '_blank');
+    try {
+      const board = await this._context.api.open(request);
+      void this._context.boards.refresh();
+      if (browserTab) {
+        browserTab.location.href = this._themedUrl(board.id);
+      } else {
+        await this.showBoard(board.id);
+      }
+      if (request.like && request.like !== board.id) {
+        this.closeBoard(request.like);
+      }
+    } catch (error) {
+      browserTab?.close();
+      throw error;
+    }
+  }
+
+  /** With the options that the panel shows, if it is open. */
+  async openWithOptions(logdirs: string[]): Promise<void> {
+    const options = this._panels.find(() => true)?.content.options ?? NO_OPTIONS;
+    await this.open(requestWith({ logdirs }, options, this._context.trans));
+  }
+
+  async showBoard(id: number): Promise<void> {
+    await this._showBoardAt(id, '');
+  }
+
+  /** A command asks for a board. Of several windows, the one with its terminal answers. */
+  offer(id: number, terminal: string): void {
+    const sessions = Array.from(this._app.shell.widgets('main'), sessionName);
+    if (terminal ? !sessions.includes(terminal) : document.hidden) {
+      return;
+    }
+    if (this._hasTabs) {
+      void this.showBoard(id);
+      return;
+    }
+    // Pop-up blockers allow a new window only right after a click.
+    const { trans } = this._context;
+    Notification.info(trans.__('Your board is ready.'), {
+      autoClose: 15000,
+      actions: [{ label: trans.__('Open'), callback: () => this.showInBrowser(id) }]
+    });
+  }
+
+  showInBrowser(id: number): void {
+    window.open(this._themedUrl(id), '_blank', 'noopener');
+  }
+
+  /** The view in the board's tab, or the whole board if it has no tab. */
+  viewOf(id: number): IView {
+    return this._tabOf(id)?.content.view ?? WHOLE_BOARD;
+  }
+
+  /** The address of what the board's tab shows. A bare one opens the view that was saved last. */
+  linkOf(id: number): string {
+    const address = this._tabOf(id)?.content.address ?? this._context.api.boardUrl(id);
+    const url = new URL(address, window.location.href);
+    url.searchParams.delete('darkMode');
+    return url.href;
+  }
+
+  closeBoard(id: number): void {
+    this._tabOf(id)?.close();
+  }
+
+  private async _showBoardAt(id: number, place: string): Promise<void> {
+    if (!this._hasTabs) {
+      this.showInBrowser(id);
+      return;
+    }
+    const tab = this._tabOf(id) ?? (await this._addTab(id, place));
+    this._app.shell.activateById(tab.id);
+  }
+
+  private async _addTab(id: number, place: string): Promise<MainAreaWidget<BoardTab>> {
+    const content = new BoardTab(id, this._context, this._themes, place);
+    const tab = new MainAreaWidget({ content });
+    tab.id = `tbhpc-board-${id}`;
+    tab.toolbar.hide();
+    content.placeChanged.connect(() => void this._tabs.save(tab));
+    this._app.shell.add(tab, 'main');
+    await this._tabs.add(tab);
+    return tab;
+  }
+
+  private _tabOf(id: number): MainAreaWidget<BoardTab> | undefined {
+    return this._tabs.find(tab => tab.content.boardId === id);
+  }
+
+  private _themedUrl(id: number): string {
+    const url = new URL(this.linkOf(id));
+    url.searchParams.set('darkMode', String(isDark(this._themes)));
+    return url.href;
+  }
+
+  private _tabs = new WidgetTracker<MainAreaWidget<BoardTab>>({ namespace: 'tb-hpc-board' });
+  private _panels = new WidgetTracker<MainAreaWidget<PanelWidget>>({ namespace: 'tb-hpc-panel' });
+}
