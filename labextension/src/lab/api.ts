@@ -23,6 +23,7 @@ const UNREACHABLE =
 /** The server half is not installed, or not enabled. */
 export class ServerMissingError extends ServerConnection.ResponseError {}
 
+/** Whether the board has a worker, or is about to. */
 export const isActive = (board: Board): boolean =>
   board.state === 'starting' || board.state === 'running';
 
@@ -75,13 +76,14 @@ export class ApiClient {
   checkDownload = async (url: string): Promise<void> => {
     const response = await this._fetch(url, {});
     if (!response.ok) {
-      throw explained(await ServerConnection.ResponseError.create(response));
+      throw withRemedy(await ServerConnection.ResponseError.create(response));
     }
     await response.body?.cancel();
   };
 
   private async _json<T>(route: string, method?: string, body?: object): Promise<T> {
-    return (await (await this._request(route, method, body)).json()) as T;
+    const response = await this._request(route, method, body);
+    return (await response.json()) as T;
   }
 
   private async _request(route: string, method = 'GET', body?: object): Promise<Response> {
@@ -93,27 +95,27 @@ export class ApiClient {
     }
     const error = await ServerConnection.ResponseError.create(response);
     // Our own 404s give a reason, and the list of boards never answers with one.
-    if (
-      response.status === 404 &&
-      (route === LISTING || route === 'boards' || !givesReason(error))
-    ) {
+    const isForList = route === LISTING || route === 'boards';
+    if (response.status === 404 && (isForList || !givesReason(error))) {
       throw new ServerMissingError(response, 'The jupyter-tb-hpc server extension is not running.');
     }
-    throw explained(error);
+    throw withRemedy(error);
   }
 
   private async _fetch(url: string, init: RequestInit): Promise<Response> {
     try {
       return await ServerConnection.makeRequest(url, init, this._settings);
     } catch (error) {
-      const isLost = error instanceof ServerConnection.NetworkError;
-      throw isLost ? Object.assign(error, { message: UNREACHABLE }) : error;
+      if (error instanceof ServerConnection.NetworkError) {
+        error.message = UNREACHABLE;
+      }
+      throw error;
     }
   }
 }
 
 /** Adds a cause and a remedy to a bare status, such as a proxy or an ended login gives. */
-function explained(error: ServerConnection.ResponseError): ServerConnection.ResponseError {
+function withRemedy(error: ServerConnection.ResponseError): ServerConnection.ResponseError {
   const { status, statusText } = error.response;
   if (givesReason(error) && error.message !== statusText) {
     return error;

@@ -23,8 +23,8 @@ import { ViewManager } from './views';
 /** A label or caption, which may depend on the board. */
 type Wording = string | ((id: number) => string);
 
-/** Run a command's work, and show a refusal where the user will see it. */
-export async function reporting(work: () => unknown): Promise<void> {
+/** Runs a command's work, and shows a refusal where the user will see it. */
+export async function reportingErrors(work: () => unknown): Promise<void> {
   try {
     await work();
   } catch (error) {
@@ -32,30 +32,31 @@ export async function reporting(work: () => unknown): Promise<void> {
   }
 }
 
+/** Adds the commands that open the panel or a board. */
 export function addOpeningCommands(
   context: IContext,
   views: ViewManager,
-  folder: () => string
+  currentFolder: () => string
 ): void {
   const { commands, trans } = context;
   commands.addCommand(CommandIDs.panel, {
     label: args => (args.isPalette ? trans.__('Open the TensorBoard Panel') : 'TensorBoard'),
     caption: trans.__('Find your logs and open a private TensorBoard'),
     icon: args => (args.isPalette ? undefined : boardIcon),
-    execute: args => views.showPanel(typeof args.cwd === 'string' ? args.cwd : folder())
+    execute: args => views.showPanel(typeof args.cwd === 'string' ? args.cwd : currentFolder())
   });
   commands.addCommand(CommandIDs.open, {
     label: trans.__('Open in TensorBoard'),
-    execute: args => reporting(() => views.open(args as BoardRequest))
+    execute: args => reportingErrors(() => views.open(args as BoardRequest))
   });
   commands.addCommand(CommandIDs.openFolder, {
     label: trans.__('Open the Current Folder in TensorBoard'),
-    execute: () => reporting(() => views.openWithOptions([folder() || '.']))
+    execute: () => reportingErrors(() => views.openWithOptions([currentFolder() || '.']))
   });
   commands.addCommand(CommandIDs.restore, {
     label: trans.__('Bring Back a Forgotten Board'),
     execute: async args => {
-      await reporting(() => context.api.restore(Number(args.id)));
+      await reportingErrors(() => context.api.restore(Number(args.id)));
       await context.boards.refresh();
     }
   });
@@ -65,7 +66,7 @@ export function addOpeningCommands(
   });
 }
 
-/** The commands that act on the board whose `id` is among their arguments. */
+/** Adds the commands that act on the board whose `id` is among their arguments. */
 export function addBoardCommands(context: IContext, views: ViewManager): void {
   const { api, boards, commands, trans } = context;
 
@@ -84,7 +85,7 @@ export function addBoardCommands(context: IContext, views: ViewManager): void {
         return board !== undefined && applies(board);
       },
       execute: async args => {
-        await reporting(() => act(Number(args.id)));
+        await reportingErrors(() => act(Number(args.id)));
         await boards.refresh();
       }
     });
@@ -113,7 +114,7 @@ export function addBoardCommands(context: IContext, views: ViewManager): void {
     const { value } = await InputDialog.getText({
       title: trans.__('Rename the board'),
       label: trans.__('Its link stays. With no name, it is called after its folders.'),
-      // A title that comes from the folders must not become a name, or it could not follow them.
+      // The field starts empty if the title comes from the folders, so that it goes on following them.
       text: board.name ?? '',
       placeholder: board.name ? undefined : board.title,
       okLabel: trans.__('Rename')
@@ -171,7 +172,7 @@ export function addBoardCommands(context: IContext, views: ViewManager): void {
     CommandIDs.changeRuns,
     trans.__('Change runs…'),
     trans.__('Choose other runs for this name and view'),
-    id => void reporting(() => changeRuns(id)), // the command ends without waiting for the user
+    id => void reportingErrors(() => changeRuns(id)), // The command does not wait for the user.
     board => !board.job
   );
   add(

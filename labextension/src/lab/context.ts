@@ -23,12 +23,12 @@ export const CommandIDs = {
   showLog: 'tb-hpc:show-log'
 } as const;
 
-/** What every view needs. */
+/** The services that the panel, the tabs and the commands share. */
 export interface IContext {
   api: ApiClient;
   boards: BoardListModel;
   commands: CommandRegistry;
   trans: TranslationBundle;
-  /** Open a board and show it. Rejects with the server's refusal. */
+  /** Opens a board and shows it. Rejects with the server's refusal. */
   open(request: BoardRequest): Promise<void>;
 }

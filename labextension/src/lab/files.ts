@@ -3,7 +3,7 @@ import { PathExt } from '@jupyterlab/coreutils';
 import { IDocumentManager } from '@jupyterlab/docmanager';
 import { IFileBrowserFactory } from '@jupyterlab/filebrowser';
 
-import { reporting } from './commands';
+import { reportingErrors } from './commands';
 import { CommandIDs, IContext } from './context';
 import { boardIcon } from './icon';
 import { ViewManager } from './views';
@@ -35,7 +35,7 @@ export function addToFileBrowser(
     label: () =>
       openable().length > 1 ? trans.__('Compare in TensorBoard') : trans.__('Open in TensorBoard'),
     icon: boardIcon.bindprops({ stylesheet: 'menuItem' }),
-    execute: () => reporting(() => views.openWithOptions(openable().map(item => item.path)))
+    execute: () => reportingErrors(() => views.openWithOptions(openable().map(item => item.path)))
   });
   for (const selector of [FOLDER, EVENT_FILE]) {
     app.contextMenu.addItem({ command: CommandIDs.openSelected, selector, rank: 1.5 });
@@ -52,7 +52,7 @@ export function openEventFilesAsBoards(documents: IDocumentManager, views: ViewM
     if ((widgetName ?? 'default') !== 'default' || !EVENT_FILE_NAME.test(PathExt.basename(path))) {
       return openOrReveal(path, widgetName, ...rest);
     }
-    void reporting(() => views.openWithOptions([path]));
+    void reportingErrors(() => views.openWithOptions([path]));
     return undefined;
   };
 }

@@ -3,8 +3,8 @@ import { FocusEvent, useLayoutEffect, useRef } from 'react';
 const CONTROLS = ':is(button, input, select, summary):not(:disabled, [hidden])';
 
 /**
- * For a control that its own action may remove, which would send a keyboard user back to the top
- * of the page. The control that takes its place gets the focus. Returns the control's `onFocus`.
+ * Hands the focus on if a control is removed while it has it. The browser would send a keyboard
+ * user back to the top of the page. Returns the handler for the control's `onFocus`.
  */
 export function useFocusHandover(): (event: FocusEvent<HTMLElement>) => void {
   const control = useRef<HTMLElement>();
@@ -20,6 +20,7 @@ export function useFocusHandover(): (event: FocusEvent<HTMLElement>) => void {
   return event => void (control.current = event.currentTarget);
 }
 
+/** Notes where the control is, and once it has gone, focuses the control that is there instead. */
 function focusSuccessorOf(control: HTMLElement): void {
   const controlsIn = (box: Element) => Array.from(box.querySelectorAll<HTMLElement>(CONTROLS));
   const widget = control.closest('.lm-Widget');

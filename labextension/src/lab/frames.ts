@@ -7,28 +7,27 @@ import { ApiClient } from './api';
  * names a host and a port, which the next session does not have.
  */
 export function repairSavedFrames(api: ApiClient): void {
-  const repair = (frame: Node): void => {
-    if (!(frame instanceof HTMLIFrameElement) || !frame.id.startsWith('tensorboard-frame-')) {
-      return;
+  const observer = new MutationObserver(changes => {
+    for (const { target: frame } of changes) {
+      if (frame instanceof HTMLIFrameElement && frame.id.startsWith('tensorboard-frame-')) {
+        const source = repairedSource(frame.src, api, window.location.href);
+        if (source) {
+          frame.src = source;
+        }
+      }
     }
-    const source = repairedSource(frame.src, api, window.location.href);
-    if (source) {
-      frame.src = source;
-    }
-  };
-  new MutationObserver(changes => changes.forEach(change => repair(change.target))).observe(
-    document.body,
-    { subtree: true, attributeFilter: ['src'] }
-  );
+  });
+  observer.observe(document.body, { subtree: true, attributeFilter: ['src'] });
 }
 
 /** The address of a frame's board on this server, or null if the frame needs no repair. */
 export function repairedSource(source: string, api: ApiClient, pageUrl: string): string | null {
   // A notebook that sets its own address has the id where a port would be.
-  const id = /\/(?:tensorboard\/(\d+)|proxy\/(\d{6,}))\/$/.exec(source)?.slice(1).join('');
+  const match = /\/(?:tensorboard\/(\d+)|proxy\/(\d{6,}))\/$/.exec(source);
+  const id = match?.[1] ?? match?.[2];
   if (!id) {
     return null;
   }
-  const here = new URL(api.boardUrl(Number(id)), pageUrl).href;
-  return decodeURIComponent(here) === decodeURIComponent(source) ? null : here;
+  const repaired = new URL(api.boardUrl(Number(id)), pageUrl).href;
+  return decodeURIComponent(repaired) === decodeURIComponent(source) ? null : repaired;
 }

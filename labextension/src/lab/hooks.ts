@@ -31,7 +31,7 @@ export abstract class VisibilityAwareWidget extends ReactWidget {
   }
 }
 
-/** Draw again whenever the boards change, and keep them current while `isShown`. */
+/** Draws again whenever the boards change, and keeps them current while `isShown`. */
 export function useBoards(boards: BoardListModel, isShown: boolean): void {
   const [, redraw] = useReducer((count: number) => count + 1, 0);
   useEffect(() => {
@@ -53,7 +53,7 @@ export function usePolled<T>(
 ): [T | undefined, () => void, string] {
   const [answer, setAnswer] = useState<T>();
   const [failure, setFailure] = useState('');
-  const current = useRef<Poll>();
+  const currentPoll = useRef<Poll>();
   useEffect(() => {
     if (!enabled) {
       return;
@@ -75,20 +75,20 @@ export function usePolled<T>(
         }
       }
     });
-    current.current = poll;
+    currentPoll.current = poll;
     return () => poll.dispose();
   }, [enabled]);
-  return [answer, () => void current.current?.refresh(), failure];
+  return [answer, () => void currentPoll.current?.refresh(), failure];
 }
 
-/** `value`, held back until a moment after the last call of the function that comes with it. */
+/** Returns `value` and a function. For a moment after each call of that, the old value stays. */
 export function useSteady<T>(value: T | undefined): [T | undefined, () => void] {
   const [steady, setSteady] = useState(value);
-  const touchedAt = useRef(0);
+  const heldAt = useRef(0);
   useEffect(() => {
     let timer: number;
     function catchUp(): void {
-      const wait = steady === undefined ? 0 : touchedAt.current + STEADY_TIME - Date.now();
+      const wait = steady === undefined ? 0 : heldAt.current + STEADY_TIME - Date.now();
       if (wait > 0) {
         timer = window.setTimeout(catchUp, wait);
       } else {
@@ -98,5 +98,5 @@ export function useSteady<T>(value: T | undefined): [T | undefined, () => void] 
     catchUp();
     return () => clearTimeout(timer);
   }, [value]);
-  return [steady, () => void (touchedAt.current = Date.now())];
+  return [steady, () => void (heldAt.current = Date.now())];
 }

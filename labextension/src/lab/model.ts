@@ -27,18 +27,21 @@ export class BoardListModel {
     return this.all.find(board => board.id === id);
   }
 
-  /** Keep the list current until the returned function is called. */
+  /** Keeps the list current until the returned function is called. */
   watch(): () => void {
-    if (this._watchers++ === 0) {
+    this._watchers += 1;
+    if (this._watchers === 1) {
       void this._poll.start();
     }
     return () => {
-      if (--this._watchers === 0) {
+      this._watchers -= 1;
+      if (this._watchers === 0) {
         void this._poll.stop();
       }
     };
   }
 
+  /** Fetches the list now. It never rejects; a failure is left in `error`. */
   async refresh(): Promise<void> {
     await this._fetch().catch(() => undefined);
     if (this._watchers > 0) {
@@ -46,19 +49,23 @@ export class BoardListModel {
     }
   }
 
-  /** Put a board first, because the user has opened it. It opens also if this is refused. */
+  /** Puts a board first in the list. A refusal is ignored, since the board opens all the same. */
   async touch(id: number): Promise<void> {
     await this.api.touch(id).catch(() => undefined);
     await this.refresh();
   }
 
   private async _fetch(): Promise<void> {
-    const turn = ++this._turns;
+    this._requestCount += 1;
+    const requestNumber = this._requestCount;
     try {
       const { boards, older, warnings } = await this.api.boards();
       // An answer that was overtaken by a later one would turn the clock back.
-      if (turn > this._shownTurn) {
-        [this.all, this.warnings, this.error, this._shownTurn] = [boards, warnings, null, turn];
+      if (requestNumber > this._shownRequest) {
+        this._shownRequest = requestNumber;
+        this.error = null;
+        this.all = boards;
+        this.warnings = warnings;
         this.older = older;
       }
     } catch (error) {
@@ -71,15 +78,17 @@ export class BoardListModel {
   }
 
   private _interval(): number {
-    if (this.all.some(b => (b.state === 'starting' && !b.waiting) || b.progress)) {
+    const isBusy = (board: Board) =>
+      (board.state === 'starting' && !board.waiting) || board.progress;
+    if (this.all.some(isBusy)) {
       return BUSY_INTERVAL;
     }
     return this.all.some(isActive) ? CALM_INTERVAL : IDLE_INTERVAL;
   }
 
   private _watchers = 0;
-  private _turns = 0;
-  private _shownTurn = 0;
+  private _requestCount = 0;
+  private _shownRequest = 0;
   private _poll = new Poll({
     auto: false,
     name: 'jupyter-tb-hpc:boards',

@@ -9,7 +9,8 @@ import { useFocusHandover } from './focus';
 import { copyText, countCaption, countText, stateText } from './text';
 
 export function StateBadge({ board, trans }: { board: Board; trans: TranslationBundle }) {
-  const look = board.unresponsive ? 'failed' : board.progress ? 'starting' : board.state;
+  const usualLook = board.progress ? 'starting' : board.state;
+  const look = board.unresponsive ? 'failed' : usualLook;
   return (
     <span className="tbhpc-state" data-state={look} title={board.unresponsive ?? undefined}>
       {stateText(board, trans)}
@@ -17,6 +18,7 @@ export function StateBadge({ board, trans }: { board: Board; trans: TranslationB
   );
 }
 
+/** Says how the copy of a job's logs stands, if the board has one. */
 export function CopyBadge({ board, trans }: { board: Board; trans: TranslationBundle }) {
   const [text, look] = copyText(board, trans) ?? [];
   const details = [board.job_ending, board.mirror].filter(Boolean).join('\n');
@@ -36,6 +38,7 @@ export const onSingleClick = (act: () => void) => () => {
   }
 };
 
+/** A small button with words. It ignores a double click, and hands on the focus if it goes. */
 export function ActionButton(
   props: React.PropsWithChildren<{ onClick: () => void; label?: string; title?: string }>
 ) {
@@ -74,7 +77,7 @@ export function BoardButton(props: { context: IContext; command: string; board: 
   );
 }
 
-/** The wide button of a row: a name, with a path under it that gives way at its start. */
+/** The wide button of a row: a name, with a path under it whose start is cut if need be. */
 export function RowButton(props: { name: string; path?: string; onClick: () => void }) {
   return (
     <button
@@ -93,6 +96,7 @@ export function RowButton(props: { name: string; path?: string; onClick: () => v
   );
 }
 
+/** Says whether a folder is live, how much it holds, and when it was last written. */
 export function LogdirFacts({ logdir, trans }: { logdir: Logdir; trans: TranslationBundle }) {
   const written = new Date(logdir.modified * 1000);
   return (

@@ -11,7 +11,7 @@ export const NO_OPTIONS: IBoardOptions = { flags: '', environment: '' };
 
 const QUOTED = /"([^"]*)"|'([^']*)'/g;
 
-/** Add the options to a request. Flags split at spaces outside quotes, as in a shell. */
+/** Adds the options to a request. Flags split at spaces outside quotes, as in a shell. */
 export function requestWith(
   request: BoardRequest,
   { flags, environment }: IBoardOptions,
@@ -35,6 +35,6 @@ export function optionsOf({ args, environment }: Board): IBoardOptions {
 /** The request for a board like this one on other directories. Those that stay keep their names. */
 export function changedRuns(board: Board, logdirs: string[]): BoardRequest {
   const names = logdirs.map(path => board.names[board.logdirs.indexOf(path)] ?? '');
-  const place = board.job ? { job: board.job, node: board.node } : {};
-  return { logdirs, names: names.some(Boolean) ? names : undefined, like: board.id, ...place };
+  const inJob = board.job ? { job: board.job, node: board.node } : {};
+  return { logdirs, names: names.some(Boolean) ? names : undefined, like: board.id, ...inJob };
 }

@@ -6,11 +6,12 @@ import { boardIcon } from './icon';
 import { onSingleClick } from './parts';
 import { copyText } from './text';
 
+/** Lists the active boards in JupyterLab's sidebar of running things. */
 export function addToRunningSidebar(
   { boards, commands, trans }: IContext,
   managers: IRunningSessionManagers
 ): void {
-  const active = () => boards.all.filter(isActive);
+  const activeBoards = () => boards.all.filter(isActive);
   const stop = (id: number) => void commands.execute(CommandIDs.stop, { id });
 
   function show(id: number): void {
@@ -21,14 +22,14 @@ export function addToRunningSidebar(
   managers.add({
     name: trans.__('TensorBoards'),
     running: () =>
-      active().map(board => ({
+      activeBoards().map(board => ({
         icon: () => boardIcon,
         label: () => [board.title, copyText(board, trans)?.[0]].filter(Boolean).join(' · '),
         labelTitle: () => board.logdirs.join('\n'),
         open: onSingleClick(() => show(board.id)),
         shutdown: onSingleClick(() => stop(board.id))
       })),
-    shutdownAll: () => active().forEach(board => stop(board.id)),
+    shutdownAll: () => activeBoards().forEach(board => stop(board.id)),
     refreshRunning: () => void boards.refresh(),
     runningChanged: boards.changed,
     shutdownLabel: trans.__('Stop'),

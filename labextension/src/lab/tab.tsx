@@ -58,7 +58,7 @@ export class BoardTab extends VisibilityAwareWidget {
 
   /** The end of the frame's address, after the board's URL. It holds the whole view. */
   get place(): string {
-    const location = this._location();
+    const location = this._frameLocation();
     // The hash is empty until TensorBoard has named its dashboard.
     return location?.hash ? placeOf(location.href) : this._place;
   }
@@ -70,7 +70,7 @@ export class BoardTab extends VisibilityAwareWidget {
 
   /** Where the frame should be: TensorBoard's own state, in our view and JupyterLab's theme. */
   get address(): string {
-    const url = new URL(this._location()?.href ?? this._source ?? this._addressOfPlace());
+    const url = new URL(this._frameLocation()?.href ?? this._source ?? this._addressOfPlace());
     url.searchParams.set('darkMode', String(isDark(this._themes)));
     return withView(url.href, this._view);
   }
@@ -109,16 +109,17 @@ export class BoardTab extends VisibilityAwareWidget {
   }
 
   private _addressOfPlace(): string {
-    return new URL(this._context.api.boardUrl(this.boardId) + this._place, window.location.href)
-      .href;
+    const boardUrl = this._context.api.boardUrl(this.boardId);
+    return new URL(boardUrl + this._place, window.location.href).href;
   }
 
-  private _location(): Location | undefined {
+  /** The frame's location, if the frame holds one of a board's pages. */
+  private _frameLocation(): Location | undefined {
     try {
       const location = this._frame.current?.contentWindow?.location;
       return location?.pathname.includes('/tensorboard/') ? location : undefined;
     } catch {
-      return undefined; // the browser's own error page
+      return undefined; // The browser's own error page may not be read.
     }
   }
 
@@ -129,9 +130,9 @@ export class BoardTab extends VisibilityAwareWidget {
     this.update();
   };
 
-  /** The frame has the last word, since the browser's Back button moves it too. */
+  /** Takes the view from the frame's address, since the browser's Back button changes that too. */
   private _followFrame = (): void => {
-    const location = this._location();
+    const location = this._frameLocation();
     if (location) {
       this._view = viewAt(location.href);
       this._isRangeEmpty &&= hasRange(this._view);
@@ -147,7 +148,7 @@ export class BoardTab extends VisibilityAwareWidget {
     }
   };
 
-  /** Only the frame's page asks the board about its range. */
+  /** Only the frame's page can learn whether the range is empty, so it passes that on. */
   private _followStatus = (event: CustomEvent<IBoardStatus>): void => {
     this._isRangeEmpty = event.detail.is_range_empty ?? this._isRangeEmpty;
     this.update();
@@ -160,11 +161,12 @@ export class BoardTab extends VisibilityAwareWidget {
     }
     this.title.label = board.title;
     this.title.caption = board.logdirs.join('\n');
-    const halt = isHalted(board) ? board.state : null;
-    if (this._halt !== undefined && halt !== this._halt) {
-      this._location()?.reload();
+    // The frame changes between TensorBoard and a status page when the board halts or starts.
+    const haltedState = isHalted(board) ? board.state : null;
+    if (this._haltedState !== undefined && haltedState !== this._haltedState) {
+      this._frameLocation()?.reload();
     }
-    this._halt = halt;
+    this._haltedState = haltedState;
   };
 
   private _frame = React.createRef<HTMLIFrameElement>();
@@ -172,7 +174,7 @@ export class BoardTab extends VisibilityAwareWidget {
   private _place: string;
   private _view: IView;
   private _isRangeEmpty = false;
-  private _halt: string | null | undefined;
+  private _haltedState: string | null | undefined;
 }
 
 function BoardView(
@@ -259,7 +261,7 @@ function NoLogsYet({ context, board }: { context: IContext; board: Board }) {
   React.useEffect(() => {
     if (!board.job && board.logdirs[0]) {
       api.near(board.logdirs[0]).then(
-        found => setNearby(found.logdirs.slice(0, 6)),
+        search => setNearby(search.logdirs.slice(0, 6)),
         () => setNearby([])
       );
     }

@@ -2,7 +2,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 
 import { Board, isActive, Logdir } from './api';
 
-// Seconds. The page of a quiet board asks only every 30.
+// A copy's state counts as current for this many seconds. A quiet board's page asks every 30.
 const FRESH_COPY_STATE = 40;
 
 export function stateText(board: Board, trans: TranslationBundle): string {
@@ -30,7 +30,7 @@ export function stateText(board: Board, trans: TranslationBundle): string {
   }[board.state];
 }
 
-/** How the board's copy stands, and the look of a state to show that in. */
+/** Words for how the board's copy stands, and the state whose colour their badge gets. */
 export function copyText(board: Board, trans: TranslationBundle): [string, string] | null {
   if (board.mirror_state === 'paused' && board.state === 'starting') {
     return [trans.__('Will keep a copy'), 'starting'];
@@ -49,8 +49,8 @@ export function copyText(board: Board, trans: TranslationBundle): [string, strin
   if (age <= FRESH_COPY_STATE) {
     return [text, look];
   }
-  const then = board.mirror_state === 'copying' ? trans.__('Copy was growing') : `${text},`;
-  return [`${then} ${ageText(age, trans)}`, 'asleep'];
+  const pastText = board.mirror_state === 'copying' ? trans.__('Copy was growing') : `${text},`;
+  return [`${pastText} ${ageText(age, trans)}`, 'asleep'];
 }
 
 export function ageText(seconds: number, trans: TranslationBundle): string {
@@ -62,6 +62,7 @@ export function ageText(seconds: number, trans: TranslationBundle): string {
     : trans.__('%1 h ago', Math.floor(seconds / 3600));
 }
 
+/** The memory and processor time that the board's worker uses, or '' if it has none. */
 export function costText(board: Board, trans: TranslationBundle): string {
   if (!board.memory_bytes) {
     return '';
@@ -83,6 +84,7 @@ export function countText({ runs, trainings, partial }: Logdir, trans: Translati
     : trans._n('%1 folder', '%1 folders', trainings);
 }
 
+/** The tooltip that explains `countText`. */
 export function countCaption(logdir: Logdir, trans: TranslationBundle): string {
   return [
     trans.__('Each is the folder of a training, with its subfolders such as train and validation.'),

@@ -32,6 +32,7 @@ export class ViewManager {
     private _hasTabs: boolean
   ) {}
 
+  /** Has the panel and the tabs come back when JupyterLab is loaded again. */
   restoreWith(restorer: ILayoutRestorer): void {
     // JupyterLab saves its workspace a moment late, so a reload could lose a view's last change.
     window.addEventListener('pagehide', () =>
@@ -45,7 +46,7 @@ export class ViewManager {
         const inWorkspace = typeof args.place === 'string' ? args.place : '';
         const place = sessionStorage.getItem(placeKey(id)) ?? inWorkspace;
         sessionStorage.removeItem(placeKey(id));
-        return this._showBoardAt(id, place);
+        return this.showBoard(id, place);
       }
     });
     void restorer.restore(this._tabs, {
@@ -72,6 +73,7 @@ export class ViewManager {
     return widget;
   }
 
+  /** Opens a board and shows it. The tab of the board that it replaces is closed. */
   async open(request: BoardRequest): Promise<void> {
     // Pop-up blockers allow a new window only right after the click.
     const browserTab = this._hasTabs ? null : window.open('', '_blank');
@@ -92,20 +94,27 @@ export class ViewManager {
     }
   }
 
-  /** With the options that the panel shows, if it is open. */
+  /** Opens a board with the options that the panel shows, if the panel is open. */
   async openWithOptions(logdirs: string[]): Promise<void> {
     const options = this._panels.find(() => true)?.content.options ?? NO_OPTIONS;
     await this.open(requestWith({ logdirs }, options, this._context.trans));
   }
 
-  async showBoard(id: number): Promise<void> {
-    await this._showBoardAt(id, '');
+  /** Shows the board's tab. A new tab starts at `place`, or else at the board's saved view. */
+  async showBoard(id: number, place = ''): Promise<void> {
+    if (!this._hasTabs) {
+      this.showInBrowser(id);
+      return;
+    }
+    const tab = this._tabOf(id) ?? (await this._addTab(id, place));
+    this._app.shell.activateById(tab.id);
   }
 
-  /** A command asks for a board. Of several windows, the one with its terminal answers. */
+  /** Shows a board that `jupyter tb-hpc` asks for, if this window has the terminal that it ran in. */
   offer(id: number, terminal: string): void {
     const sessions = Array.from(this._app.shell.widgets('main'), sessionName);
-    if (terminal ? !sessions.includes(terminal) : document.hidden) {
+    const isForThisWindow = terminal ? sessions.includes(terminal) : !document.hidden;
+    if (!isForThisWindow) {
       return;
     }
     if (this._hasTabs) {
@@ -139,15 +148,6 @@ export class ViewManager {
 
   closeBoard(id: number): void {
     this._tabOf(id)?.close();
-  }
-
-  private async _showBoardAt(id: number, place: string): Promise<void> {
-    if (!this._hasTabs) {
-      this.showInBrowser(id);
-      return;
-    }
-    const tab = this._tabOf(id) ?? (await this._addTab(id, place));
-    this._app.shell.activateById(tab.id);
   }
 
   private async _addTab(id: number, place: string): Promise<MainAreaWidget<BoardTab>> {

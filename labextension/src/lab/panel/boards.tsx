@@ -1,5 +1,6 @@
 import * as React from 'react';
 
+import { isHalted } from '../../shared/board';
 import { Board } from '../api';
 import { CommandIDs, IContext } from '../context';
 import { ActionButton, BoardButton, CopyBadge, Notice, RowButton, StateBadge } from '../parts';
@@ -7,7 +8,7 @@ import { costText } from '../text';
 import { matchesFilter } from './matching';
 import { ShortList } from './section';
 
-// Few, since the logs come below them.
+// Only a few boards show at first, since the logs come below them.
 const SHOWN_BOARDS = 3;
 
 const pathsOf = (board: Board) => board.logdirs.join(', ');
@@ -93,6 +94,9 @@ function BoardRow(props: { context: IContext; board: Board; forget: () => void }
   const { context, board } = props;
   const { commands, trans } = context;
   const options = optionsText(board);
+  const { mirror, mirror_state: copyState } = board;
+  const hasCopyProblem = mirror && (copyState === 'paused' || copyState === 'incomplete');
+  const copyWarnings = hasCopyProblem ? board.warnings.filter(text => text.includes(mirror)) : [];
 
   async function show(): Promise<void> {
     await commands.execute(CommandIDs.show, { id: board.id });
@@ -112,7 +116,7 @@ function BoardRow(props: { context: IContext; board: Board; forget: () => void }
       </span>
       <span className="tbhpc-actions">
         <BoardButton context={context} command={CommandIDs.stop} board={board} />
-        {['stopped', 'failed'].includes(board.state) && (
+        {isHalted(board) && (
           <BoardButton context={context} command={CommandIDs.restart} board={board} />
         )}
         <BoardButton context={context} command={CommandIDs.rename} board={board} />
@@ -125,15 +129,11 @@ function BoardRow(props: { context: IContext; board: Board; forget: () => void }
         </ActionButton>
       </span>
       {options && <p className="tbhpc-detail">{options}</p>}
-      {board.mirror &&
-        ['paused', 'incomplete'].includes(board.mirror_state ?? '') &&
-        board.warnings
-          .filter(warning => warning.includes(board.mirror ?? ''))
-          .map(warning => (
-            <p key={warning} className="tbhpc-detail">
-              {warning}
-            </p>
-          ))}
+      {copyWarnings.map(warning => (
+        <p key={warning} className="tbhpc-detail">
+          {warning}
+        </p>
+      ))}
       {board.error && <p className="tbhpc-detail tbhpc-error">{board.error}</p>}
     </>
   );

@@ -1,4 +1,4 @@
-// Change runs: a dialog, so that an unfinished change is in sight until it is over.
+// Change runs is a dialog, so that an unfinished change stays in sight until it is over.
 
 import { Dialog, ReactWidget, showDialog } from '@jupyterlab/apputils';
 import { Widget } from '@lumino/widgets';
@@ -54,7 +54,7 @@ async function askAboutExisting({ trans }: IContext, board: Board, existing: Boa
   return button.label === takeOver.label ? 'take over' : 'open';
 }
 
-/** JupyterLab's own restyles every button in the body, and moves its select away from React. */
+/** JupyterLab's renderer restyles every button in the body, and moves its select away from React. */
 class PlainRenderer extends Dialog.Renderer {
   createBody(body: Widget): Widget {
     body.addClass('jp-Dialog-body');
@@ -62,7 +62,7 @@ class PlainRenderer extends Dialog.Renderer {
   }
 }
 
-/** Leaves to its form the keys that the form needs, and stays until the server takes the choice. */
+/** A dialog that lets its form have the keys it needs, and stays until the server accepts it. */
 class RunsDialog extends Dialog<void> {
   static async ask(context: IContext, board: Board, start: IChoice): Promise<IChosen | undefined> {
     const { trans } = context;
@@ -110,7 +110,7 @@ class RunsDialog extends Dialog<void> {
     const first = this.node.querySelector('input');
     const last = this.node.querySelector<HTMLElement>('.jp-Dialog-button:last-child');
     if (event.key === 'Tab' && target === (event.shiftKey ? first : last)) {
-      // Tab goes round. The base class looked for the first control before the form was drawn.
+      // We wrap the focus round, since the base class looked for controls before the form was drawn.
       event.preventDefault();
       (event.shiftKey ? last : first)?.focus();
     } else if (!this._isForForm(event.key, target)) {

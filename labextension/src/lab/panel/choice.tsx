@@ -49,8 +49,8 @@ export function RunsForm(props: {
 
   React.useEffect(() => {
     // A job's paths are on its node, where neither the server nor the tree can look.
-    const patterns = board.job ? [] : ticked.filter(tick => WILDCARD.test(tick));
-    for (const glob of patterns.filter(pattern => !askedGlobs.current.has(pattern))) {
+    const tickedGlobs = board.job ? [] : ticked.filter(tick => WILDCARD.test(tick));
+    for (const glob of tickedGlobs.filter(tick => !askedGlobs.current.has(tick))) {
       askedGlobs.current.add(glob);
       api.matches(glob).then(({ matches }) => {
         // A folder such as `[x]` only looks like a glob, and matches itself.

@@ -8,10 +8,11 @@ export function hasOwnLogs(row: Logdir): boolean {
   return row.runs > row.members.reduce((sum, member) => sum + member.runs, 0);
 }
 
-/** A row that the filter lets through: for its own sake, or for the sake of `matchesBelow`. */
+/** A row that the filter lets through. */
 export interface IFilteredRow extends Logdir {
+  /** Whether the row is shown only because rows below it match. */
   matchesBelow?: boolean;
-  /** As `hasOwnLogs` said before the filter took members away. */
+  /** What `hasOwnLogs` said before the filter took members away. */
   ownLogs?: boolean;
 }
 
@@ -31,11 +32,12 @@ export function filtered(rows: Logdir[], filter: string): IFilteredRow[] {
   return keep(rows);
 }
 
+/** The paths of the rows that match, without those that only lead to them. */
 export function matchesIn(rows: IFilteredRow[]): string[] {
   return rows.flatMap(row => (row.matchesBelow ? matchesIn(row.members) : [row.path]));
 }
 
-/** So that the newest experiment and the live ones are in sight. Their runs stay folded. */
+/** Rows start expanded if they lead to the newest experiment or a live one. Runs stay folded. */
 export function startsExpanded(row: Logdir, isNewest: boolean): boolean {
   return (isNewest || row.live) && row.members.some(member => member.trainings > 1);
 }

@@ -11,7 +11,7 @@ import { GlobMatches, tickedFolders, tickOf, withoutTick, withTicks } from './ti
 import { FolderTree } from './tree';
 
 const SEARCH_INTERVAL = 120000;
-const WHILE_SEARCHING = 300;
+const INTERVAL_WHILE_SEARCHING = 300;
 
 /** The search for logs, and its tree. The children go into its header. */
 export function FoundLogs(
@@ -30,16 +30,16 @@ export function FoundLogs(
   const { filter, ticked, globs, onTicked } = props;
   const [latest, searchAgain, failure] = usePolled(
     api.logdirs,
-    answer => (answer.searching ? WHILE_SEARCHING : SEARCH_INTERVAL),
+    answer => (answer.searching ? INTERVAL_WHILE_SEARCHING : SEARCH_INTERVAL),
     props.isShown
   );
   // A row must not move away from under a pointer that is about to click it.
   const [search, holdSteady] = useSteady(latest);
-  const all = search?.logdirs;
-  const rows = React.useMemo(() => filtered(all ?? [], filter), [all, filter]);
+  const allRows = React.useMemo(() => search?.logdirs ?? [], [search]);
+  const rows = React.useMemo(() => filtered(allRows, filter), [allRows, filter]);
   const folders = React.useMemo(
-    () => tickedFolders(ticked, globs, all ?? []),
-    [ticked, globs, all]
+    () => tickedFolders(ticked, globs, allRows),
+    [ticked, globs, allRows]
   );
   const isSearching = !failure && (!search || search.searching);
 
@@ -53,7 +53,7 @@ export function FoundLogs(
   }
 
   function tick(row: Logdir, isTicked: boolean): void {
-    onTicked(isTicked ? withTicks(ticked, [row.path]) : withoutTick(ticked, row, globs, all ?? []));
+    onTicked(isTicked ? withTicks(ticked, [row.path]) : withoutTick(ticked, row, globs, allRows));
   }
 
   return (
@@ -77,7 +77,7 @@ export function FoundLogs(
       ))}
       {!rows.length && !isSearching && !failure && (
         <p className="tbhpc-nothing">
-          {all?.length
+          {allRows.length
             ? trans.__('No folder has all of these words.')
             : trans.__(
                 'No TensorBoard logs were found. Type a path above; it need not exist yet, and may lie outside the file browser.'

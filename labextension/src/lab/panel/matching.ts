@@ -1,6 +1,6 @@
 // Which rows a filter lets through.
 
-const plain = (text: string) => text.normalize('NFC').toLowerCase();
+const normalized = (text: string) => text.normalize('NFC').toLowerCase();
 const TWO_LETTERS = /\p{L}{2}/u;
 
 /**
@@ -9,8 +9,10 @@ const TWO_LETTERS = /\p{L}{2}/u;
  * Nearly every path holds a digit or a single letter somewhere, so those count only in the name.
  */
 export function matchesFilter(filter: string, name: string, around: string): boolean {
-  const words = plain(filter).split(/\s+/).filter(Boolean);
+  const words = normalized(filter).split(/\s+/).filter(Boolean);
   return words.every(
-    word => plain(name).includes(word) || (TWO_LETTERS.test(word) && plain(around).includes(word))
+    word =>
+      normalized(name).includes(word) ||
+      (TWO_LETTERS.test(word) && normalized(around).includes(word))
   );
 }

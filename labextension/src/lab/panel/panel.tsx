@@ -20,7 +20,7 @@ import { NO_GLOBS } from './ticks';
 
 const PREWARM_INTERVAL = 60000;
 
-/** An object, so that the same path can be suggested again. */
+/** The path is wrapped in an object, so that React notices if the same one is suggested again. */
 interface ISuggestion {
   path: string;
 }
@@ -31,17 +31,18 @@ interface ISuggestion {
  * Its lists are polled only while it is shown.
  */
 export class PanelWidget extends VisibilityAwareWidget {
-  /** As its form shows them. */
+  /** The options that the panel's form shows. */
   options = NO_OPTIONS;
 
   constructor(private _context: IContext) {
     super();
     this.addClass('tbhpc-panel');
-    this.title.label = this.title.caption = 'TensorBoard';
+    this.title.label = 'TensorBoard';
+    this.title.caption = 'TensorBoard';
     this.title.icon = boardIcon;
   }
 
-  /** Fill the path field with a folder of the file browser. */
+  /** Fills the path field with a folder of the file browser. */
   suggest(folder: string): void {
     this._suggestion = { path: folder || '.' };
     this.update();

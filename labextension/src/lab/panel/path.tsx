@@ -19,10 +19,10 @@ export function PathField(props: {
   const { api, trans } = props.context;
   const [isTyping, setIsTyping] = React.useState(false);
   const [offers, setOffers] = React.useState<string[]>([]);
-  const [chosen, setChosen] = React.useState(-1);
+  const [chosenIndex, setChosenIndex] = React.useState(-1);
   const [isPasted, setIsPasted] = React.useState(false);
   const id = React.useId();
-  const shown = isTyping ? offers : [];
+  const shownOffers = isTyping ? offers : [];
 
   React.useEffect(() => {
     if (!isTyping) {
@@ -44,12 +44,12 @@ export function PathField(props: {
   }, [props.value, isTyping]);
 
   React.useEffect(() => {
-    document.getElementById(`${id}-offer-${chosen}`)?.scrollIntoView({ block: 'nearest' });
-  }, [chosen]);
+    document.getElementById(`${id}-offer-${chosenIndex}`)?.scrollIntoView({ block: 'nearest' });
+  }, [chosenIndex]);
 
   function type(value: string): void {
     setIsTyping(true);
-    setChosen(-1);
+    setChosenIndex(-1);
     setOffers(offers.filter(offer => offer.startsWith(value) && offer !== value));
     props.onChange(value);
   }
@@ -58,14 +58,15 @@ export function PathField(props: {
     const isTab = event.key === 'Tab' && !event.shiftKey;
     // Tab only finishes a name that is being typed. After a whole path it moves on, as in any form.
     const { value } = props;
-    const isUnfinished = !isPasted && !value.endsWith('/') && shown[0] !== `${value}/`;
-    const only = isTab && isUnfinished && shown.length === 1 ? shown[0] : undefined;
-    const offer = shown[chosen] ?? only;
+    const isUnfinished = !isPasted && !value.endsWith('/') && shownOffers[0] !== `${value}/`;
+    const onlyOffer =
+      isTab && isUnfinished && shownOffers.length === 1 ? shownOffers[0] : undefined;
+    const offer = shownOffers[chosenIndex] ?? onlyOffer;
     if (event.key === 'ArrowDown') {
       setIsTyping(true);
-      setChosen(Math.min(chosen + 1, shown.length - 1));
+      setChosenIndex(Math.min(chosenIndex + 1, shownOffers.length - 1));
     } else if (event.key === 'ArrowUp') {
-      setChosen(Math.max(chosen - 1, -1));
+      setChosenIndex(Math.max(chosenIndex - 1, -1));
     } else if (offer && (isTab || event.key === 'Enter')) {
       type(offer);
     } else if (event.key === 'Enter' && props.onAdd && value.trim()) {
@@ -93,7 +94,9 @@ export function PathField(props: {
           spellCheck={false}
           aria-autocomplete="list"
           aria-controls={`${id}-offers`}
-          aria-activedescendant={shown[chosen] ? `${id}-offer-${chosen}` : undefined}
+          aria-activedescendant={
+            shownOffers[chosenIndex] ? `${id}-offer-${chosenIndex}` : undefined
+          }
           value={props.value}
           onChange={({ target, nativeEvent }) => {
             setIsPasted((nativeEvent as InputEvent).inputType === 'insertFromPaste');
@@ -114,16 +117,16 @@ export function PathField(props: {
           className="tbhpc-offers"
           role="listbox"
           aria-label={trans.__('Folders')}
-          hidden={!shown.length}
+          hidden={!shownOffers.length}
         >
-          {shown.map((offer, index) => (
+          {shownOffers.map((offer, index) => (
             <li
               key={offer}
               id={`${id}-offer-${index}`}
               role="option"
-              aria-selected={index === chosen}
+              aria-selected={index === chosenIndex}
               onMouseDown={event => {
-                event.preventDefault(); // keeps the focus in the field
+                event.preventDefault(); // This keeps the focus in the field.
                 type(offer);
               }}
             >

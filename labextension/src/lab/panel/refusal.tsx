@@ -4,7 +4,7 @@ import { messageOf } from '../../shared/wording';
 import { Notice } from '../parts';
 
 /**
- * Why the user's last action failed, until their next one.
+ * Shows why the user's last action failed, until their next one.
  *
  * `show` takes the error, `notice` shows it, and `clearing` goes on the element around all controls.
  */
@@ -18,7 +18,7 @@ export function useRefusal() {
     onChangeCapture: clear,
     onSubmitCapture: clear,
     onClickCapture: event => {
-      // Not a click on the message, which the user may want to copy.
+      // Only a button clears it, since the user may click on the message to copy it.
       if ((event.target as Element).closest('button')) {
         clear();
       }

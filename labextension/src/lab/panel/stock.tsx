@@ -5,15 +5,16 @@ import { usePolled } from '../hooks';
 import { ActionButton, Notice } from '../parts';
 import { ISectionProps } from './section';
 
+/** Warns of each stock TensorBoard that the user runs, and offers to replace or end it. */
 export function StockNotices(props: ISectionProps & { onRefusal: (error: unknown) => void }) {
   const { context, isShown, open } = props;
   const { api, trans } = context;
-  const [found, lookAgain] = usePolled(api.stock, () => 60000, isShown);
-  const [ended, setEnded] = React.useState<number[]>([]);
+  const [listing, lookAgain] = usePolled(api.stock, () => 60000, isShown);
+  const [endedPids, setEndedPids] = React.useState<number[]>([]);
 
   const end = ({ pid }: StockTensorBoard) =>
     api.endStock(pid).then(
-      () => setEnded([...ended, pid]),
+      () => setEndedPids([...endedPids, pid]),
       error => {
         props.onRefusal(error);
         lookAgain();
@@ -22,8 +23,8 @@ export function StockNotices(props: ISectionProps & { onRefusal: (error: unknown
 
   return (
     <>
-      {found?.stock
-        .filter(stock => !ended.includes(stock.pid))
+      {listing?.stock
+        .filter(stock => !endedPids.includes(stock.pid))
         .map(stock => {
           const { port, request } = stock;
           return (

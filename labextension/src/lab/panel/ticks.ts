@@ -18,7 +18,7 @@ export function tickOf(path: string, folders: string[]): boolean | 'mixed' {
   return folders.some(inner => isWithin(inner, path)) && 'mixed';
 }
 
-/** The folders that the ticks stand for, also by the paths at which links show them in the tree. */
+/** The folders that the ticks stand for, and the links in the tree that lead into them. */
 export function tickedFolders(ticked: string[], globs: GlobMatches, rows: Logdir[]): string[] {
   const folders = ticked.flatMap(tick => globs.get(tick) ?? [tick]);
   const linksInto = (among: Logdir[]): string[] =>
@@ -28,14 +28,16 @@ export function tickedFolders(ticked: string[], globs: GlobMatches, rows: Logdir
   return [...folders, ...linksInto(rows)];
 }
 
-/** Each path takes the place of the ticks within it. One that is ticked already adds nothing. */
+/** Adds ticks. Each replaces the ticks within it, and one that is ticked already adds nothing. */
 export function withTicks(ticked: string[], paths: string[]): string[] {
-  return paths
-    .filter(path => tickOf(path, ticked) !== true)
-    .reduce((rest, path) => [...rest.filter(other => !isWithin(other, path)), path], ticked);
+  let ticks = ticked;
+  for (const path of paths.filter(path => tickOf(path, ticked) !== true)) {
+    ticks = [...ticks.filter(tick => !isWithin(tick, path)), path];
+  }
+  return ticks;
 }
 
-/** A folder or glob that holds `row` gives way to all else that it holds. Other ticks stay. */
+/** Unticks a row. A folder or glob that holds it is replaced by all else that it holds. */
 export function withoutTick(
   ticked: string[],
   row: Logdir,
@@ -54,7 +56,7 @@ export function withoutTick(
   return [...new Set(remaining)];
 }
 
-/** The globs that have given way to some of their matches. */
+/** The globs that have been replaced by some of their matches. */
 export function brokenUpGlobs(ticked: string[], globs: GlobMatches): string[] {
   return [...globs]
     .filter(([glob]) => tickOf(glob, ticked) !== true)
@@ -62,6 +64,7 @@ export function brokenUpGlobs(ticked: string[], globs: GlobMatches): string[] {
     .map(([glob]) => glob);
 }
 
+/** Replaces each folder that holds `path` with its other rows. */
 function withoutFolder(folders: string[], path: string, rows: Logdir[]): string[] {
   const others = (among: Logdir[]): string[] =>
     among.flatMap(row => {

@@ -30,25 +30,25 @@ export function FolderTree({ rows, ...tree }: ITreeProps & { rows: IFilteredRow[
 function Rows(props: { tree: ITreeProps; rows: IFilteredRow[]; isTop?: true; isNewest: boolean }) {
   const { tree, rows } = props;
   const [limit, setLimit] = React.useState(FIRST_ROWS);
-  const rest = rows.length - limit;
+  const hiddenCount = rows.length - limit;
   return (
     <ul className="tbhpc-list">
       {rows.slice(0, limit).map((row, index) => (
         <Row
-          key={row.matchesBelow ? `${row.path}/` : row.path} // a filter opens what was folded
+          key={row.matchesBelow ? `${row.path}/` : row.path} // A new key unfolds it for a filter.
           tree={tree}
           row={row}
           showsPath={Boolean(props.isTop)}
           isNewest={props.isNewest && index === 0}
         />
       ))}
-      {rest > 0 && (
+      {hiddenCount > 0 && (
         // The key makes a new button for each page, so that the focus goes to the first new row.
         <li key={limit} className="tbhpc-more">
           <ActionButton onClick={() => setLimit(limit + MORE_ROWS)}>
-            {rest > MORE_ROWS
-              ? tree.trans.__('Show %1 more of %2', MORE_ROWS, rest)
-              : tree.trans.__('Show %1 more', rest)}
+            {hiddenCount > MORE_ROWS
+              ? tree.trans.__('Show %1 more of %2', MORE_ROWS, hiddenCount)
+              : tree.trans.__('Show %1 more', hiddenCount)}
           </ActionButton>
         </li>
       )}
@@ -64,15 +64,15 @@ function Row(props: {
 }) {
   const { tree, row, isNewest } = props;
   const { trans } = tree;
-  const [choice, setChoice] = React.useState<boolean>();
-  const isExpanded = choice ?? row.matchesBelow ?? startsExpanded(row, isNewest);
+  const [userExpanded, setUserExpanded] = React.useState<boolean>();
+  const isExpanded = userExpanded ?? row.matchesBelow ?? startsExpanded(row, isNewest);
   const tick = tickOf(row.path, tree.tickedFolders);
   const toggle = () => tree.onTick(row, tick !== true);
   const Caret = (isExpanded ? caretDownIcon : caretRightIcon).react;
 
   function onKeyDown({ key }: React.KeyboardEvent): void {
     if (row.members.length && (key === 'ArrowLeft' || key === 'ArrowRight')) {
-      setChoice(key === 'ArrowRight');
+      setUserExpanded(key === 'ArrowRight');
     }
   }
 
@@ -85,7 +85,7 @@ function Row(props: {
           disabled={!row.members.length}
           aria-expanded={isExpanded}
           aria-label={trans.__('Runs of %1', row.name)}
-          onClick={() => setChoice(!isExpanded)}
+          onClick={() => setUserExpanded(!isExpanded)}
         >
           <Caret tag="span" />
         </button>
@@ -121,7 +121,7 @@ function moveFocus(event: React.KeyboardEvent<HTMLElement>): void {
     event.preventDefault();
     const rows = Array.from(event.currentTarget.querySelectorAll('.tbhpc-row, .tbhpc-more'));
     const next = rows[rows.findIndex(row => row.contains(control)) + step];
-    const alike = control.matches('.tbhpc-main') ? '.tbhpc-main' : 'input';
-    next?.querySelector<HTMLElement>(`${alike}, .tbhpc-action`)?.focus();
+    const sameKind = control.matches('.tbhpc-main') ? '.tbhpc-main' : 'input';
+    next?.querySelector<HTMLElement>(`${sameKind}, .tbhpc-action`)?.focus();
   }
 }
