@@ -8,11 +8,13 @@
 // here in the page, so that it holds across a worker's restart.
 
 import { BOARD_URL } from './server';
+import { shownDashboard } from './tensorboard';
 
 const DATA_ROUTE = /\/data\/(.+)$/;
 const RUNS = 'runs';
 const CARD = 'plugin/timeseries/timeSeries';
 const CARD_TAGS = 'plugin/timeseries/tags';
+const HPARAMS_COLUMNS = 'plugin/hparams/experiment';
 const DASHBOARD_TAGS =
   /^plugin\/(scalars|images|audio|histograms|distributions|text|pr_curves)\/tags$/;
 // While one of these is under way, TensorBoard's reload button leaves it out.
@@ -39,6 +41,7 @@ let requestCount = 0;
 let pendingCount = 0;
 let hasFailure = false;
 let addressAtLoss: string | null = null;
+let hparamsColumns: { url: string; text: string } | undefined;
 let onLoss: () => void;
 
 /** Whether only a new page can show the logs as they are. */
@@ -60,6 +63,7 @@ export function forgetFailures(): void {
 /** Must run before the page's first request. It calls `listener` at the first answer with a loss. */
 export function watchAnswers(listener: () => void): void {
   onLoss = listener;
+  addEventListener('tb-hpc:reload', () => void checkHparamsColumns());
   // TensorBoard adds its listeners after `open`, so ours see each answer first.
   const open = Reflect.get(XMLHttpRequest.prototype, 'open');
   XMLHttpRequest.prototype.open = function (method: string, url: string | URL, ...rest: unknown[]) {
@@ -91,9 +95,36 @@ function noteEnd(request: XMLHttpRequest, route: string, requestNumber: number):
       // The older dashboards never ask for the runs again. A new page must wait for the server.
       addressAtLoss ??= location.href;
     }
+  } else if (route === HPARAMS_COLUMNS && !request.responseURL.includes('defaultExperimentId')) {
+    // With that id it is Time Series that asks, and it asks again at each reload.
+    hparamsColumns = { url: request.responseURL, text: request.responseText };
   } else if ([RUNS, CARD, CARD_TAGS].includes(route) || DASHBOARD_TAGS.test(route)) {
     const body: unknown = request.response;
     readAnswer(route, typeof body === 'string' ? JSON.parse(body) : body, requestNumber);
+  }
+}
+
+/** HParams asks for its columns and their values only once, and hides what is not among them. */
+async function checkHparamsColumns(): Promise<void> {
+  if (!hparamsColumns || shownDashboard()?.localName !== 'tf-hparams-dashboard') {
+    return;
+  }
+  try {
+    const response = await fetch(hparamsColumns.url, { method: 'POST', body: '{}' });
+    if (!response.ok) {
+      hasFailure = true;
+    } else if ((await response.text()) !== hparamsColumns.text) {
+      noteLoss();
+    }
+  } catch {
+    hasFailure = true;
+  }
+}
+
+function noteLoss(): void {
+  if (!isBeyondRepair()) {
+    addressAtLoss = location.href;
+    onLoss();
   }
 }
 
@@ -122,9 +153,8 @@ function readAnswer(route: string, answer: unknown, requestNumber: number): void
 function compare(list: string, names: string[], requestNumber: number): void {
   const present = new Set(names);
   for (const [name, learnedAt] of knownNames.get(list) ?? []) {
-    if (learnedAt < requestNumber && !present.has(name) && !isBeyondRepair()) {
-      addressAtLoss = location.href;
-      onLoss();
+    if (learnedAt < requestNumber && !present.has(name)) {
+      noteLoss();
     }
   }
   learn(list, names);
