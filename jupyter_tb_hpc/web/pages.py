@@ -25,7 +25,7 @@ class Page:
     logdirs: tuple[str, ...] = ()
     output: str = ""
     button: str = ""
-    mirror_state: str = ""  # the page is loaded again once the copy leaves this state
+    copy_state: str = ""  # the page is loaded again once the copy leaves this state
     options_of: int | None = None  # the board whose Options the page leads to
 
 
@@ -72,7 +72,7 @@ def for_board(board: Board) -> Page:
     if board.keeps_copy and board.copy_state != "copying":
         message = "The job's logs are not being kept. Start the board before the job ends."
     copy = board.copy_state or ""
-    return Page("This board is stopped", message, state, logdirs, button="Start", mirror_state=copy)
+    return Page("This board is stopped", message, state, logdirs, button="Start", copy_state=copy)
 
 
 def for_stock_port(port: int, logdirs: list[str]) -> Page:

@@ -50,8 +50,9 @@ export class ApiClient {
   touch = (id: number) => this._json<Board>(`boards/${id}/touch`, 'POST');
   stop = (id: number) => this._json<Board>(`boards/${id}/stop`, 'POST');
   restart = (id: number) => this._json<Board>(`boards/${id}/restart`, 'POST');
-  proposedMirror = (id: number) => this._json<{ directory: string | null }>(`boards/${id}/mirror`);
-  mirror = (id: number, directory: string) =>
+  proposedCopyFolder = (id: number) =>
+    this._json<{ directory: string | null }>(`boards/${id}/mirror`);
+  keepCopy = (id: number, directory: string) =>
     this._json<Board>(`boards/${id}/mirror`, 'POST', { directory });
   forget = (id: number) => this._request(`boards/${id}`, 'DELETE');
   restore = (id: number) => this._json<Board>(`boards/${id}/restore`, 'POST');

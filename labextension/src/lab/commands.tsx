@@ -148,10 +148,10 @@ export function addBoardCommands(context: IContext, views: ViewManager): void {
 
   async function keepLogs(id: number): Promise<void> {
     const board = boards.get(id);
-    const proposal = await api.proposedMirror(id);
+    const proposal = await api.proposedCopyFolder(id);
     const directory = board && (await askWhereToKeep(board, proposal.directory, trans));
     if (typeof directory === 'string') {
-      await api.mirror(id, directory);
+      await api.keepCopy(id, directory);
     }
   }
 
