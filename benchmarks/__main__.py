@@ -15,6 +15,7 @@ GROUPS = {
     "scalars": reading.scalars,
     "again": cluster.second_load,
     "nfs": cluster.slow_file_system,
+    "hydra": cluster.hydra_sweep,
     "long": reading.ten_times_the_steps,
     "runs": reading.many_runs,
     "images": reading.images_and_histograms,

@@ -31,6 +31,41 @@ def slow_file_system(folder: Path) -> Iterator[str]:
             )
 
 
+HYDRA_CONFIG = "".join(
+    f"group_{n}:\n" + "".join(f"  key_{k}: {k}\n" for k in range(10)) for n in range(10)
+)
+
+
+def hydra_sweep(folder: Path) -> Iterator[str]:
+    with slow_mount(folder / "nfs", milliseconds=5) as mount:
+        for name in write_scalars(folder / "plain", 500, 5, 200):
+            job = mount.backing / "logs" / name
+            (job / ".hydra").mkdir(parents=True)
+            (job / ".hydra/config.yaml").write_text(f"{HYDRA_CONFIG}lr: {name}\n")
+            (job / ".hydra/overrides.yaml").write_text(f"- lr={name}\n")
+            (job / "lightning_logs").mkdir()
+            run = (folder / "plain" / name).rename(job / "lightning_logs/version_0")
+            (run / "hparams.yaml").write_text("{}\n")
+
+        def first_table(board: TensorBoard) -> None:
+            table = board.data("plugin/hpc_runs/runs")
+            assert len(table["runs"]) == 500 and table["differing"] == ["lr"]
+
+        def all_curves(board: TensorBoard) -> None:
+            def with_data() -> int:
+                return sum(len(tags) == 5 for tags in board.data("plugin/scalars/tags").values())
+
+            wait_until(lambda: with_data() == 500, 600, interval=0.25)
+
+        def our_table() -> Cost:
+            with server(folder) as jupyter:
+                return ours_once(jupyter, mount.path / "logs", first_table)
+
+        ours, stock = medians(our_table, lambda: stock_once(mount.path / "logs", all_curves))
+        work = "500 Hydra runs at 5 ms a call: Runs' first table, against stock's curves"
+        yield ratio(work, ours.seconds, stock.seconds, "s", 0.5)
+
+
 def second_load(folder: Path) -> Iterator[str]:
     logs = folder / "logs"
     runs = write_scalars(logs, 20, 20, 25_000)

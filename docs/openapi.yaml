@@ -171,6 +171,16 @@ paths:
           in: query
           description: Which way is better. By default, what the tag suggests.
           schema: {enum: [min, max]}
+        - name: by
+          in: query
+          description: >-
+            Which figure of a curve is its score. `final` is the mean of the last tenth of its points,
+            rounded down but at least one. By default, `final` for a reward, and otherwise `best`.
+          schema: {enum: [best, last, final]}
+        - name: group_by
+          in: query
+          description: The keys that make a setting. By default, all that differ but seeds.
+          schema: {$ref: "#/components/schemas/Texts"}
       responses:
         "200":
           description: In the order of their names, once all logs have been read.
@@ -178,10 +188,18 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [runs, rank, goal, best]
+                required: [runs, rank, goal, by, best, differing, settings]
                 properties:
-                  rank: {type: [string, "null"], description: The tag that was ranked by.}
+                  rank: {type: [string, "null"], description: The tag that was ranked by. Null if none is a result.}
                   goal: {enum: [min, max, null]}
+                  by: {enum: [best, last, final, null]}
+                  differing:
+                    description: The keys of the hyperparameters that Runs shows as columns.
+                    $ref: "#/components/schemas/Texts"
+                  settings:
+                    description: The best first.
+                    type: array
+                    items: {$ref: "#/components/schemas/Setting"}
                   best: {type: [string, "null"], description: The name of the best run.}
                   runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
         4XX: {$ref: "#/components/responses/Refusal"}
@@ -374,15 +392,39 @@ components:
           description: Says what does not answer, while the worker or a path of a running board hangs.
     Run:
       type: object
-      required: [name, status, reason, step, last_write, hparams, scalars]
+      required: [name, fate, guessed, status, reason, notes, score, step, last_write, hparams,
+        sources, scalars]
       properties:
         name: {type: string}
-        status: {enum: [live, quiet, ended early, non-finite]}
+        fate: {enum: [running, stalled, finished, diverged, failed, unknown]}
+        guessed: {type: boolean, description: True unless the fate was recorded or seen.}
+        status: {enum: [live, quiet, ended early, non-finite], description: Follows from the fate.}
         reason: {type: string}
-        step: {type: [integer, "null"], description: The highest of any scalar.}
+        notes: {$ref: "#/components/schemas/Texts", description: "Such as a harmless NaN."}
+        score: {type: [number, "null"], description: The figure that it is ranked by.}
+        step: {type: [integer, "null"], description: The highest of any scalar that counts steps.}
         last_write: {type: number, description: Unix time of the newest event.}
-        hparams: {type: object, additionalProperties: {type: [string, number, boolean]}}
+        hparams:
+          description: >-
+            The whole configuration, by dotted key. A key that an HParams record has with slashes is
+            given in that form too.
+          $ref: "#/components/schemas/Hparams"
+        sources: {$ref: "#/components/schemas/Texts", description: Where those came from.}
         scalars: {type: object, additionalProperties: {$ref: "#/components/schemas/Figures"}}
+    Hparams: {type: object, additionalProperties: {type: [string, number, boolean]}}
+    Setting:
+      type: object
+      description: >-
+        Trainings that differ only by seed. `n`, `mean` and the sample deviation `std` are of the
+        scores of those that have not diverged or failed.
+      required: [name, hparams, runs, n, mean, std]
+      properties:
+        name: {type: string}
+        hparams: {$ref: "#/components/schemas/Hparams"}
+        runs: {$ref: "#/components/schemas/Texts"}
+        n: {type: integer}
+        mean: {type: [number, "null"]}
+        std: {type: [number, "null"]}
     Figures:
       type: object
       description: Of all points of a tag but superseded ones. `min` and `max` are of finite values.

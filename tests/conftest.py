@@ -80,3 +80,8 @@ def lab(browser, request):
     yield lab
     lab.picture(f"last-{request.node.name}")
     lab.context.close()
+
+
+@pytest.fixture(scope="session")
+def real_sweeps():
+    return folder_in("TB_HPC_REAL_SWEEPS")

@@ -45,13 +45,18 @@ def test_one_click_names_the_best_run_and_the_bad_ones(jupyter, lab):
     expect(runs.locator("thead")).not_to_contain_text("epochs")
     dead = runs.locator("tbody tr", has_text=DEAD).locator(".status")
     expect(dead).to_have_attribute("title", re.compile("stopped at step 1,199.* reach 1,999"))
+    expect(dead).to_have_text("probably failed")
     lab.pictures("runs")
+    runs.get_by_role("button", name=BEST, exact=True).click()
+    expect(runs.locator(".details")).to_contain_text(re.compile("HParams records in /.*epochs10"))
+    runs.get_by_role("button", name=BEST, exact=True).press("Enter")
+    expect(runs.locator(".details")).to_have_count(0)
 
     runs.get_by_label("Tag", exact=True).select_option("val/accuracy")
     expect(runs.locator(".best")).to_contain_text(f"{BEST}, with the highest val/accuracy")
     runs.get_by_label("Best is").select_option("lowest")
-    expect(runs.locator(".best strong")).to_contain_text("lr=0.1_wide")
-    expect(runs.locator(".best .status")).to_have_text("non-finite")
+    expect(runs.locator(".best")).to_contain_text("passes over 2 runs that scored better, but")
+    expect(runs.locator(".best .status")).to_have_count(0)
     runs.get_by_label("Add a tag").select_option("train/loss")
     runs.get_by_label("Group seeds").check()
     runs.get_by_label("Log scale").check()
@@ -129,11 +134,11 @@ def test_a_run_that_turns_non_finite_notifies_once_and_the_table_follows(launch,
     with lab.page.expect_response("**/non_finite"):
         lab.run_notebook("n.ipynb")
     runs = runs_dashboard(lab.magic)
-    expect(runs.locator("tbody .status")).to_have_text(["live", "live", "non-finite"])
+    expect(runs.locator("tbody .status")).to_have_text(["running", "running", "diverged"])
     log("<b>new", 1, np.inf)
     toasts = lab.page.locator(".jp-toast-message", has_text="non-finite")
     expect(toasts).to_have_text(
-        ["root/logs: <b>new turned non-finite. loss was Infinity at step 1."]
+        ["root/logs: <b>new turned non-finite. loss has been Infinity since step 1."]
     )
     expect(runs.locator(".trouble strong")).to_have_text(["<b>new", "old"])
     with lab.page.expect_response("**/non_finite") as looked:
@@ -145,9 +150,9 @@ def test_a_run_that_turns_non_finite_notifies_once_and_the_table_follows(launch,
     # Started over in its folder, it is another training. The old one is only renamed.
     again = curve(range(3), value=lambda step: np.nan if step == 2 else 1, wall_time=time.time())
     append(jupyter.root / "logs/<b>new", again, "events.out.tfevents.2")
-    expect(toasts.filter(has_text="new turned non-finite. loss was NaN at step 2.")).to_have_count(
-        1
-    )
+    expect(
+        toasts.filter(has_text="new turned non-finite. loss has been NaN since step 2.")
+    ).to_have_count(1)
     expect(toasts).to_have_count(2)
 
 

@@ -1,14 +1,18 @@
 """The `runs` route and the `snapshot` command, through real processes."""
 
 import subprocess
+import time
 
 import pytest
 
 from demo import train
+from jupyter_tb_hpc.launch.launcher import worker_program
 
 from .support import envs
 from .support.events import append, curve, write_run
+from .support.libraries import falling, write
 from .support.sweeps import BEST, DEAD, DIVERGED, write_sweep
+from .support.system import run
 
 
 def test_the_route_gives_each_trainings_figures_from_its_first_answer(jupyter, tmp_path):
@@ -28,13 +32,47 @@ def test_the_route_gives_each_trainings_figures_from_its_first_answer(jupyter, t
     def ask(**query):
         return jupyter.api("GET", f"boards/{board.id}/runs", params=query).json()
 
-    assert ask(rank="val/accuracy")["goal"] == "max" and ask(goal="max")["best"] in DIVERGED
+    assert ask(rank="val/accuracy")["goal"] == "max" and ask(goal="max")["best"] not in DIVERGED
+    by_model = ask(by="last", group_by="model")
+    assert [(each["name"], each["n"]) for each in by_model["settings"]] == [
+        ("model=wide", 13),
+        ("model=deep", 14),
+    ]
+    assert "Group by a key" in ask(group_by="typo")["message"]
     assert "Give min or max" in ask(goal="up")["message"]
     assert "No run has the scalar 'typo'" in ask(rank="typo")["message"]
 
     append(tmp_path / DEAD, curve([1200], "val/loss", lambda _: -1))
     later = {r["name"]: r for r in jupyter.api("GET", f"boards/{board.id}/runs").json()["runs"]}
     assert later[DEAD]["scalars"]["val/loss"]["min"] == -1
+
+
+def test_keep_brings_the_configuration_and_the_exit_status_to_a_board_with_no_pyyaml(
+    jupyter, tmp_path
+):
+    python = envs.oldest() / "bin/python"
+    assert subprocess.run([python, "-c", "import yaml"], capture_output=True).returncode
+    write(tmp_path / "logs/.hydra/config.yaml", "optimizer: {lr: 1e-4}")
+    append(tmp_path, curve(range(9), value=falling, wall_time=time.time() + 60), "made")
+    script = "mkdir logs/run; cp made logs/run/events.out.tfevents.1; exit 3"
+    keep = [envs.BIN / "jupyter-tb-hpc", "keep", "logs", "copy", "--", "sh", "-c", script]
+    assert subprocess.run(keep, cwd=tmp_path).returncode == 3
+    board = jupyter.open(tmp_path / "copy", environment=str(python))
+    (row,) = jupyter.api("GET", f"boards/{board.id}/runs").json()["runs"]
+    assert (row["hparams"], row["fate"], row["guessed"]) == (
+        {"optimizer.lr": 0.0001},
+        "failed",
+        False,
+    )
+
+
+def test_the_worker_that_travels_into_a_job_brings_pyyaml_along():
+    program = worker_program().decode().rpartition("\nstart(")
+    sources = program[2].rstrip()[:-1]
+    probe = f"{program[0]}\nsys.meta_path.append(SourceImporter({sources}))\n"
+    probe += "from tb_hpc_portable.overview.hparams.yaml_data import YamlData\n"
+    probe += "print(YamlData(b'lr: 1e-4').data)"
+    assert run(envs.oldest() / "bin/python", "-", input=probe, cwd="/") == "{'lr': 0.0001}\n"
 
 
 def test_the_demo_has_runs_that_diverge_and_one_that_dies(jupyter, tmp_path):

@@ -18,20 +18,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     # Here, because TensorBoard and NumPy would slow `--help`.
-    from ..portable.overview.grouping import TrainingSet
+    from ..portable.overview.judging import Evidence
     from ..portable.overview.snapshot import snapshot_of
     from ..scalars import load_logs
     from .progress import reading_bar
 
     with reading_bar(quiet=not sys.stderr.isatty()) as show:
         logs = load_logs([*args.logdirs, *args.after_dashes], show)
-    trainings = TrainingSet(logs).current()
+    evidence = Evidence(logs)
+    trainings = evidence.trainings()
     if not any(training.scalars for training in trainings.values()):
         cause = "These runs hold no scalars." if trainings else logs.why_empty()
         raise RefusedError(" ".join([*(logs.warnings or [cause]), "Check the path."]))
     for warning in logs.warnings:
         say(f"Warning: {warning}")
-    data = snapshot_of(trainings, list(trainings), time.time(), len(logs.warnings), {})
+    data = snapshot_of(
+        evidence.judged(trainings, time.time()), list(trainings), len(logs.warnings), {}
+    )
     before, after = dashboard.around_snapshot()
     with whole_file(None if args.output == "-" else os.path.expanduser(args.output)) as file:
         file.write(before.encode() + data + after.encode())

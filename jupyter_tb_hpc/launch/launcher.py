@@ -10,6 +10,8 @@ import functools
 import time
 from pathlib import Path
 
+import yaml
+
 from ..blocking import in_background, in_thread, within
 from ..environments.catalog import EnvironmentCatalog
 from ..errors import RefusedError
@@ -19,6 +21,7 @@ from ..schedulers.steps import harmless
 from .process import WorkerProcess
 
 PORTABLE = Path(__file__).parent.parent / "portable"
+YAML = Path(yaml.__file__).parent  # It is pure Python, so any environment can borrow it.
 SPARE_LIFETIME = 180.0
 SPARE_PAUSE = 2.0  # so that a new spare does not compete with the board that took the last one
 
@@ -27,10 +30,11 @@ SPARE_PAUSE = 2.0  # so that a new spare does not compete with the board that to
 def worker_program() -> bytes:
     """The whole worker as one script, for a node that may not see our files."""
     sources = {
-        ".".join(
-            ["tb_hpc_portable", *path.relative_to(PORTABLE).with_suffix("").parts]
-        ).removesuffix(".__init__"): path.read_text("utf-8")
-        for path in PORTABLE.rglob("*.py")
+        ".".join([package, *path.relative_to(folder).with_suffix("").parts]).removesuffix(
+            ".__init__"
+        ): path.read_text("utf-8")
+        for package, folder in (("tb_hpc_portable", PORTABLE), ("yaml", YAML))
+        for path in folder.rglob("*.py")
     }
     return f"{sources['tb_hpc_portable.worker.from_memory']}\nstart({sources!a})\n".encode()
 
@@ -55,6 +59,7 @@ class WorkerLauncher:
             return spare
         arguments = [
             str(PORTABLE / "worker" / "__main__.py"),
+            str(YAML.parent),
             *["--with-tensorflow"] * with_tensorflow,
         ]
         return await WorkerProcess.start(*await self._environments.command(environment, arguments))

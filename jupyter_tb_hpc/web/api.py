@@ -262,7 +262,7 @@ async def board_scalars(call: Call) -> Relayed:
 
 @route("GET", "boards/{id}/runs", "read")
 async def board_runs(call: Call) -> Relayed:
-    return await relay_from_worker(call, RUNS_ROUTE, ("tags", "rank", "goal"))
+    return await relay_from_worker(call, RUNS_ROUTE, ("tags", "rank", "goal", "by", "group_by"))
 
 
 async def relay_from_worker(call: Call, path: str, arguments: tuple[str, ...]) -> Relayed:

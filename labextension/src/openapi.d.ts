@@ -477,6 +477,10 @@ export interface paths {
                     rank?: string;
                     /** @description Which way is better. By default, what the tag suggests. */
                     goal?: "min" | "max";
+                    /** @description Which figure of a curve is its score. `final` is the mean of the last tenth of its points, rounded down but at least one. By default, `final` for a reward, and otherwise `best`. */
+                    by?: "best" | "last" | "final";
+                    /** @description The keys that make a setting. By default, all that differ but seeds. */
+                    group_by?: components["schemas"]["Texts"];
                 };
                 header?: never;
                 path: {
@@ -493,10 +497,16 @@ export interface paths {
                     };
                     content: {
                         "application/json": {
-                            /** @description The tag that was ranked by. */
+                            /** @description The tag that was ranked by. Null if none is a result. */
                             rank: string | null;
                             /** @enum {unknown} */
                             goal: "min" | "max" | null;
+                            /** @enum {unknown} */
+                            by: "best" | "last" | "final" | null;
+                            /** @description The keys of the hyperparameters that Runs shows as columns. */
+                            differing: components["schemas"]["Texts"];
+                            /** @description The best first. */
+                            settings: components["schemas"]["Setting"][];
                             /** @description The name of the best run. */
                             best: string | null;
                             runs: components["schemas"]["Run"][];
@@ -927,18 +937,42 @@ export interface components {
         Run: {
             name: string;
             /** @enum {unknown} */
+            fate: "running" | "stalled" | "finished" | "diverged" | "failed" | "unknown";
+            /** @description True unless the fate was recorded or seen. */
+            guessed: boolean;
+            /**
+             * @description Follows from the fate.
+             * @enum {unknown}
+             */
             status: "live" | "quiet" | "ended early" | "non-finite";
             reason: string;
-            /** @description The highest of any scalar. */
+            /** @description Such as a harmless NaN. */
+            notes: components["schemas"]["Texts"];
+            /** @description The figure that it is ranked by. */
+            score: number | null;
+            /** @description The highest of any scalar that counts steps. */
             step: number | null;
             /** @description Unix time of the newest event. */
             last_write: number;
-            hparams: {
-                [key: string]: string | number | boolean;
-            };
+            /** @description The whole configuration, by dotted key. A key that an HParams record has with slashes is given in that form too. */
+            hparams: components["schemas"]["Hparams"];
+            /** @description Where those came from. */
+            sources: components["schemas"]["Texts"];
             scalars: {
                 [key: string]: components["schemas"]["Figures"];
             };
+        };
+        Hparams: {
+            [key: string]: string | number | boolean;
+        };
+        /** @description Trainings that differ only by seed. `n`, `mean` and the sample deviation `std` are of the scores of those that have not diverged or failed. */
+        Setting: {
+            name: string;
+            hparams: components["schemas"]["Hparams"];
+            runs: components["schemas"]["Texts"];
+            n: number;
+            mean: number | null;
+            std: number | null;
         };
         /** @description Of all points of a tag but superseded ones. `min` and `max` are of finite values. */
         Figures: {

@@ -7,8 +7,25 @@ import { matching, sorted } from '../src/runs/rows';
 import { combined, seedGroups } from '../src/runs/seeds';
 
 function row(name: string, more: Partial<Row> = {}): Row {
-  const facts = { status: 'quiet', reason: '', step: 0, last_write: 0 } as const;
-  return { name, ...facts, hparams: {}, scalars: {}, sparks: {}, places: {}, ...more };
+  const facts = {
+    fate: 'unknown',
+    guessed: true,
+    status: 'quiet',
+    reason: '',
+    step: 0,
+    last_write: 0
+  } as const;
+  return {
+    name,
+    ...facts,
+    hparams: {},
+    scalars: {},
+    sparks: {},
+    ranks: {},
+    notes: [],
+    setting: name,
+    ...more
+  };
 }
 
 const namesOf = (rows: Row[]) => rows.map(({ name }) => name);
@@ -26,11 +43,12 @@ test.each([
   ['lr=1e-3', ['b']],
   ['CAFE\u0301 ', ['Café']],
   ['ended early', ['b']],
+  ['failed', ['b']],
   ['', ['Café', 'b']]
 ])('the filter "%s" lets through %j', (filter, names) => {
   const rows = [
     row('Café', { hparams: { seed: 1, lr: 0.1 } }),
-    row('b', { hparams: { seed: 10, lr: 0.001 }, status: 'ended early' })
+    row('b', { hparams: { seed: 10, lr: 0.001 }, fate: 'failed', status: 'ended early' })
   ];
   expect(namesOf(matching(rows, filter))).toEqual(names);
 });
@@ -39,30 +57,6 @@ test('a filter takes a number whole in names too', () => {
   const rows = ['seed=1', 'seed=1_b', 'seed=10', 'seed=1.5', 'seed=1e-3'].map(name => row(name));
   expect(namesOf(matching(rows, 'seed=1'))).toEqual(['seed=1', 'seed=1_b']);
   expect(namesOf(matching(rows, ' seed = 10 '))).toEqual(['seed=10']);
-});
-
-test.each([
-  ['0', '1', true],
-  ['a/version_7', 'a/version_12', true],
-  ['2026-01-02/10-11-12', '2026-01-03/09-00-00', true],
-  ['Dec26_10-11-12_host', 'Dec27_11-00-00_host', true],
-  ['fit/20260101-101112', 'fit/20260102-090000', true],
-  ['ppo__5__1700000000', 'ppo__6__1700000099', true],
-  ['depth_5/run1', 'depth_5/run2', true],
-  ['bs_32', 'bs_64', false],
-  ['steps_100000', 'steps_200000', false],
-  ['lr1e-3', 'lr1e-4', false],
-  ['a (attempt 1)', 'a (attempt 2)', false]
-])('whether %s and %s, with other seeds, are one group: %s', (first, second, isOne) => {
-  const rows = [first, second].map((name, n) =>
-    row(name, { hparams: { seed: 5 + n, lr: 0.01, out: `/logs/${name}/ckpt` } })
-  );
-  expect(seedGroups(rows)).toHaveLength(isOne ? 1 : 2);
-});
-
-test("a run's number is not cut out of its hyperparameters", () => {
-  const rows = [1, 2].map(n => row(`${n}`, { hparams: { seed: n, lr: n / 10 } }));
-  expect(seedGroups(rows)).toHaveLength(2);
 });
 
 test("a zoom in a snapshot keeps the column that holds the range's points", async () => {
@@ -77,14 +71,17 @@ test("a zoom in a snapshot keeps the column that holds the range's points", asyn
   expect(a).toMatchObject({ step: [150, 250], high: [9, 1] });
 });
 
-test('only runs that are known to differ by nothing but their seed are grouped', () => {
-  const sizes = (...rows: Row[]) => seedGroups(rows).map(group => group.rows.length);
-  const version = (n: number, seed: number, lr = 1) =>
-    row(`version_${n}`, { hparams: { seed, lr } });
-  expect(sizes(version(0, 1), version(1, 2), version(2, 1, 2))).toEqual([2, 1]);
-  expect(sizes(version(0, 1), version(1, 1), version(2, 2))).toEqual([1, 1, 1]);
-  expect(sizes(row('ppo_seed1'), row('ppo_seed2'), row('sac_seed1'))).toEqual([2, 1]);
-  expect(sizes(row('run_1'), row('run_2'))).toEqual([1, 1]);
+test('runs of one setting are one group, and a lone one keeps its name', () => {
+  const rows = [row('a', { setting: 'x' }), row('b', { setting: 'y' }), row('c', { setting: 'x' })];
+  expect(seedGroups(rows).map(group => [group.label, group.rows.length])).toEqual([
+    ['x', 2],
+    ['b', 1]
+  ]);
+});
+
+test('a filter from an older link still finds a key that was logged with slashes', () => {
+  const rows = [1, 2].map(lr => row(`r${lr}`, { hparams: { 'model.lr': lr } }));
+  expect(namesOf(matching(rows, 'model/lr=2'))).toEqual(['r2']);
 });
 
 test('a group has the mean and deviation of the runs that reach each step, and their spikes', () => {

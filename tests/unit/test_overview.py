@@ -1,4 +1,4 @@
-"""The Runs dashboard's rows: what makes a training, its figures, its status and its bands."""
+"""The Runs dashboard's rows: what makes a training, its figures and its bands."""
 
 import json
 import math
@@ -15,7 +15,6 @@ from jupyter_tb_hpc.portable.events.runs import Piece
 from jupyter_tb_hpc.portable.overview import grouping
 from jupyter_tb_hpc.portable.overview.bands import band_of
 from jupyter_tb_hpc.portable.overview.grouping import TrainingSet
-from jupyter_tb_hpc.portable.overview.ranking import ranking_of
 from jupyter_tb_hpc.portable.overview.table import table_of
 from jupyter_tb_hpc.portable.wire import Steps
 
@@ -31,10 +30,9 @@ from ..support.events import (
     record,
     write_run,
 )
+from ..support.judged import LATER, judgement_of
 from ..support.reference import exported, loaded
 from ..support.seeded import seeded
-
-LATER = START + 10**6
 
 
 def trainings_in(*folders):
@@ -42,13 +40,9 @@ def trainings_in(*folders):
 
 
 def rows_in(*folders, now=LATER):
-    table = table_of(trainings_in(*folders), None, now)
+    table = table_of(judgement_of(*folders, now=now), None)
     json.dumps(table, allow_nan=False)
     return {row["name"]: row for row in table["runs"]}
-
-
-def statuses(folder, now=LATER):
-    return {name: row["status"] for name, row in rows_in(folder, now=now).items()}
 
 
 def plain_figures(points):
@@ -180,51 +174,6 @@ def test_one_writer_for_a_whole_sweep_gives_a_row_for_each_trial(tmp_path):
     assert [row["hparams"].get("lr") for row in rows_in(tmp_path).values()] == [None, 0, 1, 2]
 
 
-@pytest.mark.parametrize(
-    ("tags", "first"),
-    [
-        (["train_loss", "val_acc", "val_loss", "lr"], "val_loss"),
-        (["Loss/train", "Loss/validation"], "Loss/validation"),
-        (["interval_loss", "eval/accuracy"], "eval/accuracy"),
-        (["train/loss", "rollout/ep_rew_mean"], "rollout/ep_rew_mean"),
-        (["epoch", "train_loss_step", "train_loss_epoch"], "train_loss_epoch"),
-        (["reward_max", "reward_mean", "reward_min"], "reward_mean"),
-        (["train vs val loss/train", "train vs val loss/valid"], "train vs val loss/valid"),
-    ],
-)
-def test_it_starts_on_a_tag_that_people_rank_by(tmp_path, tags, first):
-    append(tmp_path, b"".join(curve([0, 1], tag) for tag in tags))
-    assert table_of(trainings_in(tmp_path), ["gone"], LATER)["chosen"] == [first]
-
-
-@pytest.mark.parametrize(
-    ("tag", "slopes", "goal"),
-    [
-        *((tag, [0], "min") for tag in ("val/loss", "reward_loss", "valPerplexity")),
-        *((tag, [0], "max") for tag in ("Loss/accuracy", "eval/mIoU", "val_f1", "ep_rew_mean")),
-        ("val/loss", [1], "min"),
-        # Where the words say nothing, or both, the curves decide.
-        ("q", [-1, -2, 1], "min"),
-        ("q", [1], "max"),
-        *((tag, [-1], "min") for tag in ("val/loss_dice", "loss/iou", "fid_score")),
-    ],
-)
-def test_which_way_is_better(tmp_path, tag, slopes, goal):
-    for run, slope in enumerate(slopes):
-        append(tmp_path / str(run), curve([0, 1], tag, slope.__mul__))
-    assert ranking_of(trainings_in(tmp_path), tag).goal == goal
-
-
-def test_the_best_comes_first_and_one_without_a_value_is_not_ranked(tmp_path):
-    for name, value in {"a": math.nan, "run10": 0, "run9": 0, "e": 1}.items():
-        append(tmp_path / name, curve([0], value=lambda _, value=value: value))
-    append(tmp_path / "other", curve([0], "lr"))
-    trainings = trainings_in(tmp_path)
-    assert ranking_of(trainings).names == ("run9", "run10", "e")
-    assert ranking_of(trainings, "loss", "max").best == "e"
-    assert rows_in(tmp_path)["e"]["places"] == {"loss": {"min": 2, "max": 0}}
-
-
 def test_a_trial_with_an_empty_event_file_has_a_row(tmp_path):
     for trial in range(16):
         append(tmp_path / f"trial{trial}", curve(range(9)) if trial < 6 else b"")
@@ -250,74 +199,8 @@ def test_only_hyperparameters_that_differ_are_columns(tmp_path):
     sets = {"a": {"lr": 1, "net": "x"}, "b": {"lr": math.inf, "net": "x", "wd": True}, "c": None}
     for name, values in sets.items():
         append(tmp_path / name, (hyperparameters(values) if values else b"") + curve([0]))
-    assert table_of(trainings_in(tmp_path), [], LATER)["hparams"] == ["lr", "wd"]
+    assert table_of(judgement_of(tmp_path), [])["hparams"] == ["lr", "wd"]
     assert rows_in(tmp_path)["b"]["hparams"] == {"lr": "Infinity", "wd": True}
-
-
-def write_lengths(folder, wall_time=START, **lengths):
-    for name, length in lengths.items():
-        append(folder / name, curve(range(1, length + 1), wall_time=wall_time))
-
-
-def test_a_run_ends_early_only_once_it_is_quiet_and_well_short(tmp_path):
-    write_lengths(tmp_path, a=100, b=100, c=100, near=80, short=79)
-    append(tmp_path / "empty", opening(START))
-    assert set(statuses(tmp_path, START + 299).values()) == {"live"}
-    assert table_of(trainings_in(tmp_path), [], START + 299)["holds_for"] == 1
-    found = statuses(tmp_path, START + 300)
-    assert [name for name in found if found[name] != "quiet"] == ["empty", "short"]
-    reason = "It stopped at step 79. The runs beside it mostly reach 100."
-    assert rows_in(tmp_path)["short"]["reason"] == reason
-
-
-def test_one_long_run_and_runs_that_have_just_begun_do_not_move_the_bar(tmp_path):
-    write_lengths(tmp_path, a=50, b=50, long=200, dead=20)
-    write_lengths(tmp_path, LATER, **{f"new{n}": 2 for n in range(6)})
-    found = statuses(tmp_path)
-    assert [name for name in found if found[name] == "ended early"] == ["dead"]
-
-
-def test_runs_are_held_against_their_own_experiment(tmp_path):
-    write_lengths(tmp_path / "pretrain", a=100, b=100, c=100)
-    write_lengths(tmp_path / "finetune", a=10, b=10)
-    assert set(statuses(tmp_path).values()) == {"quiet"}
-
-
-def test_a_larger_batch_with_as_many_epochs_has_not_ended_early(tmp_path):
-    for name, per_epoch in {"a": 100, "b": 100, "large": 25}.items():
-        append(tmp_path / name, curve(range(per_epoch, 6 * per_epoch, per_epoch), "val_loss"))
-    assert set(statuses(tmp_path).values()) == {"quiet"}
-
-
-def test_a_test_in_a_folder_of_its_own_has_not_ended_early(tmp_path):
-    write_lengths(tmp_path, a=100, b=100, c=100)
-    append(tmp_path / "tested", curve([0]) + curve([0], "test_acc"))
-    append(tmp_path / "dead", curve([0]))
-    assert [name for name, status in statuses(tmp_path).items() if status != "quiet"] == ["dead"]
-
-
-def test_a_run_that_logs_seldom_gets_time(tmp_path):
-    write_lengths(tmp_path, a=100, b=100)
-    for hour in range(4):
-        append(tmp_path / "slow", curve([hour], wall_time=START + 3600 * hour))
-    assert statuses(tmp_path, START + 3600 * 4)["slow"] == "quiet"
-    assert statuses(tmp_path)["slow"] == "ended early"
-
-
-def test_the_reason_names_the_tag_that_stayed_broken(tmp_path):
-    append(tmp_path, curve(range(9), "grad", lambda step: math.inf if step == 1 else 1))
-    reason = "grad was Infinity at step 1, but its last value is finite."
-    assert rows_in(tmp_path, now=START)["."]["reason"] == reason
-    append(tmp_path, curve(range(9), "loss", lambda step: math.nan if step > 4 else 1))
-    row = rows_in(tmp_path, now=START)["."]
-    assert row["status"] == "non-finite"
-    assert row["reason"] == "loss was NaN at step 5. 2 tags have such values."
-
-
-def test_a_nan_that_a_resume_superseded_is_over(tmp_path):
-    append(tmp_path, curve(range(100), value=lambda step: math.nan if step > 90 else 1))
-    append(tmp_path, curve(range(80, 120), wall_time=START + 9), "events.out.tfevents.2")
-    assert statuses(tmp_path) == {".": "quiet"}
 
 
 @pytest.mark.parametrize(

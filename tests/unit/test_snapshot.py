@@ -5,19 +5,19 @@ import json
 import numpy as np
 import pytest
 
-from jupyter_tb_hpc.portable.overview.grouping import TrainingSet
 from jupyter_tb_hpc.portable.overview.scrubbing import Scrubber
 from jupyter_tb_hpc.portable.overview.snapshot import snapshot_of
 
 from ..support.events import START, append, curve, hyperparameters, many_scalars, opening
-from ..support.reference import loaded
+from ..support.judged import judgement_of
+from ..support.libraries import write
 
 EVENT_FILE = "/logs/events.out.tfevents.1700000000.cn-7.site.org.4242.0"
 
 
 def snapshot(folder, names=None, **choices):
-    trainings = TrainingSet(loaded(folder)).current()
-    return snapshot_of(trainings, names or list(trainings), START, 0, choices)
+    judgement = judgement_of(folder)
+    return snapshot_of(judgement, names or list(judgement.trainings), 0, choices)
 
 
 @pytest.mark.parametrize(
@@ -88,3 +88,14 @@ def test_a_thinned_curve_keeps_its_spike_and_no_markup_is_left(tmp_path):
     data = snapshot(tmp_path)
     band = json.loads(data)["bands"]["."]["</script>"]
     assert b"<" not in data and len(band["step"]) == 500 and max(band["high"]) == 7
+
+
+def test_it_holds_no_whole_configuration_no_note_and_no_last_words(tmp_path):
+    for name in ("a", "b"):
+        append(tmp_path / name, curve([0]))
+        write(tmp_path / name / "params.json", f'{{"lr": "{name}", "shared": "secret"}}')
+    write(tmp_path / "a/error.txt", "KeyError: secret")
+    write(tmp_path / "b/hparams.yaml", "[")
+    data = snapshot(tmp_path)
+    assert b"secret" not in data and tmp_path.name.encode() not in data
+    assert b"It left error.txt." in data

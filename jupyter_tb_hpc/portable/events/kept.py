@@ -30,6 +30,11 @@ class KeptCopies:
         """The state of the least complete copy, or None if there is no copy."""
         return min((copy.state for copy in self.states), key=WORST_FIRST.index, default=None)
 
+    @property
+    def marks(self) -> dict[str, list[Mark]]:
+        """By the folder of each copy."""
+        return {copy: marks for copy, (_, marks) in self._marks.copy().items() if marks}
+
     def refresh(self, memory: Memory) -> None:
         """Find the copies among and above a scan's folders, and read their marks if need be."""
         copies: dict[str, Folder | None] = {

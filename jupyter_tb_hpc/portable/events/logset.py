@@ -157,6 +157,33 @@ class LogSet:
         folders = [(name, f) for name, f in list(self._folders.items()) if not f.assembly.runs]
         return {name: run for name, folder in folders if (run := folder.as_empty_run())}
 
+    def modified(self, name: str, run: Run) -> float:
+        """When the newest file of a run was last written, by the file system's clock."""
+        folder = self._folders.get(name) or self._folders.get(LABEL.sub("", name))
+        files = [folder.files.get(summary.path) for summary in run.files] if folder else []
+        times = [file.stat[2] / 1e9 for file in files if file and file.stat]
+        return max(times, default=time.time())
+
+    def side_files_in(self, path: str) -> list[str] | None:
+        """The names that the last scan saw in a folder, or None if it did not list that one."""
+        folder = self._tree.memory.folders.get(path)
+        return folder.side_files if folder else None
+
+    def may_read(self, path: str) -> bool:
+        """Whether the site's `allowed_roots` let us. This may touch the file system."""
+        sources = self._tree.sources
+        return not sources.allowed_roots or sources.allows(os.path.realpath(path))
+
+    def new_pool(self) -> Pool:
+        """A pool like the refresh's own, for another thread to drain."""
+        return Pool(self._reading.threads, patience=self._reading.patience)
+
+    def _other_evidence(self) -> object:
+        """Stands for what dashboards go by besides the events, so that a change of it shows."""
+        side_files = sum(len(folder.side_files) for folder in self._tree.memory.folders.values())
+        marks = [mark for marks in self.copies.marks.values() for mark in marks]
+        return set(self.features), side_files, [mark.exit_status for mark in marks]
+
     def refresh(self, tick: Callable[[], None] = lambda: None) -> None:
         """Find the runs, and read what is new, the newest first. Calls `tick` meanwhile."""
         began = time.monotonic()
@@ -172,7 +199,7 @@ class LogSet:
             tick()
 
         self._counts = {}
-        features = set(self.features)
+        evidence = self._other_evidence()
         self._logged_crashes = set(self._crashes.values())
         self._crashes = {}
         # An answer that comes after a hang is as old as the hang, so then we scan again.
@@ -194,7 +221,7 @@ class LogSet:
         gone = self._folders.keys() - run_folders.keys()
         for name in gone:
             del self._folders[name]
-        if gone or features != self.features:
+        if gone or evidence != self._other_evidence():
             self.revision += 1
         times = [stat.st_mtime for folder in run_folders.values() for stat in folder.files.values()]
         self.last_write = max(times, default=None)

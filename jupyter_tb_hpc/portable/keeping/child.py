@@ -83,6 +83,7 @@ class Child:
             signal.signal(number, lambda got, _: self._signals.put((got, time.monotonic())))
         self._family = secrets.token_hex(8)
         self._was_signalled_with_all = False
+        self.ending_signal = 0  # SIGTERM or SIGINT, once we have had one
         env = {**os.environ, FAMILY_VARIABLE: self._family}
         try:
             self._process = subprocess.Popen(command, env=env, close_fds=False)
@@ -104,6 +105,8 @@ class Child:
                 number, received_at = self._signals.get(timeout=1)
                 if number == signal.SIGCHLD:
                     continue
+                if number in (signal.SIGTERM, signal.SIGINT):
+                    self.ending_signal = int(number)
                 on_signal()
                 time.sleep(max(0, received_at + SIGNAL_SPREAD - time.monotonic()))
                 in_our_group = group_witness.saw(number)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
+import time
 
 from ..logtree.sources import LogSources, is_url, is_within
 from ..wire import CopyState
@@ -50,6 +51,7 @@ def keeper_for(source: str, copy: str) -> Keeper:
 
 def keep(source: str, copy: str, command: list[str]) -> int:
     """Run the command while copying `source` into `copy`. Returns the status to exit with."""
+    began = time.time()
     try:
         child = Child(command)
     except OSError as error:
@@ -63,8 +65,11 @@ def keep(source: str, copy: str, command: list[str]) -> int:
     except (OSError, ValueError) as error:
         say(f"No logs will be kept: {error}")
         return end_like(child.wait(lambda: None))
+    keeper.command_began = began
     keeper.start()
     status = child.wait(keeper.hurry)
+    # A trainer that is told to stop may save its work and exit with 0, though it is not done.
+    keeper.exit_status = status or -child.ending_signal
     if not keeper.finish(True, LAST_COPY_STALL, child.is_interrupted, child.outlast_family()):
         say(f"The copy in {copy} is incomplete: the last copy hung, or was interrupted.")
     elif not keeper.has_found_logs:

@@ -1,4 +1,4 @@
-"""Finds the files that are worth keeping: events, and those of the profilers and the projector."""
+"""Finds the files worth keeping: events, their config files, profiles and embeddings."""
 
 from __future__ import annotations
 
@@ -8,9 +8,11 @@ import re
 import stat
 from collections import deque
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import NamedTuple
 
 from ..logtree.files import PROJECTOR_CONFIG, Feature, feature_of, may_hold_events
+from ..logtree.libraries import LARGEST_FILE, SIDE_FILES, is_side_file, places_of
 from ..logtree.sources import LogSources, is_absence, is_within
 
 NAMED_FILE = re.compile(rb"""\b(?:tensor|metadata|image|bookmarks)_path:\s*(["'])(.*?)(?<!\\)\1""")
@@ -36,14 +38,17 @@ class Walk:
         # Each entry is a path and its name in the copy. Links join the end of the queue, so that a
         # folder is reached by its real name first.
         self._folders: deque[tuple[str, str]] = deque()
+        self._side_files: dict[str, str] = {}  # by path, the name in the copy
         with self._noting_errors():
             for prefix, root in sources.expand():
                 parts = ["__" if part == ".." else part for part in prefix.split("/") if part]
                 if self._may_follow(root):
                     self._folders.append((root, "/".join(parts)))
+        roots = list(self._folders)
         while self._folders:
             with self._noting_errors():
                 self._list(*self._folders.popleft())
+        self._take_side_files(roots)
 
     @contextlib.contextmanager
     def _noting_errors(self) -> Iterator[None]:
@@ -74,6 +79,8 @@ class Walk:
                     self._take(entry.path, name_in_copy)
                     if entry.name == PROJECTOR_CONFIG and entry.path in self.files:
                         self._take_named_in(self.files[entry.path])
+                elif is_side_file(entry.path):
+                    self._side_files[entry.path] = name_in_copy
                 elif is_profile and entry.name[0] != ".":
                     self._take(entry.path, name_in_copy)
                 elif entry.is_symlink() and os.path.isdir(entry) and self._may_follow(entry.path):
@@ -85,6 +92,30 @@ class Walk:
             if stat.S_ISREG(file_stat.st_mode) and self._may_follow(path):
                 self.files[path] = WantedFile(path, name, file_stat)
 
+    def _take_side_files(self, roots: list[tuple[str, str]]) -> None:
+        """Take the config files that Runs would read, and so none of a checkpoint's."""
+        folders = {os.path.dirname(path) for path in self.files}
+        folders |= {os.path.dirname(folder) for folder in folders}  # for `train` and `validation`
+        near_logs = {str(up) for folder in folders for up in (folder, *PurePath(folder).parents)}
+        wanted = {
+            name: path
+            for path, name in self._side_files.items()
+            if os.path.dirname(path) in near_logs or is_in_own_folder(path, near_logs)
+        }
+        # A file above the source goes to the top of the copy, where the same trainings find it.
+        for root, root_name in roots:
+            inside = [folder for folder in folders if is_within(folder, [root])]
+            depth = min((folder.count("/") - root.count("/") for folder in inside), default=None)
+            for _, kind in SIDE_FILES if depth is not None else ():
+                reach = kind._replace(levels=kind.levels - (depth or 0))
+                for path in filter(os.path.isfile, places_of(reach, root)[1:]):
+                    wanted.setdefault(os.path.join(root_name, kind.pattern), path)
+        for name, path in wanted.items():
+            # The logs are whole without it, so one that we cannot read is no fault of the copy.
+            with contextlib.suppress(OSError):
+                if os.access(path, os.R_OK) and os.path.getsize(path) <= LARGEST_FILE:
+                    self._take(path, name)
+
     def _take_named_in(self, config: WantedFile) -> None:
         folder = os.path.dirname(config.path)
         with self._noting_errors(), open(config.path, "rb") as file:
@@ -92,6 +123,14 @@ class Walk:
                 if below := path_below(folder, match[2]):
                     name = os.path.join(os.path.dirname(config.name), below)
                     self._take(os.path.join(folder, below), name)
+
+
+def is_in_own_folder(path: str, near_logs: set[str]) -> bool:
+    """Whether a file lies in a folder such as `.hydra` that is beside or above some logs."""
+    above, folder = os.path.split(os.path.dirname(path))
+    return above in near_logs and any(
+        kind.pattern.startswith(f"{folder}/") for _, kind in SIDE_FILES
+    )
 
 
 def path_below(folder: str, quoted: bytes) -> str | None:

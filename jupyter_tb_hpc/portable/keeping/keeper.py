@@ -71,6 +71,9 @@ class Keeper:
         self._wake = threading.Event()
         self._done = threading.Event()
         self._has_threads = False
+        # `keep` sets these, and the next mark records them.
+        self.command_began: float | None = None
+        self.exit_status: int | None = None
 
     @property
     def has_found_logs(self) -> bool:
@@ -246,7 +249,9 @@ class Keeper:
     def _record(self, mark: Mark) -> None:
         """Writes the mark if it says something new, or a heartbeat is due."""
         newest = sorted(self._copied, key=self._copied.__getitem__)[-FILES_IN_MARK:]
-        mark = replace(mark, files=dict(newest))
+        mark = replace(
+            mark, files=dict(newest), began=self.command_began, exit_status=self.exit_status
+        )
         before = self._mark
         now = time.time()
         says_nothing_new = replace(mark, up_to=before.up_to) == before and before.up_to

@@ -44,7 +44,9 @@ class Mark:
     pid: int = 0
     attempt: str | None = None  # which start of a job, if a board keeps it
     files: dict[str, int] = field(default_factory=dict)  # the newest: name in the copy, and inode
-    job: str | None = None  # the number of the job that the keeper ran in; older marks lack it
+    job: str | None = None  # the number of the job that the keeper ran in
+    began: float | None = None  # when `keep` started its command
+    exit_status: int | None = None  # of that command, or minus the signal that ended it
 
     @property
     def is_live(self) -> bool:
@@ -52,6 +54,7 @@ class Mark:
         return self.state == "copying" and time.time() - self.written < SILENT_AFTER
 
 
+LATER_FIELDS = ("job", "began", "exit_status")  # The marks of earlier releases lack these.
 UNREADABLE = Mark("paused", 0, None, "Its record is damaged, or a newer release's.", has_lost=True)
 EMPTY = replace(UNREADABLE, problem="Its disk was full, or its record is damaged.")
 
@@ -129,9 +132,9 @@ def read_marks(copy: str) -> dict[str, Mark]:
 def parse_mark(data: bytes) -> Mark:
     """The mark in a file's bytes. A damaged one gives a mark that leaves the copy incomplete."""
     try:
-        saved: dict[str, Any] = {"job": None, **json.loads(data)}
+        saved: dict[str, Any] = {**dict.fromkeys(LATER_FIELDS), **json.loads(data)}
         mark = Mark(**{name: saved[name] for name in asdict(UNREADABLE)})
-        for seconds in (mark.written, mark.up_to or 0):
+        for seconds in (mark.written, mark.up_to or 0, mark.began or 0, mark.exit_status or 0):
             clock_time(float(seconds + 0))  # This raises unless it is a number, and a valid time.
         is_sound = saved["version"] == VERSION and isinstance(mark.files, dict)
     except (ValueError, KeyError, TypeError, OverflowError, OSError):

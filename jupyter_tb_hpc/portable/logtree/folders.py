@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Callable
 
 from .files import Feature, feature_of, may_hold_events
+from .libraries import is_side_file
 from .sources import is_absence
 
 # A listing made within this many seconds of a change may predate a change with the same time.
@@ -32,6 +33,7 @@ class Folder:
     links: list[str] = field(default_factory=list)
     # This maps the path of each event file to its target if it is a link, and otherwise to None.
     files: dict[str, str | None] = field(default_factory=dict)
+    side_files: list[str] = field(default_factory=list)  # the names of config files and the like
     features: set[Feature] = field(default_factory=set)
     stats: dict[str, os.stat_result] = field(default_factory=dict)
     failures: dict[str, OSError] = field(default_factory=dict)  # files whose `stats` are old
@@ -91,11 +93,14 @@ def list_into(folder: Folder, path: str, on_entries: Callable[[int], None]) -> N
                 folder.features.add(feature)
             if may_hold_events(entry.name):
                 folder.files[entry.path] = os.path.realpath(entry) if entry.is_symlink() else None
+            elif is_side_file(entry.path):
+                folder.side_files.append(entry.name)
             elif entry.is_symlink():
                 folder.links.append(entry.name)
     on_entries(folder.entries % 100)
     folder.folders.sort()
     folder.links.sort()
+    folder.side_files.sort()
 
 
 def with_stats(

@@ -13,8 +13,8 @@ from ..events.logset import LogSet
 from ..events.runs import Run
 from ..logtree.trainings import Contents, Holds, training_folders
 from ..logtree.tree import unused
-from .model import Scalar, Training, Trainings
-from .parts import BOARD, Part
+from .model import BOARD, Scalar, Training, Trainings
+from .parts import Part
 
 
 class Group(NamedTuple):
@@ -30,7 +30,10 @@ class Group(NamedTuple):
 
 
 class TrainingSet:
-    """The trainings of some logs. When those change, only the folders that did are done anew."""
+    """The trainings of some logs, as yet without their configurations. It reads no file.
+
+    When the logs change, only the folders that did are done anew.
+    """
 
     def __init__(self, logs: LogSet) -> None:
         self._logs = logs
@@ -71,7 +74,9 @@ class TrainingSet:
 
     def _part_for(self, name: str, run: Run) -> Part:
         known = self._parts.get(name)
-        return known if known and known.run is run else Part(name, run)
+        if known and known.run is run:
+            return known
+        return Part(name, run, self._logs.modified(name, run))
 
     def _sort_into_folders(self, parts: Iterable[Part]) -> dict[str, list[Part]]:
         """By the folder of their training."""
@@ -174,11 +179,16 @@ def training_of(group: Group, taken_tags: Set[str]) -> Training:
                 earlier = scalars[tag].curve
                 scalar = Scalar(earlier._replace(pieces=earlier.pieces + scalar.curve.pieces))
             scalars[tag] = scalar
+    directory = parts[0].directory
+    for _ in range(parts[0].folder.count("/") - group.folder.count("/")):
+        directory = os.path.dirname(directory)
     return Training(
         folder=group.folder,
+        directory=directory,
+        is_latest="attempt" not in group.label,
         start_time=min(part.run.start_time for part in parts),
         last_write=max(part.last_write for part in parts),
-        files=tuple(file.path for part in parts for file in part.run.files),
-        hparams={name: value for part in parts for name, value in part.hparams.items()},
+        has_real_times=all(part.has_real_times for part in parts),
+        runs=tuple(part.run for part in parts),
         scalars=scalars,
     )

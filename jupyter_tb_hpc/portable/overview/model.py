@@ -8,16 +8,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, Union
 
-from ..events.runs import Curve
+from ..events.runs import Curve, Run
+from ..logtree.libraries import LIBRARIES, OTHER_AXES, PLACEHOLDERS, Library
 from ..wire import Steps
 from .bands import Band, band_of
-from .figures import Figures, figures_of
+from .figures import Figures, figures_of, final_mean
+from .pace import Pace, pace_of
 
+BOARD = "/board"  # stands for the run named ".", so that names can be treated as paths
 SPARK_COLUMNS = 24
 
-Hparams = Mapping[str, Union[str, float, bool]]
+Value = Union[str, float, bool]
+Hparams = Mapping[str, Value]  # by dotted key
 Goal = Literal["min", "max"]
-Status = Literal["live", "quiet", "ended early", "non-finite"]
+By = Literal["best", "last", "final"]
+FateName = Literal["running", "stalled", "finished", "diverged", "failed", "unknown"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,26 +36,105 @@ class Scalar:
         return figures_of(self.curve)
 
     @cached_property
+    def final(self) -> float:
+        """The mean of the last tenth of its points. For a long curve, this reads its file."""
+        return final_mean(self.curve)
+
+    @cached_property
     def spark(self) -> Band:
         """The whole curve in a few columns."""
         return band_of(self.curve, Steps(), SPARK_COLUMNS)
+
+
+@dataclass(frozen=True)
+class Source:
+    """One place that says something of a training: a file, a logged text or record, or a name."""
+
+    origin: str  # for the user, with the file's path
+    values: Hparams
+    library: Library | None = None
+    note: str | None = None  # what was wrong with it
+    failure: str | None = None  # if it records a failure, its last line
+    is_guess: bool = False
+
+
+@dataclass(frozen=True)
+class Configuration:
+    sources: tuple[Source, ...] = ()  # where two have one key, the first counts
+
+    @cached_property
+    def values(self) -> Hparams:
+        values: dict[str, Value] = {}
+        for source in self.sources:
+            values.update({key: v for key, v in source.values.items() if key not in values})
+        return values
+
+    @cached_property
+    def keys_by_last_part(self) -> dict[str, list[str]]:
+        keys: dict[str, list[str]] = {}
+        for key in self.values:
+            keys.setdefault(key.rpartition(".")[2], []).append(key)
+        return keys
+
+    def keys_ending(self, end: str) -> list[str]:
+        """Such as `trainer.max_epochs` for `max_epochs`."""
+        keys = self.keys_by_last_part.get(end.rpartition(".")[2], [])
+        return [key for key in keys if f".{key}".endswith(f".{end}")]
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
     """One row of Runs: one attempt in a training's folder, with what its subfolders logged."""
 
-    folder: str  # its name on the board, as a path below `parts.BOARD`
+    folder: str  # its name on the board, as a path below `BOARD`
+    directory: str  # that folder on disk
+    is_latest: bool  # False if another attempt followed it there
     start_time: float
     last_write: float
-    files: tuple[str, ...]  # the paths of its event files
-    hparams: Hparams
+    has_real_times: bool  # False if its events have a simulation's
+    runs: tuple[Run, ...]  # as TensorBoard knows them
     scalars: Mapping[str, Scalar]  # by tag
+    configuration: Configuration = Configuration()
+    resumes: tuple[str, ...] = ()  # a sentence for each time that it went on in another folder
+
+    @property
+    def hparams(self) -> Hparams:
+        return self.configuration.values
+
+    @cached_property
+    def files(self) -> list[str]:
+        """The paths of its event files."""
+        return [file.path for run in self.runs for file in run.files]
+
+    @cached_property
+    def libraries(self) -> list[Library]:
+        """Those that it is known to have used."""
+        named = [source.library for source in self.configuration.sources]
+        return [
+            library
+            for library in LIBRARIES
+            if library in named or any(tag in self.scalars for tag in library.tags)
+        ]
+
+    @cached_property
+    def measured(self) -> dict[str, Scalar]:
+        """Its scalars, without tags that hold only a placeholder."""
+        return {tag: each for tag, each in self.scalars.items() if not is_placeholder(tag, each)}
+
+    @cached_property
+    def by_step(self) -> list[Curve]:
+        """The curves whose steps count steps, and not samples or seconds."""
+        scalars = self.measured or self.scalars
+        curves = [each.curve for tag, each in scalars.items() if not OTHER_AXES.fullmatch(tag)]
+        return curves or [each.curve for each in scalars.values()]
 
     @cached_property
     def step(self) -> int | None:
-        """The highest step of any scalar."""
-        return max((scalar.curve.highest_step for scalar in self.scalars.values()), default=None)
+        return max((curve.highest_step for curve in self.by_step), default=None)
+
+    @cached_property
+    def pace(self) -> Pace:
+        return pace_of(self.by_step)
 
     @cached_property
     def non_finite(self) -> dict[str, Figures]:
@@ -62,21 +146,56 @@ class Training:
 Trainings = Mapping[str, Training]  # by name
 
 
+def is_placeholder(tag: str, scalar: Scalar) -> bool:
+    if tag not in PLACEHOLDERS:
+        return False
+    extremes = scalar.figures.lowest, scalar.figures.highest
+    return all(point and point.value == PLACEHOLDERS[tag] for point in extremes)
+
+
 @dataclass(frozen=True)
-class Verdict:
+class Fate:
     """How a training stands, and why we say so."""
 
-    status: Status
+    name: FateName
     reason: str
+    is_guess: bool = False
+    is_non_finite: bool = False
     holds_until: float = math.inf  # unless something is logged
+
+    @property
+    def is_sound(self) -> bool:
+        return self.name not in ("diverged", "failed")
+
+    @property
+    def status(self) -> str:
+        """The coarser word that the API has given since before there were fates."""
+        if self.name == "running":
+            return "live"
+        if self.name in ("finished", "unknown"):
+            return "quiet"
+        return "non-finite" if self.is_non_finite else "ended early"
+
+
+Fates = Mapping[str, Fate]  # by the training's name
 
 
 @dataclass(frozen=True)
-class Ranking:
+class Criterion:
+    """What trainings are ranked by."""
+
     tag: str
     goal: Goal
-    names: tuple[str, ...]  # of the trainings that have a finite value, the best first
+    by: By
 
-    @property
-    def best(self) -> str | None:
-        return self.names[0] if self.names else None
+
+@dataclass(frozen=True)
+class Setting:
+    """Trainings that differ only by seed. The figures are of the scores of the sound ones."""
+
+    name: str
+    hparams: Hparams
+    runs: tuple[str, ...]
+    n: int
+    mean: float | None
+    std: float | None

@@ -10,17 +10,19 @@ from ..events.logset import LABEL
 from ..events.runs import Run
 from ..events.values import EXPERIMENT, SESSION, SESSION_END
 from ..logtree.trainings import Contents, Holds, add_scalars_key
-from .hparams import hparams_of
-from .model import Hparams, Scalar
+from .hparams import records
+from .model import BOARD, Hparams, Scalar
 
-BOARD = "/board"  # stands for the run named ".", so that names can be treated as paths
+REAL_TIMES_BEGIN = 1e9  # in 2001
+CLOCK_SLACK = 120.0  # between a node's clock and its file server's
 
 
 class Part:
     """What is worked out here holds for as long as `run` does."""
 
-    def __init__(self, name: str, run: Run) -> None:
+    def __init__(self, name: str, run: Run, modified: float) -> None:
         self.run = run
+        self._modified = modified  # the time of its newest file
         self.directory = os.path.dirname(run.files[0].path)
         # A folder may itself be named like an attempt.
         folder = name if self.directory.endswith(name) else LABEL.sub("", name)
@@ -45,14 +47,24 @@ class Part:
 
     @cached_property
     def hparams(self) -> Hparams:
-        return hparams_of(self.run)
+        """Only those that need no reading."""
+        return records.in_summaries(self.run)
 
     @cached_property
-    def last_write(self) -> float:
-        """By the events' own clock, since a copy of old logs has new files."""
+    def _last_event(self) -> float:
         pieces = (piece for curve in self.run.curves.values() for piece in curve.pieces)
         times = (float(piece.outline.points.wall_time[-1]) for piece in pieces)
         return max(times, default=self.run.start_time)
+
+    @property
+    def has_real_times(self) -> bool:
+        """A writer can be given any time for an event, such as a simulation's."""
+        return REAL_TIMES_BEGIN < self._last_event < self._modified + CLOCK_SLACK
+
+    @property
+    def last_write(self) -> float:
+        """By the events' own clock where that is real, since a copy of old logs has new files."""
+        return self._last_event if self.has_real_times else self._modified
 
     def tag_in(self, folder: str, tag: str) -> str:
         """What the training in `folder` calls one of our tags. A subfolder adds its name."""

@@ -2,89 +2,113 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
+from collections.abc import Iterator
 
+from ..logtree.libraries import PLACEHOLDERS
 from ..logtree.names import in_natural_order
-from .model import Goal, Ranking, Trainings
+from .figures import kept_points
+from .model import By, Criterion, Fates, Goal, Training, Trainings
+from .tags import meaning_of, results_among, words_of
 
-HELD_OUT = r"(?!.*train(ing)?$)(?=.*(?<![a-z])(val|valid|validation|eval|dev)(?![a-z]))"
-# The first that some tag fits is the one that people most likely rank by.
-LIKELY_TAGS = [
-    re.compile(pattern, re.I)
-    for pattern in (
-        HELD_OUT + ".*loss",
-        HELD_OUT + ".*(acc|reward|return|score|error|f1|auc|iou)",
-        "(?=.*test).*(loss|acc)",
-        ".*(reward|_rew_|return)",
-        ".*loss",
-        ".*acc",
-        "",
-    )
-]
-WORDS_OF_GOAL: dict[Goal, re.Pattern[str]] = {
-    "min": re.compile(
-        r".*loss.*|err|errors?|r?mse|mae|mape|nll|perplexity|ppl|bp[bcd]|wer|cer|[fk]id|cost"
-        r"|regret|lpips"
-    ),
-    "max": re.compile(
-        r".*accuracy.*|acc|rew|rewards?|returns?|score|f|au(ro)?c|m?iou|m?ap|dice|bleu|rouge"
-        r"|precision|recall|psnr|ssim|success"
-    ),
-}
+# The key that names a monitored tag, and the key beside it that says which way is better.
+MONITORS = {"monitor": "mode", "metric_for_best_model": "greater_is_better", "optimized_metric": ""}
+GOALS: dict[object, Goal] = {"min": "min", "max": "max", False: "min", True: "max"}
 
 
-def ranking_of(
-    trainings: Trainings, tag: str | None = None, goal: Goal | None = None
-) -> Ranking | None:
-    """Rank by each training's best value. What is not given is chosen. None if there is no tag."""
-    tag = starting_tag(trainings) if tag is None else tag
+def criterion_for(
+    trainings: Trainings, tag: str | None = None, goal: Goal | None = None, by: By | None = None
+) -> Criterion | None:
+    """What is not given is chosen. None if no tag is given, and none is a result."""
+    tag = ranked_tag(trainings) if tag is None else tag
     if tag is None:
         return None
-    goal = goal or likely_goal(trainings, tag)
-    scores = {}
-    for name in sorted(trainings, key=in_natural_order):
-        if scalar := trainings[name].scalars.get(tag):
-            best = scalar.figures.lowest if goal == "min" else scalar.figures.highest
-            if best:
-                scores[name] = best.value
-    names = sorted(scores, key=scores.__getitem__, reverse=goal == "max")
-    return Ranking(tag, goal, tuple(names))
+    # A reward is noisy, so its highest value is mostly luck.
+    by = by or ("final" if meaning_of(tag).is_reward else "best")
+    return Criterion(tag, goal or likely_goal(trainings, tag), by)
 
 
-def starting_tag(trainings: Trainings) -> str | None:
-    """The tag that people most likely rank by. One that few trainings have is of no use."""
-    counts = Counter(tag for training in trainings.values() for tag in training.scalars)
-    most = max(counts.values(), default=0)
-    common = [tag for tag, count in counts.items() if 2 * count >= most]
-    common.sort(key=lambda tag: (tag.endswith(("step", "max", "min", "std")), len(tag), tag))
-    return next((tag for likely in LIKELY_TAGS for tag in common if likely.match(tag)), None)
+def monitored_by(training: Training) -> Iterator[tuple[str, Goal | None]]:
+    """The tags that a training's configuration monitors, with the way that it calls better."""
+    for name, beside in MONITORS.items():
+        keys = training.configuration.keys_ending(name)
+        for key in sorted(keys, key=lambda key: "checkpoint" not in key):
+            words = words_of(str(training.hparams[key]))
+            # Trainer leaves out `eval`, and Lightning may add `epoch`.
+            for spelling in (words, ["eval", *words], [*words, "epoch"]):
+                for tag in training.measured:
+                    if words_of(tag) == spelling and not meaning_of(tag).is_bookkeeping:
+                        yield tag, GOALS.get(training.hparams.get(key.removesuffix(name) + beside))
+    for pattern in filter(None, (library.ranks_by for library in training.libraries)):
+        yield from ((tag, None) for tag in training.measured if re.fullmatch(pattern, tag))
 
 
-def words_of(tag: str) -> list[str]:
-    spaced = re.sub(r"([a-z])([A-Z][a-z])", r"\1 \2", tag)
-    return re.findall("[a-z]+", spaced.lower())
+def ranked_tag(trainings: Trainings) -> str | None:
+    """What the configurations monitor, or else the likeliest result, if most trainings have it."""
+    counts = Counter(tag for training in trainings.values() for tag in training.measured)
+    most = max((counts[tag] for tag in results_among(counts)), default=0)
+    common = {tag for tag, count in counts.items() if 2 * count >= most}
+    monitored = Counter(
+        next((tag for tag, _ in monitored_by(training) if tag in common), None)
+        for training in trainings.values()
+    )
+    likeliest = [tag for tag, _ in monitored.most_common() if tag] or results_among(common)
+    return likeliest[0] if likeliest else None
 
 
 def likely_goal(trainings: Trainings, tag: str) -> Goal:
     """Whether low or high values of a tag are better.
 
-    Its words decide. If they say nothing, or both as in `loss/dice`, it goes by where most curves
-    head, and failing that by the last word that says something.
+    The configurations decide, or else the tag's words. If those say nothing, or both as in
+    `loss/dice`, it goes by where most curves head, and failing that by the last telling word.
     """
-    goals = [
+    configured = Counter(
         goal
-        for word in words_of(tag)
-        for goal, words in WORDS_OF_GOAL.items()
-        if words.fullmatch(word)
-    ]
+        for training in trainings.values()
+        for monitored, goal in monitored_by(training)
+        if monitored == tag and goal
+    )
+    if configured:
+        return configured.most_common(1)[0][0]
+    goals = meaning_of(tag).goals
     if len(set(goals)) == 1:
         return goals[0]
     rising = 0
     for training in trainings.values():
-        spark = training.scalars[tag].spark["mean"] if tag in training.scalars else []
-        if means := [mean for mean in spark if mean is not None]:
+        spark = training.measured[tag].spark["mean"] if tag in training.measured else []
+        if means := [mean for mean in spark if mean is not None and mean != PLACEHOLDERS.get(tag)]:
             rising += (means[-1] > means[0]) - (means[-1] < means[0])
     if rising:
         return "max" if rising > 0 else "min"
     return goals[-1] if goals else "max"
+
+
+def score_of(training: Training, criterion: Criterion) -> float | None:
+    """The figure that a training is ranked by. None if it has no finite one."""
+    scalar = training.measured.get(criterion.tag)
+    if scalar is None:
+        return None
+    if criterion.by == "best" and criterion.tag in PLACEHOLDERS:
+        values = kept_points(scalar.curve)[1].tolist()
+        real = [v for v in values if v != PLACEHOLDERS[criterion.tag] and math.isfinite(v)]
+        return (min if criterion.goal == "min" else max)(real, default=None)
+    if criterion.by == "best":
+        best = scalar.figures.lowest if criterion.goal == "min" else scalar.figures.highest
+        return best.value if best else None
+    score = scalar.final if criterion.by == "final" else scalar.figures.last.value
+    return score if math.isfinite(score) else None
+
+
+def scores_of(trainings: Trainings, fates: Fates, criterion: Criterion | None) -> dict[str, float]:
+    """By name, the best first. Trainings that diverged or failed come after all others."""
+    if criterion is None:
+        return {}
+    scores = {}
+    for name in sorted(trainings, key=in_natural_order):
+        if (score := score_of(trainings[name], criterion)) is not None:
+            scores[name] = score
+    sign = 1 if criterion.goal == "min" else -1
+    names = sorted(scores, key=lambda name: (not fates[name].is_sound, sign * scores[name]))
+    return {name: scores[name] for name in names}

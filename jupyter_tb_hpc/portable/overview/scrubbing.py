@@ -56,11 +56,16 @@ class Scrubber:
         self._clean: dict[tuple[str, bool], str] = {}
         self._taken: set[str] = set()
 
+    def sentence(self, text: str) -> str:
+        """Take out paths, secrets and hosts. Two sentences may come to read alike."""
+        text = PLACE.sub(last_name, text)
+        text = SECRET_SETTING.sub(rf"\1{HIDDEN}", text)
+        text = SECRET_VALUE.sub(HIDDEN, text)
+        return self._hosts.sub("host", text)
+
     def text(self, text: str, is_secret: bool = False) -> str:
         if (key := (text, is_secret)) not in self._clean:
-            clean = SECRET_SETTING.sub(rf"\1{HIDDEN}", PLACE.sub(last_name, text))
-            clean = self._hosts.sub("host", SECRET_VALUE.sub(HIDDEN, clean))
-            self._clean[key] = unused(HIDDEN if is_secret else clean, self._taken)
+            self._clean[key] = unused(HIDDEN if is_secret else self.sentence(text), self._taken)
             self._taken.add(self._clean[key])
         return self._clean[key]
 

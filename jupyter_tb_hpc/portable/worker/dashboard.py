@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import time
-from typing import Any, Callable
+from typing import Any, Callable, get_args
 
 from tensorboard.backend import http_util
 from tensorboard.plugins import base_plugin
@@ -12,10 +12,13 @@ from werkzeug.wrappers import Request, Response
 
 from ..events.summary import FileChangedError
 from ..overview.bands import band_of, columns_each
-from ..overview.grouping import TrainingSet
+from ..overview.fates.divergence import non_finite
+from ..overview.judging import Evidence
+from ..overview.model import By, Goal, Trainings
+from ..overview.ranking import criterion_for
 from ..overview.snapshot import snapshot_of
-from ..overview.status import non_finite_reason
-from ..overview.table import document_of, table_of, tags_in
+from ..overview.table import document_of, sources_of, table_of, tags_in
+from ..overview.tags import results_among
 from ..wire import RUNS_PLUGIN, Steps
 from .downloads import RefusalError, load_all, unreadable
 from .loader import RunLoader
@@ -23,6 +26,7 @@ from .server import App
 
 COLUMNS_IN_A_CHART = 40_000
 FEWEST_COLUMNS = 60
+CONFIG_AGE = 30.0  # seconds for which an open page does not look at config files again
 
 
 class RunsLoader(base_plugin.TBLoader):
@@ -46,7 +50,7 @@ class RunsPlugin(base_plugin.TBPlugin):
 
     def __init__(self, loader: RunLoader) -> None:
         self._loader = loader
-        self._trainings = TrainingSet(loader.logs)
+        self._evidence = Evidence(loader.logs)
 
     def is_active(self) -> bool:
         return False  # TensorBoard shows it once there is data for `data_plugin_names`
@@ -60,32 +64,49 @@ class RunsPlugin(base_plugin.TBPlugin):
         )
 
     def get_plugin_apps(self) -> dict[str, App]:
-        answers = self.runs, self.table, self.bands, self.non_finite, self.snapshot
+        answers = self.runs, self.table, self.bands, self.sources, self.non_finite, self.snapshot
         return {f"/{answer.__name__}": route_to(answer) for answer in answers}
 
     def runs(self, request: Request) -> object:
         """The public route. It waits for all logs, so that no figure passes for final too soon."""
         load_all(self._loader)
-        trainings = self._trainings.current()
+        trainings = self._evidence.trainings()
         rank = request.args.get("rank") or None
-        goal: Any = request.args.get("goal") or None
-        if goal not in (None, "min", "max"):
-            raise RefusalError(400, f"goal is {goal[:40]!r}. Give min or max.")
         if rank is not None and rank not in tags_in(trainings):
             raise RefusalError(400, f"No run has the scalar {rank[:200]!r}. Rank by another tag.")
-        return document_of(trainings, time.time(), request.args.getlist("tags"), rank, goal)
+        group_by = list(filter(None, request.args.getlist("group_by")))
+        for key in group_by:
+            if not any(key in training.hparams for training in trainings.values()):
+                raise RefusalError(400, f"No run has {key[:200]!r}. Group by a key of `hparams`.")
+        goal = choice_in(request, "goal", get_args(Goal))
+        criterion = criterion_for(trainings, rank, goal, choice_in(request, "by", get_args(By)))
+        judgement = self._evidence.judged(trainings, time.time(), criterion)
+        return document_of(judgement, request.args.getlist("tags"), group_by)
+
+    def _trainings(self) -> Trainings:
+        return self._evidence.trainings(CONFIG_AGE)
 
     def table(self, request: Request) -> object:
         self._loader.freshen()
         is_loading = not self._loader.has_loaded
-        table = table_of(self._trainings.current(), json.loads(request.data)["tags"], time.time())
+        trainings = self._trainings()
+        tags = json.loads(request.data)["tags"]
+        ranked = (
+            criterion_for(trainings, tags[0]) if tags and tags[0] in tags_in(trainings) else None
+        )
+        table = table_of(self._evidence.judged(trainings, time.time(), ranked), tags)
         return {**table, "is_loading": is_loading}
+
+    def sources(self, request: Request) -> object:
+        """One training's whole configuration."""
+        training = self._trainings().get(json.loads(request.data)["run"])
+        return sources_of(training) if training else []
 
     def bands(self, request: Request) -> object:
         asked = json.loads(request.data)
         ends = {end: asked[end] for end in ("start", "stop") if asked.get(end) is not None}
         steps = Steps(**ends).intersection(Steps())
-        trainings = self._trainings.current()
+        trainings = self._trainings()
         curves = {
             name: trainings[name].scalars[asked["tag"]].curve
             for name in asked["runs"]
@@ -96,15 +117,27 @@ class RunsPlugin(base_plugin.TBPlugin):
 
     def non_finite(self, request: Request) -> object:
         """By folder and start, since a new attempt takes over the name of the one before."""
-        broken = ((name, t) for name, t in self._trainings.current().items() if t.non_finite)
-        return {f"{t.folder} {t.start_time}": [name, non_finite_reason(t)] for name, t in broken}
+        alarms = {}
+        for name, training in self._evidence.logged.current().items():
+            ranked_tags = results_among(training.measured)[:1] if training.non_finite else []
+            if fate := non_finite(training, ranked_tags):
+                alarms[f"{training.folder} {training.start_time}"] = [name, fate.reason]
+        return alarms
 
     def snapshot(self, request: Request) -> object:
         load_all(self._loader)
-        asked, warnings = json.loads(request.data), len(self._loader.logs.warnings)
-        trainings = self._trainings.current()
+        asked = json.loads(request.data)
+        trainings = self._evidence.trainings()
         names = list(trainings) if asked["runs"] is None else asked["runs"]
-        return snapshot_of(trainings, names, time.time(), warnings, asked["choices"])
+        judgement = self._evidence.judged(trainings, time.time())
+        return snapshot_of(judgement, names, len(self._loader.logs.warnings), asked["choices"])
+
+
+def choice_in(request: Request, name: str, choices: tuple[str, ...]) -> Any:
+    choice = request.args.get(name) or None
+    if choice is not None and choice not in choices:
+        raise RefusalError(400, f"{name} is {choice[:40]!r}. Give {' or '.join(choices)}.")
+    return choice
 
 
 def route_to(answer: Callable[[Request], object]) -> App:

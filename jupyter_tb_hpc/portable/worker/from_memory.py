@@ -27,6 +27,7 @@ class SourceImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
 def start(sources: "dict[str, str]") -> None:
     sys.path[:] = [entry for entry in sys.path if entry]
-    sys.meta_path.insert(0, SourceImporter(sources))
+    # It comes last, so that the environment's own PyYAML is used if there is one.
+    sys.meta_path.append(SourceImporter(sources))
     importlib.import_module("tb_hpc_portable.worker.version_check")
     importlib.import_module("tb_hpc_portable.worker.main").main()

@@ -10,7 +10,7 @@ export interface ILine {
   runs: string[];
   color: string;
   band: IBand & Partial<IGroupBand>;
-  /** It went non-finite, so it may not stretch the scale until all other curves lie flat. */
+  /** It diverged, so it may not stretch the scale until all other curves lie flat. */
   isWild: boolean;
 }
 
@@ -23,11 +23,13 @@ export interface IPicture {
 type Span = [number, number];
 
 function spanOf(lists: (Values | undefined)[], isLog = false): Span | null {
-  let [lowest, highest] = [Infinity, -Infinity];
+  let lowest = Infinity;
+  let highest = -Infinity;
   for (const values of lists) {
     for (const value of values ?? []) {
       if (value !== null && (!isLog || value > 0)) {
-        [lowest, highest] = [Math.min(lowest, value), Math.max(highest, value)];
+        lowest = Math.min(lowest, value);
+        highest = Math.max(highest, value);
       }
     }
   }
@@ -124,7 +126,8 @@ export class Chart {
 
   private _plotOf(picture: IPicture, [first, last]: Span): uPlot {
     const { lines, range, isLog } = picture;
-    const [from, to] = [range.from ?? first, range.to ?? last];
+    const from = range.from ?? first;
+    const to = range.to ?? last;
     const style = getComputedStyle(this.node);
     const rule = { stroke: style.getPropertyValue('--line'), width: 1 };
     const axis = { stroke: style.color, grid: rule, ticks: rule };
@@ -268,7 +271,8 @@ export class Chart {
   private _zoom(plot: uPlot): void {
     const { left, width } = plot.select;
     if (width > 0) {
-      const [from, to] = [plot.posToVal(left, 'x'), plot.posToVal(left + width, 'x')];
+      const from = plot.posToVal(left, 'x');
+      const to = plot.posToVal(left + width, 'x');
       this._onZoom({ from: Math.floor(from), to: Math.ceil(to) });
     }
   }

@@ -1,14 +1,8 @@
-import type { TranslationBundle } from '@jupyterlab/translation';
-
 import { formatNumber, hasRange, IStepRange, parseRange } from '../shared/view';
+import { UNTRANSLATED } from '../shared/wording';
 import type { Goal, IChoices } from './choices';
 import type { ITable } from './data';
 import { h } from '../shared/dom';
-
-const UNTRANSLATED = {
-  __: (text: string, ...values: string[]) =>
-    text.replace(/%(\d)/g, (_, n: string) => values[+n - 1]!)
-} as TranslationBundle;
 
 const labelled = (text: string, control: HTMLElement) => h('label', {}, text, control);
 const stepField = (ariaLabel: string, placeholder: string) =>
@@ -62,7 +56,8 @@ export class Controls {
     range: IStepRange,
     shown: number
   ): void {
-    [this._tags, this._best] = [table.chosen, choices.best];
+    this._tags = table.chosen;
+    this._best = choices.best;
     const tags = JSON.stringify(table.tags);
     if (tags !== this._listed) {
       const options = () => table.tags.map(tag => new Option(tag, tag));
@@ -73,10 +68,12 @@ export class Controls {
     this._tag.value = table.chosen[0] ?? '';
     this._goal.value = goalOf(this._tag.value);
     this._more.selectedIndex = 0;
-    [this._isLog.checked, this._groups.checked] = [choices.isLog, choices.groupsSeeds];
+    this._isLog.checked = choices.isLog;
+    this._groups.checked = choices.groupsSeeds;
     this._filter.value = choices.filter;
     if (JSON.stringify(range) !== this._range) {
-      [this._from.value, this._to.value] = [formatNumber(range.from), formatNumber(range.to)];
+      this._from.value = formatNumber(range.from);
+      this._to.value = formatNumber(range.to);
       this._range = JSON.stringify(range);
     }
     this._allSteps.hidden = !hasRange(choices);
@@ -116,7 +113,7 @@ export class Controls {
   private _filter = h('input', {
     type: 'search',
     ariaLabel: 'Filter runs',
-    placeholder: 'Filter: name, status or lr=0.1',
+    placeholder: 'Filter: name, fate or lr=0.1',
     size: 30
   });
   private _more = h('select', { ariaLabel: 'Add a tag to the table' });

@@ -2,7 +2,7 @@ import { hasRange, IStepRange } from '../shared/view';
 import { Chart, ILine, omissionsOf } from './chart';
 import { Goal, IChoices, tickTest } from './choices';
 import { Controls } from './controls';
-import { IBand, ISource, ITable, own, Row } from './data';
+import { IBand, IConfigSource, ISource, ITable, own, Row } from './data';
 import { h } from '../shared/dom';
 import { matching } from './rows';
 import { combined, ISeedGroup, seedGroups } from './seeds';
@@ -67,7 +67,8 @@ export class Dashboard {
     try {
       const table = await this._settings.source.table(this._choices.tags);
       if (turn === this._tableTurn) {
-        [this.table, this._fetched] = [table, undefined];
+        this.table = table;
+        this._fetched = undefined;
         return await this._draw();
       }
       return true;
@@ -89,14 +90,15 @@ export class Dashboard {
   };
 
   private _goalOf = (tag: string): Goal =>
-    own(this._choices.best, tag) ?? own(this.table?.goals, tag) ?? 'max';
+    own(this._choices.best, tag) ?? own(this.table?.criteria, tag)?.goal ?? 'max';
 
   private async _draw(): Promise<boolean> {
     const { table, _choices: choices, _goalOf: goalOf } = this;
     if (!table) {
       return false;
     }
-    const [turn, tag = ''] = [++this._chartTurn, table.chosen[0]];
+    const turn = ++this._chartTurn;
+    const tag = table.chosen[0] ?? '';
     const rows = matching(table.runs, choices.filter);
     const isTicked = tickTest(choices);
     const charted = rows.filter(row => isTicked(row.name) && own(row.scalars, tag));
@@ -122,7 +124,7 @@ export class Dashboard {
       if (turn === this._chartTurn) {
         this._drawChart(
           tag,
-          groups.map(group => lineOf(group, tag, bands, colors)),
+          groups.map(group => lineOf(group, bands, colors)),
           range
         );
         this.node.ariaBusy = 'false';
@@ -147,9 +149,9 @@ export class Dashboard {
       .map(note => h('p', { className: 'quiet' }, note));
     if (!rows.length || !table.chosen.length) {
       const none = table.chosen.length ? 'No run matches the filter.' : 'There are no scalars yet.';
-      return [...lines, h('p', {}, none)];
+      return [...lines, h('p', {}, none), troubleLine(rows)];
     }
-    return [...lines, bestLine(rows, tag, this._goalOf(tag)), troubleLine(rows)];
+    return [...lines, bestLine(table, rows, this._goalOf(tag)), troubleLine(rows)];
   }
 
   private _bandsOf(tag: string, rows: Row[], range: IStepRange): Promise<Record<string, IBand>> {
@@ -188,7 +190,7 @@ export class Dashboard {
     try {
       const page = await this._settings.source.snapshot!(choices.filter.trim() ? names : null, {
         ...choices,
-        tags: table?.chosen ?? [],
+        tags: table && !table.is_unranked ? table.chosen : [],
         ticked
       });
       h('a', { href: URL.createObjectURL(page), download: 'runs.html' }).click();
@@ -200,7 +202,16 @@ export class Dashboard {
 
   private _point = (row?: Row): void => {
     this.chart.highlight(row?.name);
-    this.chart.readout.textContent = row ? `${row.name}: ${row.status}. ${row.reason}` : '';
+    this.chart.readout.textContent = row ? `${row.name}: ${row.reason}` : '';
+  };
+
+  private _configuration = async (run: string): Promise<IConfigSource[] | undefined> => {
+    try {
+      return await this._settings.source.configuration?.(run);
+    } catch (error) {
+      this._complain(error);
+      return undefined;
+    }
   };
 
   private _choices: IChoices;
@@ -211,12 +222,11 @@ export class Dashboard {
   private _summary = h('header');
   private _problem = h('p', { role: 'alert' });
   private _caption = h('p');
-  private _runTable = new RunTable(this._choose, this._point);
+  private _runTable = new RunTable(this._choose, this._point, this._configuration);
 }
 
 function lineOf(
   { label, rows }: ISeedGroup,
-  tag: string,
   bands: Record<string, IBand>,
   colors: Map<string, string>
 ): ILine {
@@ -226,6 +236,6 @@ function lineOf(
     runs: rows.map(row => row.name),
     color: colors.get(rows[0]!.name)!,
     band: found.length > 1 ? combined(found) : found[0]!,
-    isWild: rows.some(row => own(row.scalars, tag)?.first_non_finite !== null)
+    isWild: rows.some(row => row.fate === 'diverged')
   };
 }

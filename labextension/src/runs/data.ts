@@ -17,21 +17,31 @@ export interface IBand {
   broken?: number[];
 }
 
-export type Row = components['schemas']['Run'] & {
+export type Row = Omit<components['schemas']['Run'], 'score' | 'sources'> & {
+  /** Runs that differ only by seed have the same one. */
+  setting: string;
   sparks: Record<string, IBand>;
-  /** By tag and goal, how many runs come before this one. Absent if it is not ranked. */
-  places: Record<string, Partial<Record<Goal, number>>>;
+  /** By tag and goal. `place` is how many runs come before this one. */
+  ranks: Record<string, Partial<Record<Goal, { place: number; score: number }>>>;
 };
+
+/** A part of a run's configuration, and where it came from. */
+export interface IConfigSource {
+  origin: string;
+  values: Row['hparams'];
+}
 
 export interface ITable {
   now: number;
-  /** Seconds until a status changes, unless something is logged. */
+  /** Seconds until a fate may change, unless something is logged. */
   holds_for: number | null;
   is_loading?: boolean;
   tags: string[];
   chosen: string[];
-  /** Which way is better for each chosen tag, unless the user says otherwise. */
-  goals: Record<string, Goal>;
+  /** Whether no tag is a result, so that the chosen one is only there to be seen. */
+  is_unranked: boolean;
+  /** How each chosen tag is ranked. The user may turn the goal round. */
+  criteria: Record<string, { goal: Goal; by: 'best' | 'last' | 'final' }>;
   /** Those that differ between runs. */
   hparams: string[];
   runs: Row[];
@@ -49,6 +59,8 @@ export interface ISnapshot {
 export interface ISource {
   table(tags: string[]): Promise<ITable>;
   bands(tag: string, runs: string[], range: IStepRange): Promise<Record<string, IBand>>;
+  /** A snapshot holds no whole configurations. */
+  configuration?(run: string): Promise<IConfigSource[]>;
   /** The page of a snapshot of these runs, or with null of all. */
   snapshot?(runs: string[] | null, choices: object): Promise<Blob>;
 }
@@ -77,6 +89,7 @@ const json = async <T>(route: string, body?: object) =>
 export const boardSource: ISource = {
   table: tags => json('table', { tags }),
   bands: (tag, runs, { from, to }) => json('bands', { tag, runs, start: from, stop: to }),
+  configuration: run => json('sources', { run }),
   async snapshot(runs, choices) {
     const data = await (await ask('snapshot', { runs, choices })).blob();
     const { parts } = await json<{ parts: [string, string] }>('../../../_hpc/around-snapshot');
@@ -104,7 +117,8 @@ function within(band: IBand, { from, to }: IStepRange): IBand {
 
 export function snapshotSource({ table, bands }: ISnapshot): ISource {
   return {
-    table: tags => Promise.resolve({ ...table, chosen: tags.length ? tags : table.chosen }),
+    table: tags =>
+      Promise.resolve(tags.length ? { ...table, chosen: tags, is_unranked: false } : table),
     bands(tag, runs, range) {
       const found = runs.flatMap(run => {
         const band = own(own(bands, run), tag);

@@ -45,7 +45,8 @@ export function render(): void {
 
 /** The board's page says when, so that its pause, and its silence while unseen, hold here too. */
 function keepCurrent(dashboard: Dashboard): void {
-  let [dueAt, pointedAt] = [0, 0];
+  let dueAt = 0;
+  let pointedAt = 0;
   async function refreshIfDue(): Promise<void> {
     const isSeen = Boolean(frameElement?.checkVisibility?.({ checkVisibilityCSS: true }) ?? true);
     if (isSeen && Date.now() >= dueAt && Date.now() - pointedAt > POINTING_TIME) {

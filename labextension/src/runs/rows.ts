@@ -22,11 +22,14 @@ export function sorted(rows: Row[], cellOf: (row: Row) => Cell, isReversed: bool
 }
 
 export const isInTrouble = (row: Row): boolean =>
-  row.status === 'non-finite' || row.status === 'ended early';
+  ['diverged', 'failed', 'stalled'].includes(row.fate);
 
 const plain = (text: string) => text.normalize('NFC').toLowerCase();
 
-/** Each word must be in a row's name or status, or be one of its `name=value` or a part of one. */
+/** Links may name a hyperparameter with slashes, as it was logged. */
+export const dotted = (key: string): string => key.replace(/\//g, '.');
+
+/** Each word must be in a row's name or fate, or be one of its `name=value` or a part of one. */
 export function matching(rows: Row[], filter: string): Row[] {
   const words = plain(filter)
     .replace(/\s*=\s*/g, '=')
@@ -36,11 +39,12 @@ export function matching(rows: Row[], filter: string): Row[] {
     const pairs = Object.entries(row.hparams).map(([name, value]) => plain(`${name}=${value}`));
     // Or seed=1 would take in seed=10.
     const [, name = '', value] = /^(.+)=(.+)$/.exec(word) ?? [];
-    const [, known] = Object.entries(row.hparams).find(([key]) => plain(key) === name) ?? [];
+    const [, known] =
+      Object.entries(row.hparams).find(([key]) => plain(key) === dotted(name)) ?? [];
     if (value !== undefined && known !== undefined) {
       return typeof known === 'number' ? known === Number(value) : plain(String(known)) === value;
     }
-    const texts = [plain(row.name), row.status, ...pairs];
+    const texts = [plain(row.name), row.fate, row.status, ...pairs];
     // Nor may it where only the run's name has the pair.
     const goesOn = (rest: string) => /=.*\d$/.test(word) && /^(\.?\d|e-?\d)/.test(rest);
     return texts.some(text =>

@@ -1,14 +1,7 @@
-// Runs that differ only by seed, and their mean and spread.
+// The mean and spread of runs that differ only by seed. The board says which those are.
 
 import type { IBand, Row, Values } from './data';
 
-const SEED_NAME = /(^|[^a-z])(seed|seed_everything|random_state)$/i;
-const SEED_IN_TEXT = /(seed[=_:-]?)\d+/gi;
-// Numbers that only count or date the runs. Any other, as in bs_32, may be a setting.
-const TIME = /(?<![\d.])(\d+([-:_]\d\d){2,}|\d{8}[_-]\d{4,6}|\d{10})(?![\d.])/g;
-const COUNTER =
-  /(?<=^|\/)\d+(?=$|\/)|(?<=(?<![a-z])(version|run|trial|job|exp|rep)[_-]?)\d+(?![a-z\d.])/gi;
-const LAST_NUMBER = /(?<=_)\d+(?=[_*]*$)/;
 const MOST_STEPS = 1000;
 
 export interface ISeedGroup {
@@ -16,55 +9,28 @@ export interface ISeedGroup {
   rows: Row[];
 }
 
-const withoutSeed = (text: string) => text.replace(SEED_IN_TEXT, '$1*');
-
-/** A run may log its own name or folder. But a run named 1 is no part of lr=0.1. */
-function withoutName(text: string, name: string): string {
-  const isPlace = text.includes('/') || /[a-z]/i.test(name);
-  return isPlace ? `/${text}/`.replace(`/${name}/`, '/*/') : text;
-}
-
-/** A seed is a hyperparameter of that name, or `seed` and a number in the run's name. */
-function seedAndRest(row: Row): { seed: string; label: string; rest: string } {
-  const pairs = Object.entries(row.hparams);
-  const seeds = pairs.filter(([name]) => SEED_NAME.test(name)).map(([, value]) => value);
-  const named = row.name.match(SEED_IN_TEXT) ?? [];
-  const counted = seeds.length
-    ? row.name
-        .replace(TIME, '*')
-        .replace(COUNTER, '*')
-        .replace(LAST_NUMBER, number => (seeds.includes(Number(number)) ? '*' : number))
-    : row.name;
-  const label = named.length ? withoutSeed(row.name) : counted;
-  const others = pairs
-    .filter(([name]) => !SEED_NAME.test(name))
-    .map(([name, value]) => [name, withoutSeed(withoutName(String(value), row.name))]);
-  return { seed: [...seeds, ...named].join(), label, rest: JSON.stringify([label, others]) };
-}
-
-/** Two runs with one seed differ by something that was not logged, so their group is left apart. */
 export function seedGroups(rows: Row[]): ISeedGroup[] {
-  const groups = new Map<string, ISeedGroup & { seeds: Set<string> }>();
+  const groups = new Map<string, Row[]>();
   for (const row of rows) {
-    const { seed, label, rest } = seedAndRest(row);
-    const group = groups.get(rest) ?? { label, rows: [], seeds: new Set() };
-    groups.set(rest, group);
-    group.rows.push(row);
-    group.seeds.add(seed);
+    groups.set(row.setting, [...(groups.get(row.setting) ?? []), row]);
   }
-  return [...groups.values()].flatMap(({ label, rows, seeds }) =>
-    rows.length > 1 && seeds.size === rows.length
-      ? [{ label, rows }]
-      : rows.map(row => ({ label: row.name, rows: [row] }))
-  );
+  return [...groups].map(([setting, rows]) => ({
+    label: rows.length > 1 ? setting : rows[0]!.name,
+    rows
+  }));
 }
 
 /** The index of the first step that is not before `step`. */
 export function indexAt(steps: number[], step: number): number {
-  let [low, high] = [0, steps.length];
+  let low = 0;
+  let high = steps.length;
   while (low < high) {
     const middle = (low + high) >> 1;
-    [low, high] = steps[middle]! < step ? [middle + 1, high] : [low, middle];
+    if (steps[middle]! < step) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
   }
   return low;
 }
@@ -72,7 +38,8 @@ export function indexAt(steps: number[], step: number): number {
 /** On the straight line between two columns. Beyond a run's ends there is nothing. */
 function valueAt(steps: number[], values: Values, step: number): number | null {
   const next = indexAt(steps, step);
-  const [before = null, after = null] = [values[next - 1], values[next]];
+  const before = values[next - 1] ?? null;
+  const after = values[next] ?? null;
   if (steps[next] === step || after === null) {
     return after;
   }

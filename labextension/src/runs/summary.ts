@@ -1,32 +1,45 @@
 // The words above the dashboard: the best run, the runs in trouble, and what a snapshot holds.
 
 import type { Goal } from './choices';
-import { ISnapshot, own, Row } from './data';
+import { ISnapshot, ITable, own, Row } from './data';
 import { counted, h, shortNumber } from '../shared/dom';
 import { isInTrouble, sorted } from './rows';
-import { statusBadge } from './table';
+import { fateBadge, scoreLabel } from './table';
 
 const MOST_NAMED = 6;
 
-export function bestLine(rows: Row[], tag: string, goal: Goal): HTMLElement {
-  const placeOf = (row: Row) => own(row.places, tag)?.[goal];
-  const ranked = rows.filter(row => placeOf(row) !== undefined);
-  const [best, ...others] = sorted(ranked, placeOf, false);
-  const figures = best && own(best.scalars, tag);
-  if (!figures) {
-    return h('p', {}, `No run here has a finite ${tag}.`);
+export function bestLine(table: ITable, rows: Row[], goal: Goal): HTMLElement {
+  if (table.is_unranked) {
+    return h(
+      'p',
+      {},
+      'No run has logged a result that we know, so none is the best. Choose a tag to rank by.'
+    );
   }
-  const [value, step] = [figures[goal]!, figures[`${goal}_step`]!].map(shortNumber);
-  const ties = others.filter(row => own(row.scalars, tag)?.[goal] === figures[goal]);
+  const tag = table.chosen[0] ?? '';
+  const rankOf = (row: Row) => own(row.ranks, tag)?.[goal];
+  const [best, ...others] = sorted(rows.filter(rankOf), row => rankOf(row)?.place, false);
+  if (!best) {
+    return h('p', {}, `No run here has a result for ${tag}.`);
+  }
+  const { score } = rankOf(best)!;
+  const step = own(best.scalars, tag)?.[`${goal}_step`] ?? null;
+  const isAtOneStep = own(table.criteria, tag)?.by === 'best' && step !== null;
+  const isBetter = (other: number) => (goal === 'min' ? other < score : other > score);
+  const ties = others.filter(row => rankOf(row)!.score === score).length;
+  const passedOver = others.filter(row => isBetter(rankOf(row)!.score)).length;
   const lacking = rows.filter(row => !own(row.scalars, tag)).length;
   return h(
     'p',
     { className: 'best' },
     'Best: ',
     h('strong', {}, best.name),
-    ...(isInTrouble(best) ? [' ', statusBadge(best)] : []),
-    `, with the ${goal === 'min' ? 'lowest' : 'highest'} ${tag}: ${value} at step ${step}.`,
-    ties.length > 0 && ` It ties with ${counted(ties.length, 'other')}.`,
+    ...(isInTrouble(best) ? [' ', fateBadge(best)] : []),
+    `, with the ${scoreLabel(table, tag, goal)}: ${shortNumber(score)}`,
+    isAtOneStep ? ` at step ${shortNumber(step)}.` : '.',
+    ties > 0 && ` It ties with ${counted(ties, 'other')}.`,
+    passedOver > 0 &&
+      ` This passes over ${counted(passedOver, 'run')} that scored better, but diverged or failed.`,
     lacking > 0 && ` This leaves out ${counted(lacking, 'run')} with no such tag.`
   );
 }
@@ -36,15 +49,15 @@ export function troubleLine(rows: Row[]): HTMLElement {
   const named = bad
     .slice(0, MOST_NAMED)
     .map(row =>
-      h('span', { title: row.reason }, h('strong', {}, row.name), ' ', statusBadge(row), ' ')
+      h('span', { title: row.reason }, h('strong', {}, row.name), ' ', fateBadge(row), ' ')
     );
   const rest = bad.length - named.length;
   return h(
     'p',
     { className: 'trouble' },
-    bad.length ? 'In trouble: ' : 'No run is non-finite, or has ended well short of most others.',
+    bad.length > 0 && 'In trouble: ',
     ...named,
-    rest > 0 && `and ${rest} more. Sort by status to see them.`
+    rest > 0 && `and ${rest} more. Sort by fate to see them.`
   );
 }
 

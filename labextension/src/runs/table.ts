@@ -1,10 +1,11 @@
 import { Goal, IChoices, tickTest, withTicked } from './choices';
-import { IBand, ITable, own, Row } from './data';
+import { IBand, IConfigSource, ITable, own, Row } from './data';
+import { detailsOf } from './details';
 import { h, shortNumber, svg, timeText } from '../shared/dom';
-import { Cell, sorted } from './rows';
+import { Cell, dotted, sorted } from './rows';
 
 const PAGE = 100;
-const STATUSES = ['non-finite', 'ended early', 'live', 'quiet'];
+const FATES = ['diverged', 'failed', 'stalled', 'running', 'unknown', 'finished'];
 
 interface IColumn {
   id: string;
@@ -24,8 +25,18 @@ export interface ITableView {
   colors: Map<string, string>;
 }
 
-export const statusBadge = ({ status, reason }: Row): HTMLElement =>
-  h('span', { className: `status ${status.replace(' ', '-')}`, title: reason }, status);
+export function fateBadge({ fate, guessed, reason }: Row): HTMLElement {
+  const text = guessed && fate !== 'unknown' ? `probably ${fate}` : fate;
+  return h('span', { className: `status ${fate}`, title: reason }, text);
+}
+
+/** Such as "lowest val/loss" or "highest final reward". */
+export function scoreLabel(table: ITable, tag: string, goal: Goal): string {
+  const by = own(table.criteria, tag)?.by ?? 'best';
+  return [goal === 'min' ? 'lowest' : 'highest', by !== 'best' && by, tag]
+    .filter(Boolean)
+    .join(' ');
+}
 
 function figure(value: Cell, more = ''): HTMLElement {
   const isNumber = typeof value === 'number';
@@ -36,11 +47,14 @@ function figure(value: Cell, more = ''): HTMLElement {
 function sparkline(band: IBand | undefined, color = 'currentColor'): HTMLElement {
   const points = (band?.step ?? []).flatMap((step, index) => {
     const mean = band!.mean[index] ?? null;
-    const [low, high] = [band!.low?.[index] ?? mean, band!.high?.[index] ?? mean];
+    const low = band!.low?.[index] ?? mean;
+    const high = band!.high?.[index] ?? mean;
     return mean === null ? [] : [{ step, mean, low: low!, high: high! }];
   });
-  const [first, last] = [band?.step[0] ?? 0, band?.step.at(-1) ?? 0];
-  const [bottom, top] = [Math.min(...points.map(p => p.low)), Math.max(...points.map(p => p.high))];
+  const first = band?.step[0] ?? 0;
+  const last = band?.step.at(-1) ?? 0;
+  const bottom = Math.min(...points.map(p => p.low));
+  const top = Math.max(...points.map(p => p.high));
   const path = (side: 'mean' | 'low' | 'high') =>
     points.map(
       p =>
@@ -53,21 +67,26 @@ function sparkline(band: IBand | undefined, color = 'currentColor'): HTMLElement
   return h('td', {}, svg('svg', { class: 'spark', 'aria-hidden': 'true' }, ...shapes));
 }
 
-function columnsOf(view: ITableView): IColumn[] {
+function columnsOf(view: ITableView, opener: (row: Row) => HTMLElement): IColumn[] {
   const { table, colors } = view;
   const ofTag = (tag: string): IColumn[] => {
     const goal = view.goalOf(tag);
     const figures = (row: Row) => own(row.scalars, tag);
     const startsHigh = goal === 'max';
-    const placeOf = (row: Row) => own(row.places, tag)?.[goal];
+    const rankOf = (row: Row) => own(row.ranks, tag)?.[goal];
+    const label = scoreLabel(table, tag, goal);
+    const where = (row: Row) =>
+      own(table.criteria, tag)?.by === 'final'
+        ? ', the mean of its last tenth'
+        : ` at step ${figures(row)?.[`${goal}_step`]}`;
     return [
       {
         id: `best:${tag}`,
-        label: `${startsHigh ? 'Highest' : 'Lowest'} ${tag}`,
+        label: label.charAt(0).toUpperCase() + label.slice(1),
         startsHigh,
         // Sorted from high to low, the first place must still come first.
-        cellOf: row => (startsHigh && placeOf(row) ? -placeOf(row)! : placeOf(row)),
-        draw: row => figure(figures(row)?.[goal], ` at step ${figures(row)?.[`${goal}_step`]}`)
+        cellOf: row => rankOf(row) && rankOf(row)!.place * (startsHigh ? -1 : 1),
+        draw: row => figure(rankOf(row)?.score, where(row))
       },
       {
         id: `last:${tag}`,
@@ -98,13 +117,20 @@ function columnsOf(view: ITableView): IColumn[] {
       id: 'name',
       label: 'Run',
       cellOf: row => row.name,
-      draw: row => h('th', { scope: 'row', title: row.name }, row.name)
+      draw: row => h('th', { scope: 'row' }, opener(row))
     },
     {
       id: 'status',
-      label: 'Status',
-      cellOf: row => STATUSES.indexOf(row.status),
-      draw: row => h('td', {}, statusBadge(row))
+      label: 'Fate',
+      cellOf: row => FATES.indexOf(row.fate),
+      draw: row =>
+        h(
+          'td',
+          {},
+          fateBadge(row),
+          row.notes.length > 0 &&
+            h('span', { className: 'note', title: row.notes.join('\n') }, 'note')
+        )
     },
     ...table.chosen.flatMap(ofTag),
     {
@@ -131,7 +157,8 @@ export class RunTable {
 
   constructor(
     private _choose: (changes: Partial<IChoices>) => void,
-    private _point: (row?: Row) => void
+    private _point: (row?: Row) => void,
+    private _configuration: (run: string) => Promise<IConfigSource[] | undefined>
   ) {
     this.node.addEventListener('pointerleave', () => _point());
     this.node.addEventListener('focusout', () => _point());
@@ -140,9 +167,14 @@ export class RunTable {
 
   draw(view: ITableView): void {
     const { choices, table } = view;
-    const columns = columnsOf(view);
+    this._view = view;
+    const columns = columnsOf(view, row => this._opener(row));
     const wanted = (id: string) => columns.find(column => column.id === id);
-    const sorting = wanted(choices.sortBy) ?? wanted(`best:${table.chosen[0]}`) ?? columns[0]!;
+    const sorting =
+      wanted(choices.sortBy) ??
+      wanted(dotted(choices.sortBy)) ??
+      wanted(`best:${table.chosen[0]}`) ??
+      columns[0]!;
     const isDescending = Boolean(sorting.startsHigh) !== choices.isReversed;
     const rows = sorted(view.rows, sorting.cellOf!, isDescending);
     const isTicked = tickTest(choices);
@@ -151,10 +183,8 @@ export class RunTable {
       const count = among.filter(row => isTicked(row.name)).length;
       const checked = count > 0 && count === among.length;
       const onchange = () => {
-        const [all, changed] = [
-          table.runs.map(row => row.name),
-          new Set(among.map(row => row.name))
-        ];
+        const all = table.runs.map(row => row.name);
+        const changed = new Set(among.map(row => row.name));
         this._choose(
           withTicked(
             all.filter(name => (changed.has(name) ? !checked : isTicked(name))),
@@ -185,12 +215,13 @@ export class RunTable {
       const box = tick(`tick:${row.name}`, `Chart ${row.name}`, [row]);
       box.style.accentColor = view.colors.get(row.name) ?? '';
       box.onfocus = () => this._point(row);
-      return h(
-        'tr',
-        { onpointerenter: () => this._point(row) },
-        h('td', {}, box),
-        ...columns.map(column => column.draw(row))
-      );
+      const cells = [h('td', {}, box), ...columns.map(column => column.draw(row))];
+      const main = h('tr', { onpointerenter: () => this._point(row) }, ...cells);
+      if (!this._opened.has(row.name)) {
+        return [main];
+      }
+      const details = detailsOf(row, this._opened.get(row.name));
+      return [main, h('tr', { className: 'opened' }, h('td', { colSpan: cells.length }, details))];
     };
     const showMore = () => {
       this._shown += PAGE;
@@ -208,7 +239,7 @@ export class RunTable {
           {},
           h('tr', {}, h('td', {}, tick('tick-all', 'Chart all', rows)), ...columns.map(heading))
         ),
-        h('tbody', {}, ...rows.slice(0, this._shown).map(line))
+        h('tbody', {}, ...rows.slice(0, this._shown).flatMap(line))
       ),
       rest > 0 ? h('button', { id: 'more', onclick: showMore }, `Show more (${rest} left)`) : ''
     );
@@ -217,14 +248,35 @@ export class RunTable {
     }
   }
 
+  private _opener({ name }: Row): HTMLElement {
+    const ariaExpanded = String(this._opened.has(name));
+    const onclick = () => void this._toggle(name);
+    return h('button', { id: `open:${name}`, className: 'opener', ariaExpanded, onclick }, name);
+  }
+
+  private async _toggle(name: string): Promise<void> {
+    const wasOpen = this._opened.delete(name);
+    if (!wasOpen) {
+      this._opened.set(name, undefined);
+    }
+    this.draw(this._view!);
+    const sources = wasOpen ? undefined : await this._configuration(name);
+    if (sources && this._opened.has(name)) {
+      this._opened.set(name, sources);
+      this.draw(this._view!);
+    }
+  }
+
+  private _view: ITableView | undefined;
+  private _opened = new Map<string, IConfigSource[] | undefined>();
   private _shown = PAGE;
 }
 
 function moveFocus(event: KeyboardEvent): void {
   const row = (event.target as Element).closest('tbody tr');
-  const next = { ArrowDown: row?.nextElementSibling, ArrowUp: row?.previousElementSibling }[
-    event.key
-  ];
+  const rows = Array.from(row?.parentElement?.querySelectorAll('tr:not(.opened)') ?? []);
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  const next = row && step && rows[rows.indexOf(row) + step];
   if (next) {
     event.preventDefault();
     next.querySelector('input')?.focus();

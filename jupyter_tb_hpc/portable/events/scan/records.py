@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import bisect
 import functools
+import math
 import os
 import struct
 from collections.abc import Iterator
@@ -272,8 +273,12 @@ def check_rest_is_unwritten(descriptor: int, offset: int, rest: int, end: int) -
 def read_payload(path: str, offset: int) -> bytes:
     """Read the event of the record at `offset`."""
     with WAITS.touching(path), open(path, "rb", buffering=0) as file:
-        file.seek(offset)
-        length = length_at(file.read(HEADER.size).ljust(HEADER.size, b"\0"), 0)
-        if length is None:
-            raise DamageError(offset)
-        return file.read(length)
+        return payload_at(file.fileno(), offset)
+
+
+def payload_at(descriptor: int, offset: int, largest: float = math.inf) -> bytes:
+    """The same from an open file. An event of over `largest` bytes is left empty."""
+    length = length_at(os.pread(descriptor, HEADER.size, offset).ljust(HEADER.size, b"\0"), 0)
+    if length is None:
+        raise DamageError(offset)
+    return os.pread(descriptor, length if length <= largest else 0, offset + HEADER.size)

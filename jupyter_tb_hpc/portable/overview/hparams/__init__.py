@@ -1,11 +1,96 @@
-"""A run's hyperparameters. Each source of them has a file here, and `hparams_of` asks them all."""
+"""Trainings' hyperparameters. Each source of them has a file here, and `Configurations` asks all.
+
+A library's file or text needs only a row in logtree/libraries.py. A new kind of source needs a
+file here that makes a `Source`, and a place in `Configurations._sources_of`.
+"""
 
 from __future__ import annotations
 
+import os
+from collections.abc import Hashable
+from dataclasses import replace
+
+from ...events.logset import LogSet
 from ...events.runs import Run
-from ..model import Hparams
-from . import records
+from ...logtree.pool import Kind, Pool, Task
+from ...logtree.sources import printable
+from ..model import BOARD, Configuration, Source, Training, Trainings
+from . import names, records, texts
+from .files import Located
+from .finder import SideFiles
 
 
-def hparams_of(run: Run) -> Hparams:
-    return records.read(run)
+class Configurations:
+    """Reads what trainings say of themselves, in a pool of threads, and remembers it."""
+
+    def __init__(self, logs: LogSet) -> None:
+        self._pool: Pool = logs.new_pool()
+        self._side_files = SideFiles(logs)
+        self._logged: dict[Hashable, list[Source]] = {}  # by `places_in`
+        self._configured: dict[Training, Training] = {}
+
+    def added_to(self, trainings: Trainings, max_age: float) -> Trainings:
+        """The trainings with their configurations. A changed file shows within `max_age`."""
+        candidates = {each: self._side_files.candidates(each) for each in trainings.values()}
+        wanted = (file for files in candidates.values() for file in files)
+        self._side_files.read_soon(wanted, self._pool, max_age)
+        logged = self._read_logged([run for each in trainings.values() for run in each.runs])
+        before, self._configured = self._configured, {}
+        for training, files in candidates.items():
+            configuration = Configuration(self._sources_of(training, logged, files))
+            known = before.get(training)
+            is_same = known is not None and known.configuration == configuration
+            configured = (
+                known if known and is_same else replace(training, configuration=configuration)
+            )
+            self._configured[training] = configured
+        return {name: self._configured[training] for name, training in trainings.items()}
+
+    def _sources_of(
+        self, training: Training, logged: dict[int, list[Source]], files: list[Located]
+    ) -> tuple[Source, ...]:
+        """The most trusted first."""
+        sources = [source for run in training.runs for source in logged[id(run)]]
+        sources += self._side_files.sources(files)
+        own_name = printable(os.path.basename(training.directory))
+        in_name = names.read(training.folder[len(BOARD) :] or own_name)
+        # A name repeats, perhaps rounded, what a file has under a longer key.
+        keys = {key.rpartition(".")[2] for source in sources for key in source.values}
+        values = {k: v for k, v in in_name.values.items() if k.rpartition(".")[2] not in keys}
+        return (*sources, replace(in_name, values=values)) if values else tuple(sources)
+
+    def _read_logged(self, runs: list[Run]) -> dict[int, list[Source]]:
+        """By the `id` of each run. It returns once the pool has done all its work."""
+        places = {id(run): places_in(run) for run in runs}
+        self._logged = {key: self._logged[key] for key in places.values() if key in self._logged}
+        unread: dict[Hashable, list[Source]] = {(): []}
+
+        def submit(run: Run, key: Hashable) -> None:
+            path = run.files[0].path
+
+            def then(result: list[Source] | Exception) -> None:
+                if isinstance(result, Exception):  # the next request tries again
+                    note = f"The hyperparameters in {printable(path)} could not be read just now."
+                    unread[key] = [Source(printable(path), {}, note=note)]
+                else:
+                    self._logged[key] = result
+
+            def work(_: object) -> list[Source]:
+                return records.read(run) + texts.read(run)
+
+            self._pool.submit(Task(Kind.READING, path, "texts", work, then, detail=key))
+
+        for run in runs:
+            if (key := places[id(run)]) and key not in self._logged:
+                submit(run, key)
+        self._pool.drain()
+        sources = {**unread, **self._logged}
+        return {run: sources[key] for run, key in places.items()}
+
+
+def places_in(run: Run) -> Hashable:
+    """Stands for the hyperparameters that a run has logged. It stays while only curves grow."""
+    return tuple(
+        (piece.file.path, piece.file.opened, piece.key, min(piece.total, records.MOST_RECORDS))
+        for piece in records.pieces_of(run) + texts.pieces_of(run)
+    )

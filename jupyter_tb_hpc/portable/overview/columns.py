@@ -1,0 +1,92 @@
+"""Which hyperparameters are columns: those that differ, and say more than where or when."""
+
+from __future__ import annotations
+
+import re
+
+from .model import Training, Trainings, Value
+
+OUTPUT = (
+    "log|logs|logging|save|output|out|work|run|runs|results?|checkpoints?|ckpt|tb|tensorboard|root"
+    "|cache|exp|experiment|summary|trial|tmp"
+)
+# These are matched against the last part of a key.
+WHERE_OR_WHEN = re.compile(
+    rf"(.*_)?({OUTPUT})_?(dir|directory|path|folder|root|log|file)|dirpath|save|load|project|version"
+    r"|(.*_)?(run|job|task|trial|array|experiment|wandb|hub_model)_?(id|uuid|num)|(run|job|trial)_?name"
+    r"|uuid|pid|slurm_.*|(.*_)?(host|hostname|port|addr|node_?ip|node_?list|node_?name)"
+    r"|(start_|end_|creation_)?(time|date|datetime|timestamp)|(local|global|node)_rank"
+    r"|(.*_)?resume(_.*)?|load_(run|checkpoint)|device|gpu_?ids?",
+    re.IGNORECASE,
+)
+# But `model.name` and `dataset.name` are settings.
+OWN_NAME = re.compile(r"(.*(logger|wandb|tensorboard|job|run|experiment)[\w.]*\.)?(name|id)")
+LABEL = re.compile(r"(exp|experiment)_?name|comment|notes?|tags?|description", re.IGNORECASE)
+# The insides of a dumped object. Hydra's `_target_` and a model's `_name_or_path` are settings.
+PRIVATE = re.compile(r"\._(?!target_|name_or_path)")
+DATE = re.compile(r"20[0-9]{2}-?[01][0-9]-?[0-3][0-9][ T_/-]?[0-2][0-9][:_-]?[0-5][0-9]")
+
+
+def says_where_or_when(key: str) -> bool:
+    return bool(WHERE_OR_WHEN.fullmatch(key.rpartition(".")[2]) or OWN_NAME.fullmatch(key))
+
+
+def names_own_place(value: Value, directory: str) -> bool:
+    """Whether a value holds a date, or is a path to or into the training's own folder."""
+    if not isinstance(value, str):
+        return False
+    is_on_the_way = "/" in value.strip("./") and value.strip("./") in directory
+    return is_on_the_way or directory in value or DATE.search(value) is not None
+
+
+def differing_hparams(trainings: Trainings) -> list[str]:
+    """The keys worth a column. Those that take several values come before those that some lack.
+
+    Trainings with no hyperparameters, such as one that died before it logged them, do not count.
+    """
+    configured = [training for training in trainings.values() if training.hparams]
+    # A name alone gives few, and must not make all others look different.
+    recorded = [t for t in configured if not all(s.is_guess for s in t.configuration.sources)]
+    values: dict[str, list[Value]] = {}
+    for training in configured:
+        for key, value in training.hparams.items():
+            values.setdefault(key, []).append(value)
+    varied = sorted(key for key in values if len(set(values[key])) > 1)
+    lacking = sorted(
+        key
+        for key in values.keys() - set(varied)
+        if len(values[key]) < len(configured)
+        and (not recorded or any(key not in training.hparams for training in recorded))
+    )
+    guessed = {
+        key
+        for training in configured
+        for source in training.configuration.sources
+        if source.is_guess
+        for key in source.values
+    }
+    keys_by_column: dict[tuple[Value | None, ...], list[str]] = {}
+    for key in sorted(varied + lacking, key=lambda key: key in guessed):
+        if is_incidental(key, configured):
+            continue
+        twins = keys_by_column.setdefault(tuple(t.hparams.get(key) for t in configured), [])
+        # Such as `lr` beside `model.lr`, or a name's `lr` beside `learning_rate`.
+        if not any(key in guessed or is_one_key(key, twin) for twin in twins):
+            twins.append(key)
+    kept = {key for keys in keys_by_column.values() for key in keys}
+    return [key for key in varied + lacking if key in kept]
+
+
+def is_one_key(one: str, other: str) -> bool:
+    return one.endswith(f".{other}") or other.endswith(f".{one}")
+
+
+def is_incidental(key: str, trainings: list[Training]) -> bool:
+    """Whether a key only tells where, when or under which label each training ran."""
+    if says_where_or_when(key) or PRIVATE.search(key):
+        return True
+    having = [training for training in trainings if key in training.hparams]
+    labels = {training.hparams[key] for training in having}
+    if LABEL.fullmatch(key.rpartition(".")[2]) and len(labels) == len(having) > 2:
+        return True
+    return all(names_own_place(training.hparams[key], training.directory) for training in having)

@@ -1,0 +1,36 @@
+"""Hyperparameters in a folder's name, such as `lr=0.1`, `lr_0.1`, `bs/32` or `seed3`."""
+
+from __future__ import annotations
+
+import re
+
+from ..model import Source, Value
+from .values import plain, typed
+
+NUMBER = r"[0-9]+(?:\.[0-9]+)?(?:e-?[0-9]+)?(?![0-9a-z]|\.[0-9])"
+# With no `=`, a number is a value only after one of these. In `run_3` or `resnet50` it is none.
+KNOWN_KEYS = (
+    "learning_rate|lr|weight_decay|wd|batch_size|batchsize|batch|bs|seed|dropout|momentum|gamma"
+    "|alpha|beta|lambda|tau|temperature|temp|epochs|steps|layers|heads|depth|width|hidden|dim"
+)
+PAIR = re.compile(
+    rf"(?<![a-z0-9.])(?:(?P<key>{KNOWN_KEYS})[_/-]?(?P<number>{NUMBER})"
+    rf"|(?P<seed>s)(?P<seed_number>[0-9]+)(?![0-9a-z.])"
+    rf"|(?P<any_key>[a-z][\w.]*?)=(?P<value>-?{NUMBER}|[^_,/ =]+))",
+    re.IGNORECASE,
+)
+KNOWN_END = re.compile(rf"(?:^|_)({KNOWN_KEYS})$", re.IGNORECASE)
+
+
+def read(name: str) -> Source:
+    values: dict[str, Value] = {}
+    for pair in PAIR.finditer(name):
+        if pair["seed"]:
+            values["seed"] = int(pair["seed_number"])
+        elif pair["key"]:
+            values[pair["key"]] = plain(typed(pair["number"].lstrip("0") or "0"))
+        else:
+            # In `wide_lr=0.1`, the first word is no part of the key.
+            known = KNOWN_END.search(pair["any_key"])
+            values[known[1] if known else pair["any_key"]] = plain(typed(pair["value"]))
+    return Source("its folder's name", values, is_guess=True)

@@ -1,0 +1,131 @@
+"""Which trainings are seeds of one setting, and how each setting did."""
+
+from __future__ import annotations
+
+import re
+import statistics
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Callable
+
+from ..logtree.tree import unused
+from .model import Fates, Goal, Hparams, Setting, Training, Trainings
+
+SEED_KEY = re.compile(r"(^|[^a-z])(seed|seed_everything|random_state)$", re.IGNORECASE)
+SEED_IN_NAME = re.compile(r"((?<![a-z\d])s|seed[=_:/-]?)\d+(?![a-z\d.])", re.IGNORECASE)
+TIMESTAMP = re.compile(r"(?<![\d.])\d{10}(?![\d.])")
+# These only count or date runs, which may differ in anything.
+SERIAL = re.compile(
+    r"(?<![\d.])(\d+([-:_]\d\d){2,}|\d{8}[_-]\d{4,6})(?![\d.])"
+    r"|(?<![a-z])(version|run|trial|job|exp|rep)[_-]?\d+(?![a-z\d.])",
+    re.IGNORECASE,
+)
+BARE_NUMBER = re.compile(r"(?<![^/_])\d+(?![^/_])")
+
+
+def settings_of(
+    trainings: Trainings,
+    columns: Sequence[str],
+    fates: Fates,
+    scores: Mapping[str, float],
+    goal: Goal | None,
+    group_by: Sequence[str] = (),
+) -> list[Setting]:
+    """The best first. `group_by` has the keys that make a setting, if the user chose them."""
+    keys = group_by or [key for key in columns if not SEED_KEY.search(key)]
+    values = {
+        name: {k: t.hparams[k] for k in keys if k in t.hparams} for name, t in trainings.items()
+    }
+    patterns = name_patterns(trainings)
+    settings = []
+    labels: set[str] = set()
+    for alike in grouped(trainings, lambda name: frozenset(values[name].items())):
+        groups = [alike] if group_by else seeds_among(alike, trainings, fates, patterns)
+        for names in groups:
+            pairs = values[names[0]].items()
+            label = ", ".join(f"{key}={as_text(value)}" for key, value in pairs if value != "None")
+            if len(groups) > 1 or not label:
+                label = common_name(names, patterns)
+            sound = [scores[name] for name in names if name in scores and fates[name].is_sound]
+            label = unused(label, labels)
+            labels.add(label)
+            settings.append(setting_of(label, values[names[0]], names, sound))
+    sign = -1 if goal == "max" else 1
+    return sorted(
+        settings, key=lambda each: (each.mean is None, sign * (each.mean or 0), each.name)
+    )
+
+
+def setting_of(name: str, hparams: Hparams, runs: list[str], scores: list[float]) -> Setting:
+    mean = statistics.fmean(scores) if scores else None
+    std = statistics.stdev(scores) if len(scores) > 1 else None
+    return Setting(name, hparams, tuple(runs), len(scores), mean, std)
+
+
+def as_text(value: object) -> str:
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def common_name(names: list[str], patterns: Mapping[str, str]) -> str:
+    if len(names) == 1:
+        return names[0]
+    shared = {patterns[name] for name in names}
+    return shared.pop() if len(shared) == 1 else f"{names[0]} and {len(names) - 1} more"
+
+
+def grouped(names: Iterable[str], key_of: Callable[[str], Hashable]) -> list[list[str]]:
+    groups = defaultdict(list)
+    for name in names:
+        groups[key_of(name)].append(name)
+    return list(groups.values())
+
+
+def seed_of(training: Training) -> tuple[object, ...]:
+    return tuple(value for key, value in sorted(training.hparams.items()) if SEED_KEY.search(key))
+
+
+def seeds_among(
+    names: list[str], trainings: Trainings, fates: Fates, patterns: Mapping[str, str]
+) -> list[list[str]]:
+    """Split trainings whose hyperparameters are the same but for the seed.
+
+    Two with one seed, or with none, may differ by something that was not logged. Then their names
+    must show that they belong together.
+    """
+
+    def repeats_a_seed(group: list[str]) -> bool:
+        seeds = [seed_of(trainings[name]) for name in group if fates[name].is_sound]
+        return len(set(filter(None, seeds))) < len(list(filter(None, seeds)))
+
+    def has_logged_seed(training: Training) -> bool:
+        sources = training.configuration.sources
+        return bool(seed_of(training)) and not all(source.is_guess for source in sources)
+
+    if all(has_logged_seed(trainings[name]) for name in names) and not repeats_a_seed(names):
+        return [names]
+    groups = []
+    for group in grouped(names, patterns.__getitem__):
+        groups += [[name] for name in group] if repeats_a_seed(group) else [group]
+    return groups
+
+
+def name_patterns(trainings: Trainings) -> dict[str, str]:
+    """Each name, with `*` for what only tells seeds apart."""
+    patterns = {}
+    for name, training in trainings.items():
+        pattern = TIMESTAMP.sub("*", SEED_IN_NAME.sub(r"\1*", name))
+        patterns[name] = SERIAL.sub("*", pattern) if seed_of(training) else pattern
+    # The last bare number counts seeds if it runs on, as in adam/0 and adam/1, and is no value.
+    counters = {}
+    for name, pattern in patterns.items():
+        numbers = list(BARE_NUMBER.finditer(pattern))
+        if numbers and not SERIAL.search(pattern):
+            last = numbers[-1]
+            counters[name] = f"{pattern[: last.start()]}*{pattern[last.end() :]}", int(last[0])
+    for names in grouped(counters, lambda name: counters[name][0]):
+        counts = [counters[name][1] for name in names]
+        has_word = re.search("[a-z]", counters[names[0]][0], re.IGNORECASE)
+        is_seed = all(count in seed_of(trainings[n]) for n, count in zip(names, counts))
+        if is_seed or (has_word and max(counts) - min(counts) < 2 * len(counts)):
+            patterns.update({name: counters[name][0] for name in names})
+    return patterns
