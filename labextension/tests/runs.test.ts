@@ -4,6 +4,7 @@ import { choicesIn, DEFAULT_CHOICES, hashWith, tickTest, withTicked } from '../s
 import { ISnapshot, Row, snapshotSource } from '../src/runs/data';
 import { shortNumber } from '../src/shared/dom';
 import { matching, sorted } from '../src/runs/rows';
+import { omissionsOf, scaleOf } from '../src/runs/scale';
 import { combined, seedGroups } from '../src/runs/seeds';
 
 function row(name: string, more: Partial<Row> = {}): Row {
@@ -113,4 +114,22 @@ test("choices go into the address beside TensorBoard's own, and come back", () =
 test('numbers have six digits, and steps all of theirs', () => {
   const texts = [0.123456789, 1234567, 1.5e-7, 1e30].map(shortNumber);
   expect(texts).toEqual(['0.123457', '1,234,567', '1.5e-7', '1e+30']);
+});
+
+test.each([
+  [119_573, true],
+  [131_241, false]
+])('a curve that reaches %d flattens no other, and the caption says so', (top, isWild) => {
+  const line = (mean: number[], isWild = false) => ({
+    label: '',
+    runs: [''],
+    color: '',
+    band: { step: [0, 1], mean },
+    isWild
+  });
+  const lines = [line([2, 1]), line([3, 1]), line([1, top], isWild)];
+  const picture = { lines, range: { from: null, to: null }, isLog: false };
+  expect(scaleOf(picture)[1]).toBeLessThan(4);
+  expect(omissionsOf(picture).join()).toContain('leaves out part of 1 curve');
+  expect(scaleOf({ ...picture, lines: lines.slice(2) })[1]).toBeGreaterThan(top);
 });

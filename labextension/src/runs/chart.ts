@@ -3,69 +3,8 @@ import uPlot from 'uplot';
 import type { IStepRange } from '../shared/view';
 import type { IBand, Values } from './data';
 import { counted, h, shortNumber, svg } from '../shared/dom';
-import { IGroupBand, indexAt } from './seeds';
-
-export interface ILine {
-  label: string;
-  runs: string[];
-  color: string;
-  band: IBand & Partial<IGroupBand>;
-  /** It diverged, so it may not stretch the scale until all other curves lie flat. */
-  isWild: boolean;
-}
-
-export interface IPicture {
-  lines: ILine[];
-  range: IStepRange;
-  isLog: boolean;
-}
-
-type Span = [number, number];
-
-function spanOf(lists: (Values | undefined)[], isLog = false): Span | null {
-  let lowest = Infinity;
-  let highest = -Infinity;
-  for (const values of lists) {
-    for (const value of values ?? []) {
-      if (value !== null && (!isLog || value > 0)) {
-        lowest = Math.min(lowest, value);
-        highest = Math.max(highest, value);
-      }
-    }
-  }
-  return lowest <= highest ? [lowest, highest] : null;
-}
-
-const valuesOf = (lines: ILine[]) => lines.flatMap(({ band }) => [band.mean, band.low, band.high]);
-
-function scaleOf({ lines, isLog }: IPicture): Span {
-  const tame = lines.filter(line => !line.isWild);
-  const [low, high] = spanOf(valuesOf(tame), isLog) ?? spanOf(valuesOf(lines), isLog) ?? [1, 10];
-  if (isLog) {
-    const margin = (high / low) ** 0.03 * 1.01;
-    return [low / margin, high * margin];
-  }
-  const margin = (high - low) * 0.03 || Math.abs(high) * 0.1 || 1;
-  return [low - margin, high + margin];
-}
-
-/** What the chart cannot show, in words. */
-export function omissionsOf(picture: IPicture): string[] {
-  const [bottom, top] = scaleOf(picture);
-  const leaving = picture.lines.filter(line => {
-    const [low, high] = spanOf(valuesOf([line]), picture.isLog) ?? [bottom, top];
-    return low < bottom || high > top;
-  });
-  const [lowest] = spanOf(valuesOf(picture.lines)) ?? [1];
-  return [
-    picture.lines.some(({ band }) => band.broken?.length) && '× marks NaN or infinity.',
-    picture.lines.some(({ band, runs }) => band.count?.some(count => count < runs.length)) &&
-      'Where a seed has no finite value, the mean is of the others.',
-    leaving.length > 0 &&
-      `The scale leaves out part of ${counted(leaving.length, 'non-finite curve')}: tick only those to see it.`,
-    picture.isLog && lowest <= 0 && 'Values of 0 or less lie below a log scale.'
-  ].filter(note => typeof note === 'string');
-}
+import { indexAt } from './seeds';
+import { ILine, IPicture, scaleOf, Span, spanOf } from './scale';
 
 /** The one chart. It draws what it is given, and reports zooms rather than making them. */
 export class Chart {

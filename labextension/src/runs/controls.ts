@@ -22,7 +22,8 @@ export class Controls {
     const others = (tag: string) => this._tags.slice(1).filter(other => other !== tag);
     _tag.onchange = () =>
       _choose({ tags: [_tag.value, ...others(_tag.value)], sortBy: '', isReversed: false });
-    _goal.onchange = () => _choose({ best: { ...this._best, [_tag.value]: _goal.value as Goal } });
+    _goal.onchange = () =>
+      _choose({ tags: this._tags, best: { ...this._best, [_tag.value]: _goal.value as Goal } });
     _more.onchange = () => _choose({ tags: [...new Set([...this._tags, _more.value])] });
     _isLog.onchange = () => _choose({ isLog: _isLog.checked });
     _groups.onchange = () => _choose({ groupsSeeds: _groups.checked });
@@ -66,7 +67,7 @@ export class Controls {
       this._listed = tags;
     }
     this._tag.value = table.chosen[0] ?? '';
-    this._goal.value = goalOf(this._tag.value);
+    this._goal.value = table.is_unranked ? '' : goalOf(this._tag.value);
     this._more.selectedIndex = 0;
     this._isLog.checked = choices.isLog;
     this._groups.checked = choices.groupsSeeds;

@@ -1,10 +1,11 @@
 import { hasRange, IStepRange } from '../shared/view';
-import { Chart, ILine, omissionsOf } from './chart';
+import { Chart } from './chart';
 import { Goal, IChoices, tickTest } from './choices';
 import { Controls } from './controls';
 import { IBand, IConfigSource, ISource, ITable, own, Row } from './data';
 import { h } from '../shared/dom';
 import { matching } from './rows';
+import { ILine, omissionsOf } from './scale';
 import { combined, ISeedGroup, seedGroups } from './seeds';
 import { bestLine, troubleLine } from './summary';
 import { RunTable } from './table';

@@ -13,7 +13,7 @@ export function bestLine(table: ITable, rows: Row[], goal: Goal): HTMLElement {
     return h(
       'p',
       {},
-      'No run has logged a result that we know, so none is the best. Choose a tag to rank by.'
+      'No run has logged a result that we know, so none is the best. Choose a tag, or say which way is best.'
     );
   }
   const tag = table.chosen[0] ?? '';
