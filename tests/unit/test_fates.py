@@ -284,3 +284,53 @@ def test_a_resume_that_could_go_on_from_either_of_two_runs_is_joined_to_neither(
         at = START + 86400 * day
         append(tmp_path / name, hyperparameters({"lr": 1}, at) + curve(steps, wall_time=at))
     assert list(document(tmp_path)["runs"]) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("parts", "values", "rows"),
+    [
+        ({"pre": (1, 10), "x": (11, 20), "y": (11, 20)}, {"lr": 1}, ["pre", "y"]),
+        ({"a": (100, 900), "b": (115, 900), "c": (130, 900)}, {"lr": 1}, ["a", "b", "c"]),
+        ({"resnet_lr0.1": (1, 10), "vit_lr0.1": (11, 20)}, {}, ["resnet_lr0.1", "vit_lr0.1"]),
+        ({"version_0": (1, 10), "version_1": (11, 20)}, {}, ["version_0"]),
+        ({"version_0": (1, 10), "version_1": (8, 20)}, {}, ["version_0", "version_1"]),
+    ],
+)
+def test_branches_repeats_and_other_models_are_no_resumes(tmp_path, parts, values, rows):
+    for day, (name, (first, last)) in enumerate(parts.items()):
+        at = START + 86400 * day
+        record = hyperparameters({**values, "ckpt": f"{day}.pt"}, at) if values else b""
+        append(tmp_path / name, record + curve(range(first, last + 1), wall_time=at))
+    assert list(document(tmp_path)["runs"]) == rows
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "last_step", "now", "fate"),
+    [
+        (
+            ".hydra/config.yaml",
+            "trainer: {max_steps: 1000}\nenv: {max_steps: 200}",
+            200,
+            LATER,
+            "failed?",
+        ),
+        ("config.yaml", "max_steps: 200", 200, START + 9, "running"),
+        ("args.yaml", "epochs: 100", 120, LATER, "unknown"),
+        ("params/agent.yaml", "max_iterations: 300", 305, START + 9, "running"),
+    ],
+)
+def test_a_budget_of_something_else_finishes_no_run(tmp_path, file, text, last_step, now, fate):
+    write_lengths(tmp_path, run=last_step)
+    write(tmp_path / "run" / file, text)
+    assert fates(tmp_path, now=now) == {"run": fate}
+
+
+def test_where_all_lengths_differ_the_best_run_is_not_guessed_to_have_failed(tmp_path):
+    write_lengths(tmp_path, long=100)
+    append(tmp_path / "short", curve(range(60), value=lambda _: 0.1))
+    assert (document(tmp_path)["best"], failed(tmp_path)) == ("short", [])
+
+
+def test_a_scripts_own_text_named_args_is_not_held_to_trainers_end(tmp_path):
+    append(tmp_path, logged_text("args", '{"num_train_epochs": 3}') + curve(range(9), "reward"))
+    assert fates(tmp_path) == {".": "unknown"}

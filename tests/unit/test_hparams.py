@@ -2,8 +2,11 @@
 
 import json
 import os
+from pathlib import Path
 
+import numpy as np
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -102,8 +105,12 @@ def test_a_folders_files_describe_only_its_newest_attempt(tmp_path):
         ("lr=0.1,opt=adam", {"lr": 0.1, "opt": "adam"}),
         ("wide_lr=1e-3_seed3", {"lr": 0.001, "seed": 3}),
         ("lr_0.1/bs/32", {"lr": 0.1, "bs": 32}),
+        ("lr_0_01_seed_0_1", {"lr": 0.01, "seed": 0}),
         ("lr0.0001_s0_1", {"lr": 0.0001, "seed": 0}),
-        *((name, {}) for name in ("run_3", "resnet50", "Dec29_04-26-40_gpu07", "yolov8s_2")),
+        *(
+            (name, {})
+            for name in ("run_3", "resnet50", "Dec29_04-26-40_gpu07", "yolov8s_2", "vit_s16")
+        ),
     ],
 )
 def test_values_in_a_folders_name(name, values):
@@ -133,7 +140,7 @@ BAD_FILES = {
 @pytest.mark.parametrize("fault", BAD_FILES)
 def test_a_bad_file_costs_a_note_and_nothing_is_run(tmp_path, monkeypatch, fault, has_libyaml):
     if not has_libyaml:
-        monkeypatch.setattr(yaml_data, "LOADER", yaml_data.yaml.BaseLoader)
+        monkeypatch.setattr(yaml_data, "LOADER", yaml.BaseLoader)
     monkeypatch.chdir(tmp_path)
     name, content = BAD_FILES[fault]
     path = write_run(tmp_path / "run") / name
@@ -200,6 +207,44 @@ def test_what_a_model_or_a_data_set_is_called_is_a_setting(tmp_path):
         text = f"model: {{name: {run}}}\ndata_dir: /sets/{run}\nbest: {tmp_path}/{run}/best.pt\n"
         write(write_run(tmp_path / run) / "config.yaml", f"{text}exp_name: {run}\n")
     assert document(tmp_path)["differing"] == ["data_dir", "model.name"]
+
+
+def test_jobs_that_keep_into_one_place_keep_their_own_configurations(tmp_path):
+    for job in range(2):
+        write(tmp_path / f"job{job}/.hydra/config.yaml", f"lr: {job}")
+        logs = write_run(tmp_path / f"job{job}/tb/run{job}").parent
+        write(logs / "checkpoint-9/config.json", "{}")
+        assert Keeper(LogSources([str(logs)], [], []), str(tmp_path / "copy"), print).finish(
+            True, 10
+        )
+    assert [run["hparams"] for run in document(tmp_path / "copy")["runs"].values()] == [
+        {"lr": 0},
+        {"lr": 1},
+    ]
+    assert not (tmp_path / "copy/checkpoint-9").exists()
+
+
+def test_a_trials_name_outweighs_the_one_file_of_its_sweep(tmp_path):
+    write(tmp_path / ".hydra/config.yaml", "model: {lr: 0.1}")
+    for rate in (0.001, 0.1):
+        write_run(tmp_path / f"lr={rate}")
+    hparams = [run["hparams"] for run in document(tmp_path)["runs"].values()]
+    assert hparams == [{"model.lr": 0.001}, {"model.lr": 0.1}]
+
+
+@pytest.mark.parametrize(
+    "key", ["name", "model.version", "task_id", "data.root_dir", "use_fixed_seed"]
+)
+def test_a_value_that_seeds_share_is_a_setting_whatever_its_key(tmp_path, key):
+    for seed in range(4):
+        append(write_run(tmp_path / str(seed)), hyperparameters({key: seed < 2, "seed": seed}))
+    answer = document(tmp_path)
+    assert key in answer["differing"] and len(answer["settings"]) == 2
+
+
+def test_dumped_paths_and_numpy_numbers_are_plain_values():
+    text = yaml.dump({"lr": np.float64(0.1), "n": np.int32(3), "data": Path("/a/b")})
+    assert yaml_data.YamlData(text.encode()).data == {"lr": 0.1, "n": 3, "data": "/a/b"}
 
 
 def test_the_docs_list_every_convention():

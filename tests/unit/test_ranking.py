@@ -20,6 +20,9 @@ HIGH = ["val/dice", "psnr", "val/mAP", "bleu"]
         *((["epoch", "train_loss", tag], tag, "min") for tag in LOW),
         *((["epoch", "train_loss", tag], tag, "max") for tag in HIGH),
         (["ray/tune/done", "ray/tune/metric"], "ray/tune/metric", "max"),
+        (["eval/cost", "eval/reward"], "eval/reward", "max"),
+        (["val/gpu_temp", "train/loss"], "train/loss", "min"),
+        (["val/count_mae", "train/loss"], "val/count_mae", "min"),
         (["loss_scale", "train/lm_loss"], "train/lm_loss", "min"),
         (["val/kl_loss", "val/total_loss"], "val/total_loss", "min"),
         (["loss/value_loss", "eprewmean"], "eprewmean", "max"),
@@ -77,7 +80,8 @@ def test_what_the_configuration_monitors_wins_with_its_direction(tmp_path):
         # Where the words say nothing, or both, the curves decide.
         ("q", [-1, -2, 1], "min"),
         ("q", [1], "max"),
-        *((tag, [-1], "min") for tag in ("val/loss_dice", "loss/iou", "fid_score")),
+        *((tag, [-1], "min") for tag in ("val/loss_dice", "loss/iou", "fid_score", "brier_score")),
+        ("val/log_likelihood", [-1], "max"),
     ],
 )
 def test_which_way_is_better(tmp_path, tag, slopes, goal):
@@ -121,6 +125,9 @@ def groups(folder, **more):
         ("bs/32 bs/64", False),
         ("resnet_18 resnet_50", False),
         ("layers_2 layers_3", False),
+        ("lora_r_2 lora_r_3", False),
+        ("vit_s16 vit_s32", False),
+        ("lr_0_1 lr_0_01", False),
         ("version_0 version_1", False),
         ("0 1", False),
     ],
@@ -135,6 +142,7 @@ def test_seeds_by_names_alone(tmp_path, names, is_one):
     ("runs", "expected"),
     [
         ({"0": 1, "1": 2, "Dec28_10-15-02_gpu10": 3, "4812301_0": 4}, 1),
+        ({"ppo_0": 1, "ppo_1": 2, "sac_0": 3, "sac_1": 4}, 2),
         ({"bs/32": 1, "bs/64": 2}, 2),
         ({"vit/1": 1, "vit/2": 2, "mlp/1": 1, "mlp/2": 2}, 2),  # the model was not logged
         ({"version_0": 1, "version_1": 1, "version_2": 2}, 3),

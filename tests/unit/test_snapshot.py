@@ -99,3 +99,20 @@ def test_it_holds_no_whole_configuration_no_note_and_no_last_words(tmp_path):
     data = snapshot(tmp_path)
     assert b"secret" not in data and tmp_path.name.encode() not in data
     assert b"It left error.txt." in data
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        *((key, "ada") for key in ("api_key.value", "token_hf", "hf_tokens", "db_pass", "auth")),
+        *(
+            ("x", text)
+            for text in ("token: ada", '["--api-key", "ada"]', "Bearer ada", "ada@gw.edu:d")
+        ),
+        *(("x", path) for path in ("/my files/ada/set", "~/ada/set", "$SCRATCH/ada/x", "../ada/x")),
+        ("password", 1234),
+    ],
+)
+def test_what_config_files_hold_is_hidden_too(key, value):
+    shown = str(Scrubber([]).hparam(key, value))
+    assert "ada" not in shown and "1234" not in shown

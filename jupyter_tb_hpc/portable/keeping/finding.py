@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import itertools
 import os
 import re
 import stat
@@ -14,9 +16,11 @@ from typing import NamedTuple
 from ..logtree.files import PROJECTOR_CONFIG, Feature, feature_of, may_hold_events
 from ..logtree.libraries import LARGEST_FILE, SIDE_FILES, is_side_file, places_of
 from ..logtree.sources import LogSources, is_absence, is_within
+from ..logtree.trainings import WHOLE_PHASE
 
 NAMED_FILE = re.compile(rb"""\b(?:tensor|metadata|image|bookmarks)_path:\s*(["'])(.*?)(?<!\\)\1""")
 PROFILE_FOLDER = re.compile(r"/plugins/profile/[^/]+$")
+MOST_LEVELS = max(kind.levels for _, kind in SIDE_FILES)
 TAKEN_WHOLE = (Feature.EMBEDDINGS, Feature.PROFILE, Feature.TORCH_TRACE)
 
 
@@ -44,7 +48,7 @@ class Walk:
                 parts = ["__" if part == ".." else part for part in prefix.split("/") if part]
                 if self._may_follow(root):
                     self._folders.append((root, "/".join(parts)))
-        roots = list(self._folders)
+        roots = [root for root, _ in self._folders]
         while self._folders:
             with self._noting_errors():
                 self._list(*self._folders.popleft())
@@ -92,24 +96,28 @@ class Walk:
             if stat.S_ISREG(file_stat.st_mode) and self._may_follow(path):
                 self.files[path] = WantedFile(path, name, file_stat)
 
-    def _take_side_files(self, roots: list[tuple[str, str]]) -> None:
+    def _take_side_files(self, roots: list[str]) -> None:
         """Take the config files that Runs would read, and so none of a checkpoint's."""
-        folders = {os.path.dirname(path) for path in self.files}
-        folders |= {os.path.dirname(folder) for folder in folders}  # for `train` and `validation`
-        near_logs = {str(up) for folder in folders for up in (folder, *PurePath(folder).parents)}
+        trainings = {training_of(file, roots) for file in self.files.values()}
+        near_logs = {str(up) for folder, _ in trainings for up in PurePath(folder, "x").parents}
         wanted = {
             name: path
             for path, name in self._side_files.items()
             if os.path.dirname(path) in near_logs or is_in_own_folder(path, near_logs)
         }
-        # A file above the source goes to the top of the copy, where the same trainings find it.
-        for root, root_name in roots:
-            inside = [folder for folder in folders if is_within(folder, [root])]
-            depth = min((folder.count("/") - root.count("/") for folder in inside), default=None)
-            for _, kind in SIDE_FILES if depth is not None else ():
-                reach = kind._replace(levels=kind.levels - (depth or 0))
-                for path in filter(os.path.isfile, places_of(reach, root)[1:]):
-                    wanted.setdefault(os.path.join(root_name, kind.pattern), path)
+        is_file = functools.cache(os.path.isfile)
+        near_top = [(folder, name) for folder, name in trainings if name.count("/") <= MOST_LEVELS]
+        kinds = [kind for _, kind in SIDE_FILES if kind.levels]
+        for (folder, name), kind in itertools.product(near_top, kinds):
+            for level, place in enumerate(places_of(kind, folder)):
+                if place in self._side_files:
+                    break
+                # This one lies above the source, and other jobs may keep into the same copy. So
+                # each training gets the file in its own folder, by a path of its own.
+                if not is_within(place, roots) and is_file(place):
+                    path = os.path.join(folder, "../" * level, kind.pattern)
+                    wanted[os.path.join(name, kind.pattern)] = path
+                    break
         for name, path in wanted.items():
             # The logs are whole without it, so one that we cannot read is no fault of the copy.
             with contextlib.suppress(OSError):
@@ -123,6 +131,15 @@ class Walk:
                 if below := path_below(folder, match[2]):
                     name = os.path.join(os.path.dirname(config.name), below)
                     self._take(os.path.join(folder, below), name)
+
+
+def training_of(file: WantedFile, roots: list[str]) -> tuple[str, str]:
+    """The folder of a file's training, and its name in the copy."""
+    folder = os.path.dirname(file.path)
+    name = os.path.dirname(file.name)
+    if folder not in roots and WHOLE_PHASE.fullmatch(os.path.basename(folder)):
+        return os.path.dirname(folder), os.path.dirname(name)
+    return folder, name
 
 
 def is_in_own_folder(path: str, near_logs: set[str]) -> bool:

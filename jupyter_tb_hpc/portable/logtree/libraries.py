@@ -35,7 +35,8 @@ class Budget(NamedTuple):
     key: str  # the last part of its dotted key
     unit: str = "step"
     counter: str = ""  # the tag that counts in that unit, if the step does not
-    counts_done: bool = False  # that tag gives what is done, and not what is under way
+    # Trainer's counter is 1.5 halfway through the second epoch. Lightning's is 1 all through it.
+    is_counter_exact: bool = False
 
 
 class Library(NamedTuple):
@@ -45,6 +46,7 @@ class Library(NamedTuple):
     files: tuple[SideFile, ...] = ()
     texts: tuple[Text, ...] = ()
     tags: tuple[str, ...] = ()
+    usual_tags: tuple[str, ...] = ()  # without one of these, such a file or text is a script's own
     argument_texts: tuple[str, ...] = ()  # with one of these, every short text is an argument
     budgets: tuple[Budget, ...] = ()  # whichever is reached first ends the training...
     first_budget_only: bool = False  # ...unless the first that is set overrides the others
@@ -62,6 +64,7 @@ LIBRARIES = (
         "Trainer",
         texts=(Text("args"), Text("model_config", "model_config")),
         tags=("train/train_runtime",),
+        usual_tags=("train/loss", "eval/loss", "train/epoch", "train/train_runtime"),
         budgets=(Budget("max_steps"), Budget("num_train_epochs", "epoch", "train/epoch", True)),
         first_budget_only=True,
         clean_end="train/train_runtime",
@@ -97,6 +100,7 @@ LIBRARIES = (
     Library(
         "Ultralytics",
         files=(SideFile("args.yaml"),),
+        usual_tags=("lr/pg0", "train/box_loss", "metrics/mAP50-95(B)", "metrics/accuracy_top1"),
         budgets=(Budget("epochs", "epoch"),),
         ranks_by=r"metrics/(mAP50-95\(B\)|accuracy_top1)",
     ),

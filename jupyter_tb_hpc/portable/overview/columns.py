@@ -6,29 +6,37 @@ import re
 
 from .model import Training, Trainings, Value
 
-OUTPUT = (
-    "log|logs|logging|save|output|out|work|run|runs|results?|checkpoints?|ckpt|tb|tensorboard|root"
-    "|cache|exp|experiment|summary|trial|tmp"
-)
-# These are matched against the last part of a key.
+OUTPUT = "log|logs|logging|save|output|out|work|run|runs|results?|tb|tensorboard|cache|summary|tmp"
+# Both of these are matched against the last part of a key.
 WHERE_OR_WHEN = re.compile(
-    rf"(.*_)?({OUTPUT})_?(dir|directory|path|folder|root|log|file)|dirpath|save|load|project|version"
-    r"|(.*_)?(run|job|task|trial|array|experiment|wandb|hub_model)_?(id|uuid|num)|(run|job|trial)_?name"
+    rf"(.*_)?({OUTPUT})_?(dir|directory|path|folder|root|log|file)|dirpath|default_root_dir"
+    r"|(.*_)?(run|job|trial|experiment|wandb|hub_model)_?(id|uuid|num)|(run|job|trial)_?name"
     r"|uuid|pid|slurm_.*|(.*_)?(host|hostname|port|addr|node_?ip|node_?list|node_?name)"
-    r"|(start_|end_|creation_)?(time|date|datetime|timestamp)|(local|global|node)_rank"
-    r"|(.*_)?resume(_.*)?|load_(run|checkpoint)|device|gpu_?ids?",
+    r"|(start|end|creation)_time|timestamp|(local|global|node)_rank"
+    r"|(.*_)?resume(_.*)?|ckpt_path|load_(run|checkpoint)|device|gpu_?ids?",
     re.IGNORECASE,
 )
-# But `model.name` and `dataset.name` are settings.
+# These may just as well name a model or a task. They are no setting if no two runs share a value.
+PERHAPS_WHERE_OR_WHEN = re.compile(
+    r"(.*_)?(checkpoints?|ckpt|root|exp|experiment|trial)(_?(dir|path|folder|name))?|save|load"
+    r"|project|version|(task|array)_?(id|num)|time|date|datetime|comment|notes?|tags?|description",
+    re.IGNORECASE,
+)
+# So may these, but `model.name` and `dataset.name` never say where.
 OWN_NAME = re.compile(r"(.*(logger|wandb|tensorboard|job|run|experiment)[\w.]*\.)?(name|id)")
-LABEL = re.compile(r"(exp|experiment)_?name|comment|notes?|tags?|description", re.IGNORECASE)
 # The insides of a dumped object. Hydra's `_target_` and a model's `_name_or_path` are settings.
 PRIVATE = re.compile(r"\._(?!target_|name_or_path)")
 DATE = re.compile(r"20[0-9]{2}-?[01][0-9]-?[0-3][0-9][ T_/-]?[0-2][0-9][:_-]?[0-5][0-9]")
 
 
-def says_where_or_when(key: str) -> bool:
-    return bool(WHERE_OR_WHEN.fullmatch(key.rpartition(".")[2]) or OWN_NAME.fullmatch(key))
+def may_say_where_or_when(key: str, training: Training) -> bool:
+    last_part = key.rpartition(".")[2]
+    return bool(
+        WHERE_OR_WHEN.fullmatch(last_part)
+        or PERHAPS_WHERE_OR_WHEN.fullmatch(last_part)
+        or OWN_NAME.fullmatch(key)
+        or names_own_place(training.hparams[key], training.directory)
+    )
 
 
 def names_own_place(value: Value, directory: str) -> bool:
@@ -46,7 +54,7 @@ def differing_hparams(trainings: Trainings) -> list[str]:
     """
     configured = [training for training in trainings.values() if training.hparams]
     # A name alone gives few, and must not make all others look different.
-    recorded = [t for t in configured if not all(s.is_guess for s in t.configuration.sources)]
+    recorded = [training for training in configured if training.configuration.is_recorded]
     values: dict[str, list[Value]] = {}
     for training in configured:
         for key, value in training.hparams.items():
@@ -83,10 +91,12 @@ def is_one_key(one: str, other: str) -> bool:
 
 def is_incidental(key: str, trainings: list[Training]) -> bool:
     """Whether a key only tells where, when or under which label each training ran."""
-    if says_where_or_when(key) or PRIVATE.search(key):
+    if WHERE_OR_WHEN.fullmatch(key.rpartition(".")[2]) or PRIVATE.search(key):
         return True
     having = [training for training in trainings if key in training.hparams]
-    labels = {training.hparams[key] for training in having}
-    if LABEL.fullmatch(key.rpartition(".")[2]) and len(labels) == len(having) > 2:
-        return True
-    return all(names_own_place(training.hparams[key], training.directory) for training in having)
+    # Attempts in one folder share their place, and many leave such a key unset.
+    places = {t.directory: t.hparams[key] for t in having if t.hparams[key] != "None"}
+    is_shared = len(set(places.values())) < len(places)
+    return not is_shared and all(
+        may_say_where_or_when(key, training) for training in having if training.directory in places
+    )

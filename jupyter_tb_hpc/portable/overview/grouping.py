@@ -81,7 +81,7 @@ class TrainingSet:
     def _sort_into_folders(self, parts: Iterable[Part]) -> dict[str, list[Part]]:
         """By the folder of their training."""
         parts = list(parts)
-        layout = contents_by_folder(parts), [BOARD] if are_only_compared(parts) else []
+        layout = contents_by_folder(parts), [BOARD] if tops_lie_apart(parts) else []
         if layout != self._layout:
             self._layout = layout
             self._training_folders = training_folders(*layout)
@@ -99,7 +99,7 @@ def contents_by_folder(parts: list[Part]) -> dict[str, Contents]:
     return {part.folder: part.contents for part in fullest_last}
 
 
-def are_only_compared(parts: list[Part]) -> bool:
+def tops_lie_apart(parts: list[Part]) -> bool:
     """Whether the folders at the board's top, such as a/train and b/test, lie apart on disk."""
     tops = [part for part in parts if posixpath.dirname(part.folder) == BOARD]
     return len({os.path.dirname(part.directory) for part in tops}) > 1

@@ -70,6 +70,11 @@ class Configuration:
         return values
 
     @cached_property
+    def is_recorded(self) -> bool:
+        """Whether any value is more than a guess from a name."""
+        return any(source.values and not source.is_guess for source in self.sources)
+
+    @cached_property
     def keys_by_last_part(self) -> dict[str, list[str]]:
         keys: dict[str, list[str]] = {}
         for key in self.values:
@@ -114,6 +119,7 @@ class Training:
             library
             for library in LIBRARIES
             if library in named or any(tag in self.scalars for tag in library.tags)
+            if not library.usual_tags or any(tag in self.scalars for tag in library.usual_tags)
         ]
 
     @cached_property

@@ -14,7 +14,7 @@ from .model import By, Criterion, Fates, Goal, Training, Trainings
 from .tags import meaning_of, results_among, words_of
 
 # The key that names a monitored tag, and the key beside it that says which way is better.
-MONITORS = {"monitor": "mode", "metric_for_best_model": "greater_is_better", "optimized_metric": ""}
+MONITORS = {"optimized_metric": "", "metric_for_best_model": "greater_is_better", "monitor": "mode"}
 GOALS: dict[object, Goal] = {"min": "min", "max": "max", False: "min", True: "max"}
 
 
@@ -34,7 +34,7 @@ def monitored_by(training: Training) -> Iterator[tuple[str, Goal | None]]:
     """The tags that a training's configuration monitors, with the way that it calls better."""
     for name, beside in MONITORS.items():
         keys = training.configuration.keys_ending(name)
-        for key in sorted(keys, key=lambda key: "checkpoint" not in key):
+        for key in sorted(keys, key=lambda key: ("sched" in key, "checkpoint" not in key)):
             words = words_of(str(training.hparams[key]))
             # Trainer leaves out `eval`, and Lightning may add `epoch`.
             for spelling in (words, ["eval", *words], [*words, "epoch"]):

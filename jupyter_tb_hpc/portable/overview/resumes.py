@@ -11,13 +11,15 @@ from ..events.excerpts import excerpts
 from ..events.runs import Curve, Piece
 from ..logtree.libraries import ANY_SCRIPT, LIBRARIES
 from ..wire import Steps
-from .columns import names_own_place, says_where_or_when
+from .columns import may_say_where_or_when
+from .hparams.names import words_in
 from .model import Configuration, Scalar, Training, Trainings
 
 # A job is often resumed to make it longer.
 BUDGET_KEYS = {
     budget.key.rpartition(".")[2] for each in (*LIBRARIES, ANY_SCRIPT) for budget in each.budgets
 }
+MOST_ALIKE = 100  # Among more trainings with one configuration, we do not look for the right one.
 
 
 class Resumes:
@@ -35,9 +37,9 @@ class Resumes:
         alike: dict[Hashable, list[str]] = defaultdict(list)
         for name, training in sorted(trainings.items(), key=lambda each: each[1].start_time):
             others = alike[identity_of(training)]
-            first = resumed_from(
-                training, {other: rows[other] for other in others} if begins_late(training) else {}
-            )
+            first = None
+            if begins_late(training) and len(others) <= MOST_ALIKE:
+                first = resumed_from(training, {other: rows[other] for other in others})
             if first is None:
                 rows[name] = training
                 others.append(name)
@@ -48,32 +50,38 @@ class Resumes:
 
 
 def identity_of(training: Training) -> Hashable:
-    return frozenset(
+    """What a resumed training has in common with its first part."""
+    settings = frozenset(
         (key, value)
         for key, value in training.hparams.items()
-        if not says_where_or_when(key)
-        and key.rpartition(".")[2] not in BUDGET_KEYS
-        and not names_own_place(value, training.directory)
+        if not may_say_where_or_when(key, training) and key.rpartition(".")[2] not in BUDGET_KEYS
     )
+    return settings, None if training.configuration.is_recorded else words_in(training.folder)
 
 
 def begins_late(training: Training) -> bool:
     """Whether its first point is too late for a fresh start. A seed or a repeat begins early."""
-    pace = training.pace
-    return bool(training.hparams) and pace.steps > 0 and pace.first_step > 2 * pace.steps
+    return training.pace.first_step > 2 * training.pace.steps > 0
+
+
+def goes_on_from(earlier: Training, later: Training) -> bool:
+    """A resumed job repeats a few steps at most. A branch or a repeat does most of them again."""
+    first_step = later.pace.first_step
+    repeated = (earlier.step or 0) - first_step
+    shorter = min((each.step or 0) - each.pace.first_step for each in (earlier, later))
+    # With only names to go by, the two must fit exactly.
+    most_repeated = max(0, shorter / 2) if later.configuration.is_recorded else 0
+    return (
+        earlier.last_write <= later.start_time
+        and not earlier.measured.keys().isdisjoint(later.measured)
+        and earlier.pace.first_step < first_step
+        and -2 * later.pace.steps <= repeated <= most_repeated
+    )
 
 
 def resumed_from(later: Training, alike: Trainings) -> str | None:
     """The name of the one training that this goes on from. With several, we cannot tell."""
-    first_step = later.pace.first_step
-    fitting = [
-        name
-        for name, earlier in alike.items()
-        if earlier.last_write <= later.start_time
-        and earlier.measured.keys() & later.measured.keys()
-        and earlier.pace.first_step < first_step - later.pace.steps / 2
-        and first_step <= (earlier.step or 0) + 2 * later.pace.steps
-    ]
+    fitting = [name for name, earlier in alike.items() if goes_on_from(earlier, later)]
     parent = posixpath.dirname(later.folder)
     neighbours = [name for name in fitting if posixpath.dirname(alike[name].folder) == parent]
     fitting = neighbours or fitting

@@ -20,15 +20,20 @@ SECRET_WORD = (
     r"|(?:(?<![a-z])|(?-i:(?<=[a-z])(?=[A-Z])))"
     r"(?:host(?:_?name)?s?|addr(?:ess)?|node_?(?:ip|list|name)))"
 )
-SECRET_NAME = re.compile(rf"{SECRET_WORD}$", re.I)
+SECRET_NAME = re.compile(rf"(?:{SECRET_WORD}|(?<![a-z])(?:auth|pass|pwd))s?(?![a-z])", re.I)
+SECRET_NUMBER = re.compile(r"passw|secret", re.I)
+WHOLE_PATH = re.compile(r"(/|~/|\$\w+/|\.\./)[^=,]*/[^=,]*|(~|\$\w+|\.\.)/[^=,]*")
 # In a command line or a printed dictionary.
 SECRET_SETTING = re.compile(
-    rf"""({SECRET_WORD}(?:=['"]?|['"]: ?['"])|--[\w-]*?{SECRET_WORD} )[^\s,;&'"\])}}]+""", re.I
+    rf"""({SECRET_WORD}(?:=['"]?|['"]: ?['"]|: )"""
+    rf"""|--[\w-]*?{SECRET_WORD}(?: |", ")|Bearer )[^\s,;&'"\])}}]+""",
+    re.I,
 )
 RANDOM = r"[a-z\d]{20}"  # tells a token from a name such as hf_roberta_large
 OCTET = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
 SECRET_VALUE = re.compile(
     rf"(?<![a-z\d])(?:(?:hf_|gh[pous]_|github_pat_|sk-)(?=[\w-]*?{RANDOM})[\w-]+"
+    r"|[a-z][\w.-]*@[a-z][\w-]*(?:\.[\w-]+)*"
     rf"|(?<!\d\.){OCTET}(?:\.{OCTET}){{3}}(?![a-z\d]|\.\d))",
     re.I,
 )
@@ -71,9 +76,11 @@ class Scrubber:
 
     def hparam(self, name: str, value: object) -> object:
         if not isinstance(value, str):
-            return value
+            return HIDDEN if SECRET_NUMBER.search(name) else value
         # Other keys, such as monitor_key, mostly name something harmless.
         is_key = name.lower().endswith("key") and re.search(RANDOM, value, re.I)
+        if WHOLE_PATH.fullmatch(value):  # It may hold spaces, at which `PLACE` would stop.
+            value = "/path/" + re.sub(r"[^\w./-]", "_", value)
         return self.text(value, bool(is_key or SECRET_NAME.search(name)))
 
 

@@ -9,10 +9,11 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Callable
 
 from ..logtree.tree import unused
+from .hparams.names import SHORT_SEED, words_in
 from .model import Fates, Goal, Hparams, Setting, Training, Trainings
 
 SEED_KEY = re.compile(r"(^|[^a-z])(seed|seed_everything|random_state)$", re.IGNORECASE)
-SEED_IN_NAME = re.compile(r"((?<![a-z\d])s|seed[=_:/-]?)\d+(?![a-z\d.])", re.IGNORECASE)
+SEED_IN_NAME = re.compile(rf"((?<![a-z\d]){SHORT_SEED}|seed[=_:/-]?)\d+(?![a-z\d.])", re.IGNORECASE)
 TIMESTAMP = re.compile(r"(?<![\d.])\d{10}(?![\d.])")
 # These only count or date runs, which may differ in anything.
 SERIAL = re.compile(
@@ -32,7 +33,8 @@ def settings_of(
     group_by: Sequence[str] = (),
 ) -> list[Setting]:
     """The best first. `group_by` has the keys that make a setting, if the user chose them."""
-    keys = group_by or [key for key in columns if not SEED_KEY.search(key)]
+    seeds = {key for training in trainings.values() for key in seed_keys(training)}
+    keys = group_by or [key for key in columns if key not in seeds]
     values = {
         name: {k: t.hparams[k] for k in keys if k in t.hparams} for name, t in trainings.items()
     }
@@ -80,8 +82,15 @@ def grouped(names: Iterable[str], key_of: Callable[[str], Hashable]) -> list[lis
     return list(groups.values())
 
 
+def seed_keys(training: Training) -> list[str]:
+    """A switch, such as `use_fixed_seed`, is a setting."""
+    keys = sorted(filter(SEED_KEY.search, training.hparams))
+    return [key for key in keys if not isinstance(training.hparams[key], bool)]
+
+
 def seed_of(training: Training) -> tuple[object, ...]:
-    return tuple(value for key, value in sorted(training.hparams.items()) if SEED_KEY.search(key))
+    values = (training.hparams[key] for key in seed_keys(training))
+    return tuple(value for value in values if value != "None")
 
 
 def seeds_among(
@@ -98,11 +107,12 @@ def seeds_among(
         return len(set(filter(None, seeds))) < len(list(filter(None, seeds)))
 
     def has_logged_seed(training: Training) -> bool:
-        sources = training.configuration.sources
-        return bool(seed_of(training)) and not all(source.is_guess for source in sources)
+        return bool(seed_of(training)) and training.configuration.is_recorded
 
     if all(has_logged_seed(trainings[name]) for name in names) and not repeats_a_seed(names):
-        return [names]
+        # Even so, ppo_0, ppo_1, sac_0 and sac_1 are two settings.
+        by_words = grouped(names, words_in)
+        return by_words if all(len(group) > 1 for group in by_words) else [names]
     groups = []
     for group in grouped(names, patterns.__getitem__):
         groups += [[name] for name in group] if repeats_a_seed(group) else [group]
@@ -126,6 +136,6 @@ def name_patterns(trainings: Trainings) -> dict[str, str]:
         counts = [counters[name][1] for name in names]
         has_word = re.search("[a-z]", counters[names[0]][0], re.IGNORECASE)
         is_seed = all(count in seed_of(trainings[n]) for n, count in zip(names, counts))
-        if is_seed or (has_word and max(counts) - min(counts) < 2 * len(counts)):
+        if is_seed or (has_word and min(counts) <= 1 and max(counts) <= 2 * len(counts)):
             patterns.update({name: counters[name][0] for name in names})
     return patterns

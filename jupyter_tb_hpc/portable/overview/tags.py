@@ -11,21 +11,26 @@ from typing import NamedTuple
 from ..logtree.libraries import OTHER_AXES
 from .model import Goal
 
-LOSS = re.compile(r".*loss(es)?|nll|cost")
-LOW = re.compile(r"err|errors?|r?mse|mae|mape|perplexity|ppl|bp[bcd]|wer|cer|[fk]id|regret|lpips")
+LOSS = re.compile(r".*loss(es)?|nll")
+LOW = re.compile(
+    r"err|errors?|r?mse|mae|mape|perplexity|ppl|bp[bcd]|wer|cer|[fk]id|regret|lpips"
+    r"|cost|brier|ece|neg|negative"
+)
 REWARD = re.compile(r"rew|rewards?|returns?|eprew(mean)?|epret")
 HIGH = re.compile(
     r".*accuracy|acc[0-9]*|top[15]|score|f1|r2|au(ro)?c|m?iou|m?ap[0-9]*|dice|bleu[0-9]*|rouge.*"
     r"|precision|recall|psnr|ssim|success|ndcg|mrr"
+    r"|likelihood|spearman|pearson|chrf|meteor|cider|mcc|kappa|jaccard"
 )
 EITHER_WAY = {"metric", "objective"}
 VALIDATION = {"val", "valid", "validation", "eval", "evaluation", "dev"}
 TEST = {"test", "testing"}
 TRAINING = {"train", "training"}
-# With one of these, a tag is a clock, a schedule or a statistic, whatever else it says.
+# With one of these, a tag is a clock, a schedule or a statistic, unless a measure follows it.
 NO_RESULT = re.compile(
     r"scaler?|weights?|coef+(icient)?|factor|lr|learning|norm|grads?|gradients?|threshold|std|var"
     r"|variance|count|num|len|length|size|time|runtime|duration|seconds?|sec|ms|fps|sps|speed|memory"
+    r"|[cg]pu|temp|temperature"
 )
 COUNTER = re.compile(r"epochs?|steps?|iter|iterations?|episodes?|samples|tokens|done|batch(es)?")
 # These add nothing to what is measured. Any other word makes a tag one part of a whole.
@@ -75,7 +80,9 @@ def meaning_of(tag: str) -> Meaning:
     phases = [word for word in words if word in VALIDATION | TEST | TRAINING]
     others = [w for w in words if not goal_of(w) and w not in {*phases, *FILLERS, *EITHER_WAY}]
     is_measure = bool(goals or EITHER_WAY.intersection(words))
-    is_bookkeeping = bool(OTHER_AXES.fullmatch(tag)) or any(map(NO_RESULT.fullmatch, words))
+    last_measure = max((place for place, word in enumerate(words) if goal_of(word)), default=0)
+    is_statistic = any(map(NO_RESULT.fullmatch, words[last_measure:]))
+    is_bookkeeping = is_statistic or bool(OTHER_AXES.fullmatch(tag))
     is_bookkeeping |= not is_measure and any(map(COUNTER.fullmatch, words))
     is_loss = any(map(LOSS.fullmatch, words)) and "max" not in goals
     is_reward = any(map(REWARD.fullmatch, words)) and not is_loss
@@ -103,7 +110,7 @@ def results_among(tags: Iterable[str]) -> list[str]:
         meaning = meaning_of(tag)
         is_noisy = tag.endswith("step")
         kind = meaning.kind, meaning.is_partial, not meaning.goals, not meaning.is_loss
-        return *kind, is_noisy, len(tag), tag
+        return *kind, not meaning.is_reward, is_noisy, len(tag), tag
 
     return sorted((tag for tag in tags if meaning_of(tag).kind), key=preference)
 

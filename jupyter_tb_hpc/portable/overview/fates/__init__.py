@@ -16,7 +16,7 @@ from .peers import Peers, checks_since_best, peers_of
 STILL_RUNNING = 2.5
 STALLED = 10
 # Many libraries log these before the first step.
-OPENING = {"scalars", "hparams", "text"}
+PLUGINS_BEFORE_TRAINING = {"scalars", "hparams", "text"}
 UNKNOWN = Fate("unknown", "It has stopped logging, and nothing says how long it was to be.", True)
 
 
@@ -45,7 +45,7 @@ def fates_of(
     peers = peers_of(sound, under_way, criterion)
     fates = {}
     for name, training in trainings.items():
-        unmet = [each for each in progress[name] if each.is_librarys or each.budget in proven]
+        unmet = [each for each in progress[name] if each.is_unit_known or each.budget in proven]
         fates[name] = known[name] or guess(
             training, unmet, keepers.get(name), peers[name], criterion
         )
@@ -96,6 +96,9 @@ def by_activity(training: Training, keeper: Mark | None, now: float) -> Fate | N
 
 def budget_reached(training: Training, progress: list[Progress], is_active: bool) -> Fate | None:
     for each in (each for each in progress if each.is_reached):
+        is_beyond = each.reached > each.limit + training.pace.steps
+        if is_active and (is_beyond or not each.is_unit_known):
+            continue
         # Short of its very end, it may yet log more; or its library would have logged that end.
         is_last_step = each.budget.unit == "step" and each.reached + 1 == each.limit
         is_over = is_last_step or not is_active
@@ -116,7 +119,9 @@ def guess(
     """For a training that has stopped logging, and recorded no end."""
     if not training.measured:
         kinds = {key.plugin for run in training.runs for key in run.curves}
-        has_begun = bool(kinds - OPENING - ({"graphs"} if training.hparams else set()))
+        has_begun = bool(
+            kinds - PLUGINS_BEFORE_TRAINING - ({"graphs"} if training.hparams else set())
+        )
         return UNKNOWN if has_begun else Fate("failed", "It logged no result.", is_guess=True)
     silent = [library.name for library in training.libraries if library.always_logs_end]
     if silent:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,8 +12,10 @@ from ...logtree.libraries import ANY_SCRIPT, Budget
 from ..figures import kept_points
 from ..model import Scalar, Training
 
-# A training that goes this far beyond a budget is not bound by it: it counts something else.
-OVERSHOT = 1.5
+# A training may finish its last batch. If it goes on for longer, that budget does not bind it.
+OVERSHOT = 1.05
+# A schedule, an episode and an evaluation have lengths of their own.
+OTHER_LENGTHS = re.compile(r"sched|warmup|(^|[._])(env|episode|eval)", re.IGNORECASE)
 # Scripts round a budget down to whole batches, so one that ends this close has likely met it.
 NEARLY = 0.98
 SURELY = 0.95  # of a budget, for a last point after which none was due
@@ -24,7 +27,7 @@ class Progress(NamedTuple):
     reached: float
     is_reached: bool
     is_certain: bool
-    is_librarys: bool  # so that we know what it counts
+    is_unit_known: bool  # True for a known library's budget, and False for any script's
 
     @property
     def text(self) -> str:
@@ -35,9 +38,9 @@ def limits_of(training: Training, budget: Budget) -> Iterator[float]:
     """Libraries give -1 or None for a budget that is not set."""
     for key in training.configuration.keys_ending(budget.key):
         limit = training.hparams[key]
-        # A schedule has a length of its own.
-        if not isinstance(limit, (str, bool)) and limit > 0 and "sched" not in key:
-            yield limit
+        is_set = not isinstance(limit, (str, bool)) and limit > 0
+        if is_set and not OTHER_LENGTHS.search(key):
+            yield float(limit)
 
 
 def all_limits(training: Training) -> tuple[float, ...]:
@@ -55,12 +58,13 @@ def progress_of(training: Training) -> list[Progress]:
                     progress.append(measured)
         if progress and library.first_budget_only:
             return progress[:1]
-    # Where a library says what a key counts, no guess at it is needed.
-    known = {each.budget.key for each in progress if each.is_librarys}
-    return [each for each in progress if each.is_librarys or each.budget.key not in known]
+    # Where a library says how long the training is, no guess at that is needed.
+    return [each for each in progress if each.is_unit_known] or progress
 
 
-def against(training: Training, budget: Budget, limit: float, is_librarys: bool) -> Progress | None:
+def against(
+    training: Training, budget: Budget, limit: float, is_unit_known: bool
+) -> Progress | None:
     """None if the logs do not count in the budget's unit."""
     reached: float
     if training.step is None or (budget.counter and budget.counter not in training.scalars):
@@ -68,7 +72,7 @@ def against(training: Training, budget: Budget, limit: float, is_librarys: bool)
     if budget.counter:
         counter = training.scalars[budget.counter]
         reached = counter.figures.last.value
-        if not budget.counts_done:
+        if not budget.is_counter_exact:
             reached = epochs_done(counter, training.pace.steps)
         reached = round(reached, 2)
         is_reached = is_certain = reached >= limit * 0.999
@@ -77,9 +81,10 @@ def against(training: Training, budget: Budget, limit: float, is_librarys: bool)
         is_last = is_last_point(training, limit)
         is_certain = is_last and reached + 1 >= SURELY * limit
         is_reached = is_last or (budget.unit == "step" and reached >= NEARLY * limit)
-    if reached > OVERSHOT * limit + 1 and not (is_librarys and budget.unit == "step"):
+    gap = training.pace.steps if budget.unit == "step" else 0
+    if reached > max(OVERSHOT * limit, limit + 2 * gap, limit + 1):
         return None
-    return Progress(budget, limit, reached, is_reached, is_certain, is_librarys)
+    return Progress(budget, limit, reached, is_reached, is_certain, is_unit_known)
 
 
 def is_last_point(training: Training, limit: float) -> bool:

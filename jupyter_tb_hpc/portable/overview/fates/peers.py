@@ -8,6 +8,7 @@ from collections.abc import Container
 
 from ..figures import kept_points
 from ..model import Criterion, Fate, Training, Trainings
+from ..ranking import score_of
 from ..tags import Kind, meaning_of
 from .budgets import all_limits, epochs_done
 
@@ -75,8 +76,18 @@ class Peers:
         do_most_agree = is_exact and self._ends[goal] >= 2 / 3 * sum(self._ends.values())
         if not do_most_agree and (step >= WELL_SHORT * goal or ends_at_round_epoch(training)):
             return None
+        if not self._planned and self._scores_better(training, other):
+            return None  # Lengths vary here, and it may have stopped because it was good enough.
         others = "Runs beside it reach" if self._planned else "The longest run beside it reaches"
         return Fate("failed", f"It stopped at step {step:,}. {others} {goal:,}.", is_guess=True)
+
+    def _scores_better(self, one: Training, other: Training) -> bool:
+        if self._criterion is None:
+            return False
+        score, others_score = (score_of(each, self._criterion) for each in (one, other))
+        if score is None or others_score is None:
+            return False
+        return score < others_score if self._criterion.goal == "min" else score > others_score
 
 
 def ends_at_round_step(training: Training) -> bool:

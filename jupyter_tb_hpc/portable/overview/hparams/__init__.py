@@ -51,13 +51,25 @@ class Configurations:
     ) -> tuple[Source, ...]:
         """The most trusted first."""
         sources = [source for run in training.runs for source in logged[id(run)]]
-        sources += self._side_files.sources(files)
+        side_files = self._side_files.sources(files)
         own_name = printable(os.path.basename(training.directory))
         in_name = names.read(training.folder[len(BOARD) :] or own_name)
-        # A name repeats, perhaps rounded, what a file has under a longer key.
-        keys = {key.rpartition(".")[2] for source in sources for key in source.values}
-        values = {k: v for k, v in in_name.values.items() if k.rpartition(".")[2] not in keys}
-        return (*sources, replace(in_name, values=values)) if values else tuple(sources)
+        own_folder = printable(f"{training.directory}/")
+        sources += [source for source in side_files if source.origin.startswith(own_folder)]
+        above = [source for source in side_files if not source.origin.startswith(own_folder)]
+        own = Configuration(tuple(sources))
+        shared = Configuration(tuple(above))
+        # A name mostly repeats, perhaps rounded, what a file has. But a file above the training
+        # may be a whole sweep's, and then the name is right.
+        values = {}
+        for key, value in in_name.values.items():
+            if not own.keys_ending(key):
+                full_key = next(iter(shared.keys_ending(key)), key)
+                if not names.is_rounded(value, shared.values.get(full_key)):
+                    values[full_key] = value
+        if values:
+            sources.append(replace(in_name, values=values))
+        return (*sources, *above)
 
     def _read_logged(self, runs: list[Run]) -> dict[int, list[Source]]:
         """By the `id` of each run. It returns once the pool has done all its work."""

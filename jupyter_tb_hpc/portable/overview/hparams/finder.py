@@ -32,7 +32,8 @@ class SideFiles:
 
     def candidates(self, training: Training) -> list[Located]:
         """The files that a training may have, the nearest of each kind first."""
-        # A folder's files are those of its last attempt. A new run's come once the scan is over.
+        # Each attempt in a folder overwrites the files of the one before. And a folder that was
+        # found just now has no listing until the scan is over.
         is_listed = self._logs.side_files_in(os.path.dirname(training.files[0])) is not None
         if not training.is_latest or not is_listed:
             return []

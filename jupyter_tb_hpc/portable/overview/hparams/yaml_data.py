@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import base64
+import contextlib
 import itertools
+import posixpath
 import re
 from typing import Any
 
+import numpy as np
 import yaml
 
 from .values import DEEPEST, BadConfigError, typed
@@ -47,6 +51,10 @@ class YamlData:
         items = [self._data_of(item, depth + 1) for item in node.value]
         if python and python[2] == "collections.OrderedDict":
             return mapping_of_pairs(items)
+        if python and python[2].startswith("pathlib."):
+            return posixpath.join("", *map(str, items))
+        if python and python[2].endswith("multiarray.scalar"):
+            return numpy_number(items)
         return items
 
     def _mapping_of(self, node: Any, depth: int) -> dict[str, Any]:
@@ -82,3 +90,12 @@ def mapping_of_pairs(arguments: list[Any]) -> Any:
         return {str(key): value for key, value in (arguments[0] if arguments else [])}
     except (TypeError, ValueError):
         return arguments
+
+
+def numpy_number(arguments: list[Any]) -> Any:
+    """One of NumPy's numbers is dumped as its type and its bytes."""
+    with contextlib.suppress(TypeError, ValueError, LookupError):
+        kind = arguments[0]["args"][0]
+        if re.fullmatch("[fiub][1248]", kind):
+            return np.frombuffer(base64.b64decode(arguments[1]), f"<{kind}").item()
+    return "a NumPy value"
