@@ -7,14 +7,16 @@ if TYPE_CHECKING:
     from .scalars import read_scalars
 
 __all__ = ["read_scalars"]
-__version__ = "0.1.0"
+__version__: str
 
 
 def __getattr__(name: str) -> Any:
-    """Imports the reader only for those who use it. Jupyter's own process never does."""
-    if name != "read_scalars":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return importlib.import_module(".scalars", __name__).read_scalars
+    """Imports the reader, and looks up the version, only for those who use them."""
+    if name == "read_scalars":
+        return importlib.import_module(".scalars", __name__).read_scalars
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("jupyter-tb-hpc")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def _jupyter_server_extension_points() -> list[dict[str, Any]]:
