@@ -1,33 +1,50 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
-FRONT_END := $(wildcard labextension/*.json labextension/*.mjs labextension/src/*.* labextension/src/*/*.* labextension/style/*)
+FRONT_END := $(wildcard labextension/*.json labextension/*.mjs) $(shell find labextension/src labextension/style -type f)
+# uv compiles nothing, so Python must keep what it compiles on import.
+unexport PYTHONDONTWRITEBYTECODE
 
 # SITE=1 counts only on the command line: a cluster may have a variable of that name.
 SITE :=
 export TB_HPC_SITE := $(SITE)
 
-.PHONY: demo quick test lint bench fuzz system-packages
+# Tests spend much of their time waiting, so there are more workers than two cores would suggest.
+WORKERS := 5
+LINTERS := lint-front-end lint-types lint-python
+
+.PHONY: demo quick test test-front-end lint $(LINTERS) bench fuzz system-packages
 
 demo: .venv/demo.stamp
 	$(BIN)/python demo/start.py $(JUPYTER_ARGS)
 
-quick: .venv/test.stamp labextension/node_modules
+quick: .venv/test.stamp test-front-end
 	$(BIN)/pytest -q -n 2 tests/unit $(PYTEST_ARGS)
+
+test:
+	$(MAKE) --no-print-directory -j 3 system-packages $(LINTERS) test-front-end
+	$(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder $(PYTEST_ARGS)
+
+test-front-end: .venv/test.stamp labextension/node_modules
 	cd labextension && $(BIN)/npm test --silent
 
-test: system-packages lint
-	cd labextension && $(BIN)/npm test --silent
-	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(PYTEST_ARGS)
+lint:
+	$(MAKE) --no-print-directory -j 3 $(LINTERS)
 
-lint: .venv/test.stamp labextension/node_modules
+lint-python: .venv/test.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-types: .venv/test.stamp
+	$(BIN)/mypy
+
+lint-front-end: .venv/test.stamp labextension/node_modules
 	cd labextension && $(BIN)/npm run --silent check
 
+# Compiled first, as pip would leave it, because start-up times are measured.
 bench: system-packages .venv/test.stamp
+	-$(BIN)/python -m compileall -qq -j 0 .venv/lib jupyter_tb_hpc
 	$(BIN)/python -m benchmarks $(BENCH_ARGS)
 
 fuzz: .venv/test.stamp
@@ -44,10 +61,15 @@ system-packages:
 	$(BIN)/pip install --quiet --editable '.[lab]'
 	touch $@
 
-.venv/test.stamp: pyproject.toml $(FRONT_END) | .venv/bin/python
-	$(BIN)/pip install --quiet --editable '.[test]'
+.venv/bin/uv: | .venv/bin/python
+	$(BIN)/pip install --quiet uv
+
+.venv/test.stamp: pyproject.toml $(FRONT_END) | .venv/bin/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[test]' \
+		--reinstall-package jupyter-tb-hpc --excludes tests/support/excluded-packages.txt
 	touch $@
 
+# Building the front end, which the install above may just have done, installs these too.
 labextension/node_modules: labextension/package-lock.json | .venv/test.stamp
-	cd labextension && $(BIN)/npm ci
+	test -d $@ && test $@ -nt $< || (cd labextension && $(BIN)/npm ci --no-audit --no-fund)
 	touch $@

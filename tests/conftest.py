@@ -4,14 +4,41 @@ from pathlib import Path
 
 import pytest
 
-from .support import system
+from .support import envs, system
 from .support.browser import Lab, chromium
 from .support.jupyter import Jupyter
+from .support.pool import ServerPool
 from .support.system import SITE, need
+
+# Workers take whole files in this order, so that none is left alone with a long one at the end.
+LONGEST_FILES = [
+    "test_browser_view",
+    "test_job_copies",
+    "test_browser_changes",
+    "test_docs_install",
+    "test_deployments",
+    "test_jobs",
+    "test_browser_board",
+    "test_browser_panel",
+    "test_browser_points",
+    "test_packaging",
+    "test_docs_jobs",
+    "test_stuck",
+    "test_docs_environments",
+    "test_browser_runs",
+    "test_browser_change",
+    "test_browser_tree",
+]
+
+
+def place_in_queue(item):
+    name = item.path.stem
+    return LONGEST_FILES.index(name) if name in LONGEST_FILES else len(LONGEST_FILES)
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` looks at the marks
 def pytest_collection_modifyitems(config, items):
+    items.sort(key=place_in_queue)
     for item in items:
         if "running_cluster" in item.fixturenames:
             item.add_marker("site")
@@ -52,6 +79,26 @@ def jupyter(shared_server):
     yield shared_server
     shared_server.forget_all()
     assert "Traceback" not in shared_server.log()[logged:]
+
+
+@pytest.fixture(scope="session")
+def pool(tmp_path_factory):
+    with contextlib.ExitStack() as stack:
+        yield ServerPool(tmp_path_factory, stack)
+
+
+@pytest.fixture
+def empty_jupyter(pool, request):
+    """A server with no files, boards, kernels or settings. It may have a spare worker.
+
+    Boards run in Jupyter's own TensorBoard, the newest, unless the parameter is "oldest".
+    """
+    options = None
+    if getattr(request, "param", None) == "oldest":
+        python = str(envs.oldest() / "bin/python")
+        options = {"environments": {"e": {"python": python}}, "default_environment": "e"}
+    with pool.borrowed(options) as server:
+        yield server
 
 
 def folder_in(variable):

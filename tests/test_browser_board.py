@@ -27,6 +27,11 @@ os.readv = readv
 """
 
 
+@pytest.fixture
+def jupyter(empty_jupyter):
+    return empty_jupyter
+
+
 def test_tile_magic_and_hparams_on_real_logs_from_an_installed_wheel(launch, lab, real_logdirs):
     jupyter = launch(python=envs.site() / "bin/python")
     write_notebook(jupyter.root / "n.ipynb", MAGIC.format(real_logdirs / "sb3-snake"))
@@ -44,8 +49,8 @@ def test_tile_magic_and_hparams_on_real_logs_from_an_installed_wheel(launch, lab
     ] == []
 
 
-def test_jupyterlab_4_0(launch, lab):
-    jupyter = launch(python=envs.oldest_lab() / "bin/python")
+def test_the_oldest_jupyterlab(launch, lab):
+    jupyter = launch(python=envs.oldest_jupyter() / "bin/python")
     write_run(jupyter.root / "logs")
     write_notebook(jupyter.root / "n.ipynb", MAGIC.format("logs"))
     lab.enter(jupyter).use_tile_and_magic("logs", "n.ipynb")
@@ -94,9 +99,8 @@ def test_a_saved_notebook_and_a_tab_come_back_after_a_restart(launch, lab):
 
 
 @pytest.fixture
-def board(launch, lab):
+def board(jupyter, lab):
     """A board with 20 steps, showing in its tab."""
-    jupyter = launch()
     board = jupyter.open(write_run(jupyter.root / "run"))
     lab.enter(jupyter).open_panel()
     lab.open_path("run")

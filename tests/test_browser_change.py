@@ -155,7 +155,7 @@ def test_a_refused_flag_is_corrected_from_the_boards_page(jupyter, lab):
 def test_in_notebook_7_the_page_leads_to_options_too(launch, lab):
     jupyter = launch(app="notebook")
     refused = jupyter.open(write_run(jupyter.root / "typo"), args=["--reload_intervall=9"])
-    lab.enter(jupyter, "tree").page.goto(refused.url)
+    lab.log_in(jupyter).page.goto(refused.url)
     lab.page.get_by_role("link", name="Options").click()
     dialog = RunsDialog(lab.page)
     expect(dialog.tick("typo")).to_be_visible()

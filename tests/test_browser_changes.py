@@ -10,27 +10,25 @@ import pytest
 from playwright.sync_api import Error as PlaywrightError
 from playwright.sync_api import expect
 
-from .support import envs
 from .support.browser import MAGIC, write_notebook
 from .support.drawn import WITHOUT_WEBGL, Logs, drawn_in, in_scalars, in_time_series
 from .support.events import append, histogram, image, png, record
-from .support.jupyter import Jupyter
 
 TIME_SERIES = "Time Series"
 SCALARS = "Scalars"
 ALL_STEPS = range(1000)
+LOOK_INTERVAL = 250  # milliseconds; reading the cards more often keeps the browser from drawing
 REFRESH = "plugins_listing"  # TensorBoard asks for its dashboards at each
 # In 2.14, a card's table of values starts off.
 WITH_TABLES = """localStorage._tb_global_settings ??= '{"stepSelectorEnabled": true}'"""
-newest_only = pytest.mark.parametrize("shared_server", ["newest"], indirect=True)
 
 
-@pytest.fixture(scope="module", params=["newest", "oldest"])
-def shared_server(request, tmp_path_factory):
-    python = str(getattr(envs, request.param)() / "bin/python")
-    options = {"environments": {"e": {"python": python}}, "default_environment": "e"}
-    with Jupyter(tmp_path_factory.mktemp("jupyter"), options) as server:
-        yield server
+@pytest.fixture
+def jupyter(empty_jupyter):
+    logged = len(empty_jupyter.log())
+    yield empty_jupyter
+    empty_jupyter.forget_all()
+    assert "Traceback" not in empty_jupyter.log()[logged:]
 
 
 def is_page_load(url):
@@ -82,7 +80,7 @@ class Watcher:
             return sum("_hpc/status" in url for url in self.lab.requests)
 
         wanted = polls() + count
-        self.lab.wait_until(lambda: self.glance() or polls() >= wanted)
+        self.lab.wait_until(lambda: self.glance() or polls() >= wanted, LOOK_INTERVAL)
 
     def drawn(self):
         return drawn_in(self.page, self.dashboard)
@@ -92,7 +90,7 @@ class Watcher:
         curves = {tag: lines for tag, lines in every_curve.items() if tag in self.open_tags}
         wanted = (in_scalars if self.dashboard == SCALARS else in_time_series)(curves)
         try:
-            self.lab.wait_until(lambda: self.glance() or self.drawn() == wanted)
+            self.lab.wait_until(lambda: self.glance() or self.drawn() == wanted, LOOK_INTERVAL)
         except AssertionError:
             assert self.drawn() == wanted
 
@@ -178,16 +176,16 @@ def follow_a_series(user, place, seed):
 
 
 @pytest.mark.parametrize(
-    ("shared_server", "place", "seed"),
+    ("empty_jupyter", "place", "seed"),
     [("newest", "tab", 4), ("oldest", "magic", 2)],
-    indirect=["shared_server"],
+    indirect=["empty_jupyter"],
 )
 def test_a_seeded_series_of_changes_is_drawn_as_it_is(user, place, seed):
     follow_a_series(user, place, seed)
 
 
 @pytest.mark.parametrize(
-    ("shared_server", "place"), [("newest", "magic"), ("oldest", "tab")], indirect=["shared_server"]
+    ("empty_jupyter", "place"), [("newest", "magic"), ("oldest", "tab")], indirect=["empty_jupyter"]
 )
 def test_logs_that_are_deleted_or_moved_come_back_in_the_same_view(user, place):
     logs = user.logs
@@ -212,7 +210,6 @@ def test_logs_that_are_deleted_or_moved_come_back_in_the_same_view(user, place):
     assert user.after(logs.extend, "run", 40) == 0
 
 
-@newest_only
 def test_a_range_that_runs_have_not_reached(user):
     user.logs.start("long", 30)
     user.logs.start("short", 10)
@@ -238,7 +235,6 @@ def test_a_range_that_runs_have_not_reached(user):
     expect(user.bar.get_by_text("No points in these steps")).to_be_hidden()
 
 
-@newest_only
 def test_a_new_page_waits_for_a_pause_and_keeps_the_groups_and_the_scrolling(user):
     tags = [f"group{number:02}/loss" for number in range(40)]
     for run in "abc":
@@ -262,7 +258,6 @@ def test_a_new_page_waits_for_a_pause_and_keeps_the_groups_and_the_scrolling(use
     assert user.after(page.get_by_role("button", name="Resume").click) == 1
 
 
-@newest_only
 def test_cards_catch_up_after_failed_requests_a_restart_and_a_time_out_of_sight(user):
     logs = user.logs
     logs.start("run")
@@ -289,7 +284,6 @@ def test_cards_catch_up_after_failed_requests_a_restart_and_a_time_out_of_sight(
     user.after(logs.start, "newer")
 
 
-@newest_only
 def test_a_zoom_in_scalars_outlasts_new_points(user):
     user.logs.start("run", 30)
     user.open("page")
@@ -307,7 +301,6 @@ def test_a_zoom_in_scalars_outlasts_new_points(user):
     user.after(page.get_by_title("Fit domain to data").click)
 
 
-@newest_only
 def test_images_and_histograms_of_a_deleted_training_give_way(user):
     def train(step):
         user.logs.start("run")

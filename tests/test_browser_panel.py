@@ -17,12 +17,12 @@ from .support.jupyter import Board, stock_tensorboard
 
 
 @pytest.fixture
-def jupyter(launch, tmp_path):
-    return launch(env={"SCRATCH": tmp_path / "scratch"})
+def jupyter(empty_jupyter):
+    return empty_jupyter
 
 
-def test_a_run_on_scratch_is_two_clicks_from_the_launcher(jupyter, lab, tmp_path):
-    write_run(tmp_path / "scratch/resnet/lightning_logs/version_0")
+def test_a_run_on_scratch_is_two_clicks_from_the_launcher(jupyter, lab):
+    write_run(jupyter.root.parent / "scratch/resnet/lightning_logs/version_0")
     lab.enter(jupyter).open_panel()
     expect(lab.panel.get_by_text("Live")).to_be_visible()
     lab.button("resnet/lightning_logs").click()

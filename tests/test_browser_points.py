@@ -5,12 +5,18 @@ import json
 import re
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from .support.browser import MAGIC, expect_chart, write_notebook
 from .support.events import START, append, curve, many_scalars, opening, write_run
 
 INSTABILITY = range(120_000, 120_050)
+
+
+@pytest.fixture
+def jupyter(empty_jupyter):
+    return empty_jupyter
 
 
 def write_unstable_run(folder):
@@ -71,8 +77,7 @@ def rows_in(text):
     return list(csv.DictReader(text.splitlines()))
 
 
-def test_a_short_instability_shows_at_once_and_zooms_to_its_single_steps(launch, lab):
-    jupyter = launch()
+def test_a_short_instability_shows_at_once_and_zooms_to_its_single_steps(jupyter, lab):
     write_unstable_run(jupyter.root / "run")
     board = jupyter.open(jupyter.root / "run")
     lab.wait_until(lambda: board.model()["progress"] is None)
@@ -107,8 +112,7 @@ def test_a_short_instability_shows_at_once_and_zooms_to_its_single_steps(launch,
     assert lab.failures == []
 
 
-def test_the_tab_tells_of_restarts_and_stays_true_to_its_frame(launch, lab):
-    jupyter = launch()
+def test_the_tab_tells_of_restarts_and_stays_true_to_its_frame(jupyter, lab):
     write_restarts(jupyter.root / "logs")
     open_tab(lab, jupyter, "logs")
     bar, values = bar_in(lab.tab), last_values(lab.board)
@@ -142,8 +146,7 @@ def test_the_tab_tells_of_restarts_and_stays_true_to_its_frame(launch, lab):
     expect(bar.get_by_label("To step")).to_have_value("")
 
 
-def test_tensorboards_own_links_give_every_point(launch, lab):
-    jupyter = launch()
+def test_tensorboards_own_links_give_every_point(jupyter, lab):
     steps = np.arange(20_000)
     append(jupyter.root / "run", many_scalars(steps, {"loss": 1 / (1 + steps)}))
     open_tab(lab, jupyter, "run")
@@ -171,8 +174,7 @@ def test_tensorboards_own_links_give_every_point(launch, lab):
     assert lab.failures == []
 
 
-def test_the_magics_frame_has_the_controls_once_there_is_something_to_say(launch, lab):
-    jupyter = launch()
+def test_the_magics_frame_has_the_controls_once_there_is_something_to_say(jupyter, lab):
     write_run(jupyter.root / "logs/plain")
     write_notebook(jupyter.root / "n.ipynb", MAGIC.format("logs"))
     lab.enter(jupyter).run_notebook("n.ipynb")
@@ -199,8 +201,8 @@ def test_the_magics_frame_has_the_controls_once_there_is_something_to_say(launch
     expect(bar.get_by_label("Show superseded")).to_be_checked()
 
 
-def test_a_page_with_much_data_refreshes_less_often(launch, lab):
-    jupyter, steps = launch(), np.arange(4000)
+def test_a_page_with_much_data_refreshes_less_often(jupyter, lab):
+    steps = np.arange(4000)
     for run in "ab":
         append(jupyter.root / "logs" / run, many_scalars(steps, {"loss": np.sin(steps)}))
     board = jupyter.open("logs")

@@ -90,7 +90,7 @@ def test_a_spike_is_in_the_band_and_a_zoom_comes_down_to_its_step(jupyter, lab, 
     loss = np.ones(300_000)
     loss[123_457] = 9
     append(tmp_path / "long", many_scalars(np.arange(len(loss)), {"loss": loss}))
-    lab.enter(jupyter).page.goto(jupyter.open(tmp_path / "long").url)
+    lab.log_in(jupyter).page.goto(jupyter.open(tmp_path / "long").url)
     runs = runs_dashboard(lab.page)
     expect(runs.locator("tbody")).to_contain_text("299,999")
     plot, readout = runs.locator(".u-over"), runs.locator(".readout")
@@ -115,9 +115,9 @@ def test_a_spike_is_in_the_band_and_a_zoom_comes_down_to_its_step(jupyter, lab, 
     lab.picture("runs-zoomed")
 
 
-def test_a_run_that_turns_non_finite_notifies_once_and_the_table_follows(launch, lab):
-    python = str(envs.oldest() / "bin/python")
-    jupyter = launch({"environments": {"e": {"python": python}}, "default_environment": "e"})
+@pytest.mark.parametrize("empty_jupyter", ["oldest"], indirect=True)
+def test_a_run_that_turns_non_finite_notifies_once_and_the_table_follows(empty_jupyter, lab):
+    jupyter = empty_jupyter
 
     def log(name, step, value):
         append(
@@ -166,7 +166,7 @@ def test_a_snapshot_opens_with_no_server_and_gives_nothing_away(jupyter, lab, tm
         logs / "Dec26_gpu-node17", data, "events.out.tfevents.1700000000.gpu-node17.site.org.9.0"
     )
     if way == "button":
-        lab.enter(jupyter).page.goto(jupyter.open(logs).url)
+        lab.log_in(jupyter).page.goto(jupyter.open(logs).url)
         runs = runs_dashboard(lab.page)
         expect_verdicts(runs)
         page.write_text(lab.download(runs.get_by_role("button", name="Save as HTML")))

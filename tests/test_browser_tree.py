@@ -12,10 +12,9 @@ from .support.jupyter import Board
 
 
 @pytest.fixture
-def jupyter(launch):
-    jupyter = launch()
-    layouts.home_with_every_layout(jupyter.root)
-    return jupyter
+def jupyter(empty_jupyter):
+    layouts.home_with_every_layout(empty_jupyter.root)
+    return empty_jupyter
 
 
 def row(lab, name):
@@ -55,8 +54,8 @@ def test_rows_count_what_they_open_and_any_can_be_ticked(jupyter, lab):
     assert newest_board(jupyter).runs() == ["baseline", "tensorboard"]
 
 
-def test_a_folder_says_when_its_own_logs_are_not_among_the_ticked(launch, lab):
-    jupyter = launch()
+def test_a_folder_says_when_its_own_logs_are_not_among_the_ticked(empty_jupyter, lab):
+    jupyter = empty_jupyter
     for run in ("exp", "exp/eval", "exp/probe"):
         write_run(jupyter.root / run)
     lab.enter(jupyter).open_panel()
@@ -68,8 +67,8 @@ def test_a_folder_says_when_its_own_logs_are_not_among_the_ticked(launch, lab):
     lab.picture("own-logs")
 
 
-def test_a_skipped_folder_is_no_longer_named_once_it_has_been_searched(launch, lab):
-    jupyter = launch()
+def test_a_skipped_folder_is_no_longer_named_once_it_has_been_searched(empty_jupyter, lab):
+    jupyter = empty_jupyter
     for label in range(50):
         layouts.heap(jupyter.root / f"data/n{label:02}", 2)
     lab.enter(jupyter).open_panel()
@@ -102,8 +101,8 @@ def test_runs_are_found_and_compared_by_keyboard(jupyter, lab):
     assert newest_board(jupyter).runs() == ["Ant/summaries", "Humanoid/summaries"]
 
 
-def test_five_thousand_runs_are_drawn_a_page_at_a_time(launch, lab):
-    jupyter = launch()
+def test_five_thousand_runs_are_drawn_a_page_at_a_time(empty_jupyter, lab):
+    jupyter = empty_jupyter
     for number in range(5000):
         append(jupyter.root / f"sweep/trial_{number:04}", b"")
     lab.enter(jupyter).open_panel()

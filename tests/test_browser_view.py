@@ -7,18 +7,17 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
-from .support import envs
 from .support.browser import MAGIC, expect_chart, write_notebook
 from .support.cluster import stand_in_slurm
 from .support.events import append, curve, image, png, record, write_run
 
 DARK = re.compile("dark-mode")
+in_both_versions = pytest.mark.parametrize("empty_jupyter", ["oldest", "newest"], indirect=True)
 
 
-@pytest.fixture(params=["oldest", "newest"])
-def jupyter(launch, request):
-    python = str(getattr(envs, request.param)() / "bin/python")
-    return launch({"environments": {"e": {"python": python}}, "default_environment": "e"})
+@pytest.fixture
+def jupyter(empty_jupyter):
+    return empty_jupyter
 
 
 def is_saved(folder, text):
@@ -46,6 +45,7 @@ def expect_view(page):
     assert "steps=5..15" in page.locator("body").evaluate("() => location.pathname")
 
 
+@in_both_versions
 def test_the_view_outlasts_a_theme_a_reload_and_a_night_and_goes_with_its_link(jupyter, lab):
     for name in ("other", *(f"run_{number}" for number in range(6))):
         append(jupyter.root / "logs" / name, curve(range(2000)))
@@ -92,8 +92,7 @@ def test_the_view_outlasts_a_theme_a_reload_and_a_night_and_goes_with_its_link(j
     expect_view(lab.page)
 
 
-def test_a_tab_keeps_its_own_view_when_another_page_saves_one(launch, lab):
-    jupyter = launch()
+def test_a_tab_keeps_its_own_view_when_another_page_saves_one(jupyter, lab):
     board = jupyter.open(write_run(jupyter.root / "run"))
     lab.enter(jupyter).open_panel()
     lab.open_path("run")
@@ -120,6 +119,7 @@ def test_a_tab_keeps_its_own_view_when_another_page_saves_one(launch, lab):
     expect(frame.locator("metrics-tag-filter input")).to_have_value("lo")
 
 
+@in_both_versions
 def test_the_horizontal_axes_outlast_a_new_range_and_go_with_the_link(jupyter, lab):
     write_run(jupyter.root / "run")
     lab.enter(jupyter).open_panel()
@@ -149,6 +149,7 @@ def test_the_horizontal_axes_outlast_a_new_range_and_go_with_the_link(jupyter, l
     expect_the_axes(lab.page)
 
 
+@in_both_versions
 def test_a_narrow_page_shows_its_charts(jupyter, lab):
     board = jupyter.open(write_run(jupyter.root / "run"))
     page = lab.page
@@ -164,6 +165,7 @@ def test_a_narrow_page_shows_its_charts(jupyter, lab):
     expect(page.locator("vz-line-chart2")).to_be_in_viewport(ratio=1)
 
 
+@in_both_versions
 def test_refreshing_waits_for_a_slider_a_menu_and_a_pause(jupyter, lab):
     run = write_run(jupyter.root / "run")
     append(run, b"".join(record(image("picture", step, png(8, step))) for step in range(5)))
@@ -198,8 +200,7 @@ def test_refreshing_waits_for_a_slider_a_menu_and_a_pause(jupyter, lab):
     expect(table).to_contain_text("999")
 
 
-def test_the_magics_frame_follows_the_theme(launch, lab):
-    jupyter = launch()
+def test_the_magics_frame_follows_the_theme(jupyter, lab):
     write_run(jupyter.root / "logs")
     write_notebook(jupyter.root / "n.ipynb", MAGIC.format("logs"))
     lab.enter(jupyter).use_theme("Dark")
@@ -216,7 +217,7 @@ def test_a_refused_or_forgotten_board_says_so_and_recovers(launch, lab):
     jupyter.restart()
     other = jupyter.open(write_run(jupyter.root / "b"))
     other.runs()
-    lab.enter(jupyter).page.goto(board.url)
+    lab.log_in(jupyter).page.goto(board.url)
     expect(lab.page.get_by_text("The board cannot open")).to_be_visible()
     other.act("stop")
     expect_chart(lab.page)
@@ -226,11 +227,10 @@ def test_a_refused_or_forgotten_board_says_so_and_recovers(launch, lab):
     expect_chart(lab.page)
 
 
-def test_a_page_without_the_parts_that_we_touch_still_works(launch, lab):
-    jupyter = launch()
+def test_a_page_without_the_parts_that_we_touch_still_works(jupyter, lab):
     board = jupyter.open(write_run(jupyter.root / "a"))
     errors = []
-    lab.enter(jupyter).page.on("pageerror", lambda error: errors.append(error))
+    lab.log_in(jupyter).page.on("pageerror", lambda error: errors.append(error))
     lab.page.route("**/index.js*", lambda route: route.fulfill(body=""))
     lab.page.goto(board.url)
     append(jupyter.root / "a", curve([777]))
@@ -251,10 +251,11 @@ def come_back(lab, board, saved):
     lab.page.goto(board.url)
 
 
+@in_both_versions
 def test_runs_that_were_unticked_behind_the_filter_stay_so(jupyter, lab):
     for name in ("a1", "a2", "b1", "b2"):
         write_run(jupyter.root / "logs" / name)
-    board, page = jupyter.open("logs"), lab.enter(jupyter).page
+    board, page = jupyter.open("logs"), lab.log_in(jupyter).page
     page.goto(board.url)
     field = page.locator("input[placeholder^='Filter runs']").first
     field.press_sequentially("a")
@@ -269,11 +270,10 @@ def test_runs_that_were_unticked_behind_the_filter_stay_so(jupyter, lab):
     lab.wait_until(lambda: ticked_runs(page) == ["a1", "new"])
 
 
-def test_ticks_hold_on_both_sides_of_the_500_runs_that_tensorboard_ticks_by_itself(launch, lab):
-    jupyter = launch()
+def test_ticks_hold_on_both_sides_of_the_500_runs_that_tensorboard_ticks_by_itself(jupyter, lab):
     for name in "abc":
         write_run(jupyter.root / "logs" / name)
-    board, page = jupyter.open("logs"), lab.enter(jupyter).page
+    board, page = jupyter.open("logs"), lab.log_in(jupyter).page
     page.goto(f"{board.url}experiment/steps=1..9/")
     tick(page, "b").locator("..").click()
     lab.wait_until(lambda: "runTicks" in page.url)
@@ -306,7 +306,7 @@ def test_a_page_outwaits_a_queue_that_is_longer_than_the_idle_time(launch, lab, 
     options = {"slurm": True, "cull_inactive_timeout": 3}
     jupyter = launch(options, env=stand_in_slurm(tmp_path / "bin", "PENDING"))
     board = jupyter.open(write_run(tmp_path / "node"), job=7)
-    lab.enter(jupyter).page.goto(board.url)
+    lab.log_in(jupyter).page.goto(board.url)
     message = lab.page.get_by_text("Job 7 is pending. The board opens when it runs.")
     expect(message).to_be_visible()
     lab.page.wait_for_timeout(7000)  # twice the idle time

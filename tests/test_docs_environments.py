@@ -67,7 +67,7 @@ def test_a_python_with_variables(jupyter):
 
 def test_a_venvs_activate_works_as_setup_and_so_do_the_remedies_for_its_packages(jupyter, venv):
     def follow(remedy):
-        run("bash", "-c", f"source '{venv}/bin/activate' && {remedy}")
+        run("bash", "-c", f"source '{venv}/bin/activate' && PIP_COMPILE=0 {remedy}")
         board.act("restart")
         assert folder_of_python(board) == f"{venv}/bin"
 

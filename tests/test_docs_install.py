@@ -40,6 +40,7 @@ class Site:
     def install(self, line):
         """Run a line in the clone, with the venv active and this machine's settings for pip."""
         env = {**os.environ, "PATH": f"{self.folder}/bin:{self.venv}/bin:{PLAIN_PATH}"}
+        env["PIP_COMPILE"] = "0"  # most of pandas and pyarrow is never imported
         return run("bash", "-c", line, cwd=self.clone, env=env)
 
     def as_new_user(self, line):

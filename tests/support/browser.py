@@ -79,10 +79,13 @@ class Lab:
         if response.status >= 400 and re.search("tensorboard|font-roboto", response.url):
             self.failures.append((response.status, response.url))
 
-    def enter(self, jupyter, path="lab"):
-        """Log in, and from then on use the cookie alone."""
+    def log_in(self, jupyter):
+        """Get the cookie, to be used alone from then on, without loading JupyterLab."""
         self.context.request.get(f"{jupyter.url}lab?token={jupyter.token}")
-        return self.visit(jupyter.url + path)
+        return self
+
+    def enter(self, jupyter, path="lab"):
+        return self.log_in(jupyter).visit(jupyter.url + path)
 
     def visit(self, url):
         self.page.goto(url)
@@ -169,9 +172,9 @@ class Lab:
         self.page.keyboard.press("Control+s")
         self.wait_until(lambda: "tensorboard-frame" in path.read_text())
 
-    def wait_until(self, probe):
+    def wait_until(self, probe, milliseconds=100):
         """Playwright delivers events only while we are inside one of its calls."""
-        return wait_until(lambda: self.page.wait_for_timeout(50) or probe(), interval=0)
+        return wait_until(lambda: self.page.wait_for_timeout(milliseconds) or probe(), interval=0)
 
     def pictures(self, name):
         """The view in both themes, and in a narrow window."""

@@ -1,0 +1,58 @@
+"""Servers that one test after another borrows, each time as empty as a new one."""
+
+import contextlib
+import json
+import shutil
+
+from .jupyter import Jupyter
+from .system import wait_until
+
+
+class ServerPool:
+    """One server for each set of options, started when it is first asked for."""
+
+    def __init__(self, tmp_path_factory, stack):
+        self._folders = tmp_path_factory
+        self._stack = stack
+        self._servers = {}
+
+    @contextlib.contextmanager
+    def borrowed(self, options=None):
+        key = json.dumps(options or {}, sort_keys=True)
+        server = self._servers.get(key)
+        if server and server.process.poll() is None:
+            remove_what_a_test_left(server)
+        else:
+            folder = self._folders.mktemp("pooled")
+            server = Jupyter(folder, options, env={"SCRATCH": folder / "scratch"})
+            self._servers[key] = self._stack.enter_context(server)
+        logged = len(server.log())
+        try:
+            yield server
+        finally:
+            print(server.log()[logged:][-6000:])
+            end_boards_and_kernels(server)
+
+
+def end_boards_and_kernels(server):
+    for session in server.client.get(f"{server.url}api/sessions").json():
+        server.client.delete(f"{server.url}api/sessions/{session['id']}")
+    server.forget_all()
+
+
+def remove_what_a_test_left(server):
+    end_boards_and_kernels(server)  # again, since a page that was closing may have opened one
+    # Jupyter's own files of a running server are in .local.
+    leftovers = [path for path in server.home.iterdir() if path.name != ".local"]
+    leftovers += [*server.root.iterdir(), *server.root.parent.glob("scratch")]
+    for path in leftovers:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+    def has_forgotten_its_findings():
+        answer = server.api("GET", "logdirs").json()
+        return answer["complete"] and not answer["logdirs"]
+
+    wait_until(has_forgotten_its_findings)
