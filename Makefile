@@ -9,8 +9,8 @@ unexport PYTHONDONTWRITEBYTECODE
 SITE :=
 export TB_HPC_SITE := $(SITE)
 
-# Tests spend much of their time waiting, so there are more workers than two cores would suggest.
-WORKERS := 5
+# Two for each of two cores, since tests wait much. More would starve the boards, whose priority is low.
+WORKERS := 4
 LINTERS := lint-front-end lint-types lint-python
 
 .PHONY: demo quick test test-front-end lint $(LINTERS) bench fuzz system-packages

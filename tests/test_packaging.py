@@ -122,7 +122,6 @@ def test_the_oldest_versions_that_are_tested_are_those_that_are_claimed():
             assert Version(lowest.version) == Version(envs.OLDEST_LAB)
 
 
-@pytest.mark.timeout(600)  # for a whole suite
 @pytest.mark.parametrize("environment", [envs.oldest_jupyter, envs.newest_jupyter])
 def test_the_unit_tests_pass_on_other_pythons(environment, tmp_path):
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}

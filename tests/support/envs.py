@@ -4,6 +4,7 @@ import functools
 import hashlib
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -41,6 +42,9 @@ def built(name, recipe, build):
 def install(path, *arguments):
     python = path / "bin/python"
     run(*UV, "pip", "install", "--excludes", EXCLUDED, "--python", python, *arguments)
+    # This compiles what a board imports, if it is there. A board has a low priority, and on a busy
+    # machine would take too long over that.
+    subprocess.run([python, "-c", "import tensorboard.main"], capture_output=True)
 
 
 def venv(name, packages, python=None, then=None):

@@ -24,6 +24,8 @@ OFFLINE = {
     "extension_manager": "readonly",
     "news_url": None,
 }
+# Or JupyterLab runs Node.js at each page load, to see whether it should rebuild itself.
+NO_BUILD_CHECK = {"page_config_data": {"buildCheck": False}}
 # Slurm is off, so that no test asks a cluster that it did not start itself.
 TEST_OPTIONS = {"default_args": ["--reload_interval=0.1"], "slurm": False}
 # Root would read and write anything, which ordinary users cannot.
@@ -116,7 +118,7 @@ class Jupyter:
         settings = {
             "ServerApp": {"ip": "127.0.0.1", "port": self.port, "port_retries": 0}
             | {"base_url": base_url, "allow_root": True, "root_dir": str(self.root)}
-            | {"jpserver_extensions": {"jupyter_lsp": False}},
+            | {"jpserver_extensions": {"jupyter_lsp": False}, "tornado_settings": NO_BUILD_CHECK},
             "IdentityProvider": {"token": self.token},
             "LabApp": dict(OFFLINE),
             "TensorBoardHPC": TEST_OPTIONS | (options or {}),
