@@ -15,8 +15,17 @@ def __getattr__(name: str) -> Any:
     if name == "read_scalars":
         return importlib.import_module(".scalars", __name__).read_scalars
     if name == "__version__":
-        return importlib.import_module("importlib.metadata").version("jupyter-tb-hpc")
+        return _installed_version()
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def _installed_version() -> str:
+    from importlib import metadata
+
+    try:
+        return metadata.version("jupyter-tb-hpc")
+    except metadata.PackageNotFoundError:  # `keep` also runs from a checkout that is not installed
+        return "unknown"
 
 
 def _jupyter_server_extension_points() -> list[dict[str, Any]]:

@@ -13,9 +13,9 @@ from .support.system import SITE, need
 # Workers take whole files in this order, so that none is left alone with a long one at the end.
 LONGEST_FILES = [
     "test_browser_view",
+    "test_docs_install",
     "test_job_copies",
     "test_browser_changes",
-    "test_docs_install",
     "test_deployments",
     "test_jobs",
     "test_browser_board",

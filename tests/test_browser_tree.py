@@ -51,7 +51,7 @@ def test_rows_count_what_they_open_and_any_can_be_ticked(jupyter, lab):
     lab.button("Remove 5/tensorboard").click()
     lab.button("Compare 2 selected").click()
     expect_chart(lab.board)
-    assert newest_board(jupyter).runs() == ["baseline", "tensorboard"]
+    assert newest_board(jupyter).runs() == ["4/tensorboard", "baseline"]
 
 
 def test_a_folder_says_when_its_own_logs_are_not_among_the_ticked(empty_jupyter, lab):
