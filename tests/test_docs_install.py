@@ -75,7 +75,7 @@ def test_it_installs_from_a_git_url_without_node_and_the_doctor_is_content(site)
 
 def test_the_remedy_for_a_disabled_server_half(site):
     enabling = docs.inline("docs/troubleshooting.md", "jupyter server extension enable")
-    panel = (REPOSITORY / "labextension/src/panel/panel.tsx").read_text()
+    panel = (REPOSITORY / "labextension/src/lab/panel/panel.tsx").read_text()
     assert enabling in panel
     site.activated(enabling.replace("enable", "disable"))
     assert "jupyter_tb_hpc.json, or ask" in site.as_new_user(site.doctor).stdout

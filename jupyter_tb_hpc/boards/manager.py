@@ -302,6 +302,7 @@ class BoardManager:
                 slot.update(is_silent=is_silent)
             case Ready(script_id):
                 slot.update(script_id=script_id)
+                slot.ready_at = time.monotonic()
                 slot.is_untried = False
                 self._note_refusal(slot, None)
                 self._become(slot, "running")
@@ -324,7 +325,9 @@ class BoardManager:
 
     async def _sleep_when_idle(self, slot: Slot) -> None:
         while timeout := self._options.cull_inactive_timeout:
-            left = slot.used_at + timeout - time.monotonic()
+            # A slow start is no idleness: requests may have waited for it.
+            idle_since = max(slot.used_at, slot.ready_at)
+            left = idle_since + timeout - time.monotonic()
             if left <= 0 and not slot.board.keeps_copy and slot.board.is_settled:
                 self._halt(slot, "asleep")
                 return

@@ -25,6 +25,7 @@ class Slot:
     halted_runs: list[asyncio.Future[None]] = field(default_factory=list)  # may be cleaning up
     turn: int = 0  # rises at each start and halt; news from an earlier turn is dropped
     started_at: float = -math.inf
+    ready_at: float = -math.inf
     viewed_at: float = -math.inf
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 

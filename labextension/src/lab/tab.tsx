@@ -40,6 +40,7 @@ export class BoardTab extends VisibilityAwareWidget {
     readonly boardId: number,
     private _context: IContext,
     private _themes: IThemeManager | null,
+    layoutRestored: Promise<void>,
     savedPlace = ''
   ) {
     super();
@@ -52,6 +53,10 @@ export class BoardTab extends VisibilityAwareWidget {
     this.title.label = 'TensorBoard';
     this._followBoard();
     _context.boards.changed.connect(this._followBoard, this);
+    void layoutRestored.then(() => {
+      this._isLaidOut = true;
+      this.update();
+    });
   }
 
   readonly placeChanged = new Signal<this, void>(this);
@@ -76,8 +81,8 @@ export class BoardTab extends VisibilityAwareWidget {
   }
 
   protected render(): JSX.Element {
-    // A restored tab in the background must not wake its board.
-    if (this.isShown) {
+    // A restored tab in the background must not wake its board. Each is briefly shown as it is added.
+    if (this.isShown && this._isLaidOut) {
       this._source ??= this.address;
     }
     return (
@@ -173,6 +178,7 @@ export class BoardTab extends VisibilityAwareWidget {
   private _source: string | undefined;
   private _place: string;
   private _view: IView;
+  private _isLaidOut = false;
   private _isRangeEmpty = false;
   private _haltedState: string | null | undefined;
 }

@@ -151,7 +151,7 @@ export class ViewManager {
   }
 
   private async _addTab(id: number, place: string): Promise<MainAreaWidget<BoardTab>> {
-    const content = new BoardTab(id, this._context, this._themes, place);
+    const content = new BoardTab(id, this._context, this._themes, this._app.restored, place);
     const tab = new MainAreaWidget({ content });
     tab.id = `tbhpc-board-${id}`;
     tab.toolbar.hide();
