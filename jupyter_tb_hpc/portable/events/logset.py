@@ -15,13 +15,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Callable
 
-from ..logtree.files import is_event_file
 from ..logtree.pool import Kind, Pool, Task
 from ..logtree.sources import LogSources
 from ..logtree.tree import LogTree, RunFolder, unused
 from ..logtree.waits import UnansweredError
 from ..wire import Progress
 from .assembly import Assembly, assemble
+from .folder import FolderState
 from .index import BackgroundIndex
 from .kept import KeptCopies
 from .runs import Run
@@ -48,29 +48,6 @@ class Reading:
     cores: int = MAX_CORES
     patience: float = math.inf  # seconds after which a refresh goes on without what hangs
     index: BackgroundIndex | None = None
-
-
-@dataclass
-class FolderState:
-    """The event files of one folder, and the runs that were last put together from them."""
-
-    root: str
-    files: dict[str, EventFile] = field(default_factory=dict)
-    assembly: Assembly = field(default_factory=lambda: Assembly({}, {}))
-    assembled: tuple[FileSummary, ...] = ()
-    unread: int = 0  # files that this refresh has yet to read
-    is_assembling: bool = False
-
-    def summaries(self) -> tuple[FileSummary, ...]:
-        return tuple(file.summary for file in list(self.files.values()))
-
-    def as_empty_run(self) -> Run | None:
-        """A run with no curves, if the event files were read and hold no event."""
-        files = [f for path, f in list(self.files.items()) if is_event_file(os.path.basename(path))]
-        times = [file.stat[2] / 1e9 for file in files if file.stat and not file.damage]
-        if self.assembly.runs or not files or len(times) < len(files):
-            return None
-        return Run(max(times), [file.summary for file in files], {})
 
 
 def allowed_cores() -> int:
@@ -368,18 +345,7 @@ class LogSet:
         warnings = [copy.warning for copy in self.copies.states if copy.warning]
         warnings += [*self._tree.failures.warnings(), *self._tree.warnings, *self._crashes.values()]
         for name, folder in self._folders.items():
-            for path, file in folder.files.items():
-                warnings += filter(None, [file.damage])
-                if count := file.summary.malformed:
-                    warnings.append(
-                        f"{count:,} of the values in {path} are left out: they are malformed, have "
-                        "no valid time, or are scalars with several numbers. Check what logs them."
-                    )
-            warnings += [
-                f"The tag {tag!r} of the run {name} holds several kinds of value. Each is shown "
-                "with its own kind. Give each a tag of its own."
-                for tag in folder.assembly.mixed_tags
-            ]
+            warnings += folder.warnings(name)
         return warnings
 
     def why_empty(self) -> str:
