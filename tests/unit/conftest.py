@@ -51,6 +51,7 @@ class Server:
         self.workers = []
         self.events = []
         self.most_alive = 0
+        self.seconds_to_start = 0
         self.store = RecordStore(str(folder / "records"))
         options = Options(**options)
         launcher = SimpleNamespace(start_here=self._start, start_in_job=self._start)
@@ -65,6 +66,8 @@ class Server:
         self.upkeep = upkeep.JobUpkeep(self.boards, self.store, follower)
 
     async def _start(self, *_):
+        if self.seconds_to_start:
+            await asyncio.sleep(self.seconds_to_start)
         self.most_alive = max(self.most_alive, len(self.alive) + 1)
         self.workers.append(IdleWorker())
         return self.workers[-1]

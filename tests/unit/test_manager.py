@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import dataclasses
+import time
 
 import pytest
 import yaml
@@ -115,6 +116,14 @@ async def test_an_idle_board_sleeps_unless_it_keeps_logs(serve):
     keeping, idle = await server.open(job="7", copy="/kept"), await server.open()
     await server.until(idle, lambda board: board.state == "asleep")
     assert (await server.boards.get(keeping.id)).state == "running"
+
+
+async def test_a_slow_start_does_not_count_as_idleness(serve):
+    server = serve(cull_inactive_timeout=0.1)
+    server.seconds_to_start = 0.17
+    began = time.monotonic()
+    await server.until(await server.open(), lambda board: board.state == "asleep")
+    assert time.monotonic() - began >= 0.27
 
 
 async def test_a_board_forgotten_on_another_server_goes_here_too(serve):
