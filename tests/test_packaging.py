@@ -34,11 +34,11 @@ def imports_of(path, python=(3, 9)):
             yield "." * node.level or node.module.split(".")[0]
 
 
-def test_the_worker_imports_only_what_tensorboard_brings():
+def test_the_worker_imports_only_what_tensorboard_brings_and_the_yaml_that_we_lend():
     for path in (PACKAGE / "portable").rglob("*.py"):
         depth = len(path.relative_to(PACKAGE / "portable").parts)
         within_portable = ["." * level for level in range(1, depth + 1)]
-        allowed = {"tensorboard", "numpy", "google", "werkzeug"}
+        allowed = {"tensorboard", "numpy", "google", "werkzeug", "yaml"}
         allowed.update(within_portable, sys.stdlib_module_names)
         assert set(imports_of(path)) <= allowed, path
 

@@ -227,7 +227,11 @@ class BoardManager:
 
     async def close(self) -> None:
         """Put all boards to sleep, and wait until their workers are gone."""
-        await asyncio.gather(*(self._halt(slot, "asleep") for slot in self._table.active()))
+        for slot in self._table.active():
+            self._halt(slot, "asleep")
+        # The worker of a board that was halted a moment earlier may still be ending too.
+        ending = [run for slot in self._table.slots.values() for run in slot.halted_runs]
+        await asyncio.shield(asyncio.gather(*ending, return_exceptions=True))
 
     async def _retire(self, slot: Slot) -> None:
         """Take the name from a board that has handed it on, and let it sleep. Its link stays."""
