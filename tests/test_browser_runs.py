@@ -160,7 +160,7 @@ def test_a_run_that_turns_non_finite_notifies_once_and_the_table_follows(empty_j
 def test_a_snapshot_opens_with_no_server_and_gives_nothing_away(jupyter, lab, tmp_path, way):
     logs, page = write_sweep(tmp_path / "sweep"), tmp_path / "runs.html"
     markup = "</script><img src=x onerror=alert(1)><!--"
-    private = {"data": f"{tmp_path}/cifar", "hub_token": "s3cr3t-value", "note": markup}
+    private = {"data": f"{tmp_path}/cifar", "hub_token": "s3cr3t-value", "prompt": markup}
     data = hyperparameters(private) + curve([5], "other")
     append(
         logs / "Dec26_gpu-node17", data, "events.out.tfevents.1700000000.gpu-node17.site.org.9.0"
