@@ -38,11 +38,11 @@ HYDRA_CONFIG = "".join(
 
 def hydra_sweep(folder: Path) -> Iterator[str]:
     with slow_mount(folder / "nfs", milliseconds=5) as mount:
-        for name in write_scalars(folder / "plain", 500, 5, 200):
+        for number, name in enumerate(write_scalars(folder / "plain", 500, 5, 200), 1):
             job = mount.backing / "logs" / name
             (job / ".hydra").mkdir(parents=True)
-            (job / ".hydra/config.yaml").write_text(f"{HYDRA_CONFIG}lr: {name}\n")
-            (job / ".hydra/overrides.yaml").write_text(f"- lr={name}\n")
+            (job / ".hydra/config.yaml").write_text(f"{HYDRA_CONFIG}lr: {number}e-5\n")
+            (job / ".hydra/overrides.yaml").write_text(f"- lr={number}e-5\n")
             (job / "lightning_logs").mkdir()
             run = (folder / "plain" / name).rename(job / "lightning_logs/version_0")
             (run / "hparams.yaml").write_text("{}\n")
