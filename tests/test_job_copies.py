@@ -293,7 +293,9 @@ def test_several_tasks_on_several_nodes_keep_into_one_place(cluster):
         write_run(cluster.folder / "made") / "events.out.tfevents.1",
     )
     task = f"mkdir -p {SCRATCH}/all; cp {event} {SCRATCH}/all/tfevents.$SLURM_PROCID"
-    task += f"; hostname >{SCRATCH}/all/tfevents.same-name"
+    # A node's two tasks must not both write this file, or `keep` would see it start over.
+    task += f"; hostname >{SCRATCH}/host.$SLURM_PROCID"
+    task += f"; ln {SCRATCH}/host.$SLURM_PROCID {SCRATCH}/all/tfevents.same-name || true"
     keep = f"{envs.site()}/bin/jupyter-tb-hpc keep {SCRATCH} {home}/ranks --"
     wrap = f"--wrap=srun {keep} {script(cluster.folder / 'task', task)}"
     cluster.submit(wrap, "--nodes=2", "--nodelist=login,cn2", "--ntasks=4", state="COMPLETED")

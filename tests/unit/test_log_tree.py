@@ -57,6 +57,8 @@ def test_the_newest_runs_load_first_unless_a_request_waits(tmp_path, monkeypatch
         return real(path)
 
     monkeypatch.setattr(WAITS, "touching", touching)
+    # A real thread may begin on the first run that is found, before the others are known.
+    monkeypatch.setattr(threading.Thread, "start", threading.Thread.run)
     logs = LogSet(LogSources([str(tmp_path)], [], []), Reading(threads=1))
     logs.refresh()
     assert order == list(expected)
