@@ -42,6 +42,7 @@ class RunLoader:
         self.logs = logs
         self._points_for = points_for
         self._report = report
+        self._reporting = threading.Lock()
         self.hints: dict[Feature, str] = {}  # warnings for as long as such files are there
         self._notes: dict[str, str] = {}
         self._interval = reload_interval or math.inf  # as in TensorBoard, 0 loads once
@@ -60,7 +61,7 @@ class RunLoader:
         return self._refreshes > 0
 
     def start(self) -> None:
-        self._report(self.status())
+        self._report_status()
         threading.Thread(target=self._serve, name="reader", daemon=True).start()
         # We wait a moment, so that a small board has its warnings by the time it is ready.
         with self._changed:
@@ -70,7 +71,7 @@ class RunLoader:
         """Set or clear a warning that does not come from the logs."""
         if self._notes.get(subject, "") != (warning or ""):
             self._notes[subject] = warning or ""
-            self._report(self.status())
+            self._report_status()
 
     def note_waits(self) -> None:
         """Report that a request got stuck or came free.
@@ -79,7 +80,7 @@ class RunLoader:
         """
         if not WAITS.stuck():
             self.logs.revision += 1
-        self._report(self.status())
+        self._report_status()
 
     def freshen(self, runs: Collection[str] = ()) -> None:
         """Begin a refresh if one is due, and wait a little for it, or for its work on `runs`."""
@@ -146,6 +147,11 @@ class RunLoader:
             copy_state_as_of=logs.copies.as_of,
         )
 
+    def _report_status(self) -> None:
+        """One thread reports at a time, or an older status could be the last to arrive."""
+        with self._reporting:
+            self._report(self.status())
+
     def _serve(self) -> None:
         while True:
             with self._changed:
@@ -156,7 +162,7 @@ class RunLoader:
             self._refresh()
             self._note_revision()
             self._is_busy = False
-            self._report(self.status())
+            self._report_status()
             with self._changed:
                 rest = min(REST_FACTOR * (time.monotonic() - began), LONGEST_REST)
                 pause = max(self._interval, rest if self._refreshes else 0)
@@ -190,4 +196,4 @@ class RunLoader:
             self._changed.notify_all()
         if time.monotonic() - self._reported_at > REPORT_INTERVAL:
             self._reported_at = time.monotonic()
-            self._report(self.status())
+            self._report_status()

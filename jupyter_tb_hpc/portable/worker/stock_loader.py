@@ -69,6 +69,7 @@ class StockLoader:
     ) -> None:
         self.ingester = stock_ingester(flags, sources, reason)
         self._report = report
+        self._reporting = threading.Lock()
         self._notes = {
             "loader": f"TensorBoard's own Python loader reads this board, because {reason}. It is "
             "slower, and keeps only a sample of each long curve."
@@ -78,17 +79,21 @@ class StockLoader:
         self._seen: object = None
 
     def start(self) -> None:
-        self._report(Status("tensorboard", self._warnings()))
+        self._report_status()
         threading.excepthook = self._on_thread_error
         self.ingester.start()
 
     def note(self, subject: str, warning: str | None) -> None:
         if self._notes.get(subject, "") != (warning or ""):
             self._notes[subject] = warning or ""
-            self._report(Status("tensorboard", self._warnings()))
+            self._report_status()
 
     def note_waits(self) -> None:
         self.note("waits", " ".join(map(unanswered_warning, WAITS.stuck())))
+
+    def _report_status(self) -> None:
+        with self._reporting:  # or an older status could be the last to arrive
+            self._report(Status("tensorboard", self._warnings()))
 
     def _warnings(self) -> list[str]:
         return list(filter(None, list(self._notes.values())))
