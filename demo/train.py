@@ -1,6 +1,7 @@
 """Trains a sweep of small networks on two spirals with NumPy, slowly enough to watch.
 
-The highest learning rate makes its runs diverge, and one run stops as if its job was killed.
+Each setting has three seeds. The highest learning rate makes its runs diverge,
+and one run stops as if its job was killed.
 """
 
 import sys
@@ -14,9 +15,12 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
-RATES, WIDTHS = (0.1, 0.3, 1.0, 10.0), (32, 128)
-KILLED, KILLED_AT = (0.3, 32), 150
-STEPS, WARM_UP = 6000, 100
+SETTINGS = [(0.1, 32), (0.1, 128), (0.5, 32), (0.5, 128), (10.0, 32)]  # learning rate and width
+SEEDS = (0, 1, 2)
+KILLED = (0.5, 32, 1)
+KILLED_AT = 150
+STEPS = 6000
+WARM_UP = 100
 HEAD_START = 500  # steps written at full speed, and dated back, so that the first look has a past
 SECONDS_A_STEP = 1
 Array = NDArray[np.float64]
@@ -30,14 +34,15 @@ def spirals(count: int, random: np.random.Generator) -> tuple[Array, Array]:
 
 
 class Training:
-    def __init__(self, logdir: Path, rate: float, width: int, began: float) -> None:
-        self.writer = EventFileWriter(str(logdir / f"lr={rate}_width={width}"))
-        self.rate, self.steps = rate, KILLED_AT if (rate, width) == KILLED else STEPS
-        self.random = np.random.default_rng(0)
-        self.held_out = spirals(512, self.random)
+    def __init__(self, logdir: Path, rate: float, width: int, seed: int, began: float) -> None:
+        self.writer = EventFileWriter(str(logdir / f"lr={rate}_width={width}_seed={seed}"))
+        self.rate = rate
+        self.steps = KILLED_AT if (rate, width, seed) == KILLED else STEPS
+        self.random = np.random.default_rng(seed)
+        self.held_out = spirals(512, np.random.default_rng(len(SEEDS)))
         self.inner = self.random.normal(0, 1, (2, width))
         self.bias, self.outer = self.random.normal(0, 2, width), np.zeros(width)
-        self.log(hparams_pb({"lr": rate, "width": width}), 0, began)
+        self.log(hparams_pb({"lr": rate, "width": width, "seed": seed}), 0, began)
 
     def log(self, summary: Summary, step: int, when: float) -> None:
         self.writer.add_event(Event(summary=summary, step=step, wall_time=when))
@@ -69,7 +74,7 @@ class Training:
 
 def train(logdir: Path, steps: int = STEPS) -> None:
     began = time.time() - HEAD_START * SECONDS_A_STEP
-    trainings = [Training(logdir, rate, width, began) for rate in RATES for width in WIDTHS]
+    trainings = [Training(logdir, *setting, seed, began) for setting in SETTINGS for seed in SEEDS]
     for number in range(steps):
         when = began + number * SECONDS_A_STEP
         if (wait := when - time.time()) > 0:

@@ -332,13 +332,14 @@ components:
           description: Null if it would be new.
     Board:
       type: object
-      required: [id, url, title, name, logdirs, names, args, environment, job, node, mirror, job_ending,
-        state, waiting, error, warnings, pid, memory_bytes, cpu_percent, opened, loader, progress,
+      required: [id, url, runs_url, title, name, logdirs, names, args, environment, job, node, mirror,
+        job_ending, state, waiting, error, warnings, pid, memory_bytes, cpu_percent, opened, loader, progress,
         runs, last_write, empty, superseded, superseded_others, attempts, writers, thinned_above,
         unresponsive, mirror_state, mirror_age, can_restart]
       properties:
         id: {type: integer, minimum: 1, exclusiveMaximum: 9007199254740992}
         url: {type: string, pattern: "^/.*/$"}
+        runs_url: {type: string, pattern: "^/", description: "Its Runs page, behind the same login."}
         title: {type: string}
         name: {type: [string, "null"], description: "The title, if the user chose it."}
         logdirs: {$ref: "#/components/schemas/Texts"}

@@ -24,5 +24,5 @@ def built_script(name: str) -> str:
 
 def around_snapshot() -> tuple[str, str]:
     """Return the HTML that comes before a snapshot's data, and the HTML after it."""
-    script = built_script("runs.js")
-    return BEFORE_DATA, f'</script>\n<script type="module">{script}</script>\n'
+    script = built_script("snapshot.js")
+    return BEFORE_DATA, f"</script>\n<script>{script}</script>\n"

@@ -9,24 +9,23 @@ const common = {
   bundle: true,
   target: 'es2020',
   minify: true,
+  // Classic scripts, since a module would run too late and has no `currentScript`.
+  format: 'iife',
   loader: { '.css': 'text' }
 };
 
-// These are classic scripts, since a module would run too late and has no `currentScript`.
 await build({
   ...common,
   entryPoints: {
     'start-view': 'src/page/start-view.ts',
     page: 'src/page/main.ts',
     status: 'src/page/status.ts'
-  },
-  format: 'iife'
+  }
 });
 
-// TensorBoard imports Runs as a module, and snapshots hold the same script.
+const d3License = readFileSync('node_modules/d3-scale/LICENSE', 'utf8');
 await build({
   ...common,
-  entryPoints: { runs: 'src/runs/main.ts' },
-  format: 'esm',
-  banner: { js: `/*! Includes uPlot.\n\n${readFileSync('node_modules/uplot/LICENSE', 'utf8')}*/` }
+  entryPoints: { runs: 'src/runs/main.ts', snapshot: 'src/runs/snapshot.ts' },
+  banner: { js: `/*! Includes parts of D3.\n\n${d3License}*/` }
 });

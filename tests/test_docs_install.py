@@ -68,7 +68,7 @@ def test_it_installs_from_a_git_url_without_node_and_the_doctor_is_content(site)
     entry = json.loads((extension / "package.json").read_text())["jupyterlab"]["_build"]["load"]
     assert (extension / entry).exists()
     (dashboard,) = site.venv.glob("lib/*/site-packages/jupyter_tb_hpc/built/runs.js")
-    assert "uPlot" in dashboard.read_text()
+    assert "D3" in dashboard.read_text()
     result = site.as_new_user(site.doctor)
     assert result.returncode == 0 and "All is well" in result.stdout, result
 

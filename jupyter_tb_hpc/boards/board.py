@@ -139,6 +139,7 @@ class Board:
         return {
             "id": spec.id,
             "url": url,
+            "runs_url": f"{url}runs",
             "title": self.record.title,
             "name": self.record.name,
             "logdirs": spec.logdirs,

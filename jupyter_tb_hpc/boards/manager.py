@@ -178,11 +178,18 @@ class BoardManager:
         return slot.board
 
     async def amend(self, board_id: int, **fields: str | None) -> Board:
-        """Change the record's `name` or `view`."""
+        """Change the record's `name`, `view` or `runs_view`."""
         slot = await self._table.find(board_id)
         slot.update_record(**fields)
         await self._table.save(slot)
         return slot.board
+
+    async def hide_runs(self, board_id: int, ids: list[str], is_hidden: bool) -> None:
+        """Hide some trainings in Runs, or show them again."""
+        slot = await self._table.find_afresh(board_id)
+        others = set(slot.record.hidden_runs or ()).difference(ids)
+        slot.update_record(hidden_runs=sorted(others.union(ids) if is_hidden else others) or None)
+        await self._table.save(slot)
 
     async def resume(self, board_id: int) -> None:
         """Wake a sleeping board to keep its job's logs. Nobody has viewed it."""

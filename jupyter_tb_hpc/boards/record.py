@@ -34,6 +34,8 @@ OPTIONAL: dict[str, Schema] = {
     "job_name": TEXT_OR_NULL,
     "name": TEXT_OR_NULL,
     "view": TEXT_OR_NULL,
+    "runs_view": TEXT_OR_NULL,
+    "hidden_runs": TEXTS,
     "refusal": TEXT_OR_NULL,
     "script_copies": TEXTS,
     "script_copies_gap": TEXT_OR_NULL,
@@ -57,7 +59,9 @@ class Record:
     job_ending: str | None = None  # kept because the scheduler forgets within minutes
     job_name: str | None = None
     name: str | None = None  # the title that the user chose
-    view: str | None = None  # the end of the page's address when it was last used
+    view: str | None = None  # the end of TensorBoard's address when it was last used
+    runs_view: str | None = None  # the same for Runs
+    hidden_runs: list[str] | None = None  # the ids of the trainings that Runs leaves out
     refusal: str | None = None  # what TensorBoard said of its flags, if it has never worked
     script_copies: list[str] | None = None  # where `keep`, in the job's script, copies the logs
     script_copies_gap: str | None = None  # a warning, if it copies only some of them

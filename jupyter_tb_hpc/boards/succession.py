@@ -20,11 +20,10 @@ def may_succeed(existing: Slot, predecessor: Slot) -> bool:
 
 
 def inherit(successor: Slot, predecessor: Slot) -> None:
-    """Give a board the name and view of the one that it replaces."""
-    successor.update_record(
-        name=predecessor.record.name or successor.record.name,
-        view=predecessor.record.view or successor.record.view,
-    )
+    """Give a board the name, the views and the hidden runs of the one that it replaces."""
+    for field in ("name", "view", "runs_view", "hidden_runs"):
+        if value := getattr(predecessor.record, field):
+            successor.update_record(**{field: value})
 
 
 def sleep_once_left(slot: Slot, put_to_sleep: Callable[[], object]) -> None:

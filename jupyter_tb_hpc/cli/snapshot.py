@@ -1,4 +1,4 @@
-"""Write the Runs dashboard of some logs as one HTML file."""
+"""Write the Runs page of some logs as one HTML file."""
 
 import argparse
 import os
@@ -14,28 +14,44 @@ from .servers import say
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("logdirs", nargs="+", metavar="DIR", help="a directory or glob")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the HTML file")
+    parser.add_argument(
+        "--without",
+        action="append",
+        default=[],
+        metavar="KEY",
+        help="leave out this hyperparameter; can be repeated",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     # Here, because TensorBoard and NumPy would slow `--help`.
     from ..portable.overview.judging import Evidence
-    from ..portable.overview.snapshot import snapshot_of
+    from ..portable.overview.question import Question
+    from ..portable.overview.snapshot import Snapshot
     from ..scalars import load_logs
     from .progress import reading_bar
 
     with reading_bar(quiet=not sys.stderr.isatty()) as show:
         logs = load_logs([*args.logdirs, *args.after_dashes], show)
-    evidence = Evidence(logs)
-    trainings = evidence.trainings()
-    if not any(training.scalars for training in trainings.values()):
-        cause = "These runs hold no scalars." if trainings else logs.why_empty()
+    judgement = Evidence(logs).judged(time.time())
+    if not judgement.tags:
+        cause = "These runs hold no scalars." if judgement.trainings else logs.why_empty()
         raise RefusedError(" ".join([*(logs.warnings or [cause]), "Check the path."]))
     for warning in logs.warnings:
         say(f"Warning: {warning}")
-    data = snapshot_of(
-        evidence.judged(trainings, time.time()), list(trainings), len(logs.warnings), {}
-    )
+    for key in args.without:
+        if key not in judgement.sweep().keys:
+            known = ", ".join(judgement.sweep().columns) or "none"
+            raise RefusedError(
+                f"No run has the hyperparameter {key!r}. Those that differ: {known}."
+            )
+    question = Question(columns=dict.fromkeys(args.without, False))
+    other_tags = [(tag,) for tag in judgement.tags if tag != judgement.usual_tag]
+    snapshot = Snapshot(judgement, question, [(), *other_tags])
+    data = snapshot.as_json(time.time(), len(logs.warnings))
     before, after = dashboard.around_snapshot()
     with whole_file(None if args.output == "-" else os.path.expanduser(args.output)) as file:
-        file.write(before.encode() + data + after.encode())
+        file.write((before + data + after).encode())
+    if keys := snapshot.comparisons[0].keys:
+        say(f"It holds the runs' names and {', '.join(keys)}. Drop a column with --without KEY.")
     return 0

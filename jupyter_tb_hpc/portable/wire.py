@@ -28,8 +28,7 @@ STEP_VARIABLE = "TB_HPC_STEP"  # set for what we run inside a job, to tell it fr
 STREAM_HEADER = "X-Tb-Hpc-Stream"
 END_OF_STREAM = b"\x00tb-hpc-end\x00"
 
-RUNS_PLUGIN = "hpc_runs"
-RUNS_ROUTE = f"/data/plugin/{RUNS_PLUGIN}/runs"
+RUNS_ROUTES = "/_hpc/runs/"
 
 # Hide GPUs, and keep numerical libraries from starting a thread for each core of a login node.
 FRUGAL_ENVIRONMENT = {

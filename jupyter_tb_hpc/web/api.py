@@ -24,13 +24,14 @@ from ..boards.spec import Spec
 from ..logdirs.finder import SEARCH_WAIT
 from ..logdirs.resolve import check_text
 from ..magic import stock
-from ..portable.wire import RUNS_ROUTE
+from ..portable.wire import RUNS_ROUTES
 from ..service import Service
 from ..validation import TEXT, TEXT_OR_NULL, Schema, check
 from . import upstream
 from .rechecks import recheck
 
 SCALARS_ARGUMENTS = ("runs", "tags", "start", "stop", "superseded")
+RUNS_ARGUMENTS = ("tags", "rank", "goal", "by", "group_by")
 MAX_BODY = 2**20
 STATUS = {
     errors.NotAllowedError: 403,
@@ -262,7 +263,7 @@ async def board_scalars(call: Call) -> Relayed:
 
 @route("GET", "boards/{id}/runs", "read")
 async def board_runs(call: Call) -> Relayed:
-    return await relay_from_worker(call, RUNS_ROUTE, ("tags", "rank", "goal", "by", "group_by"))
+    return await relay_from_worker(call, f"{RUNS_ROUTES}document", RUNS_ARGUMENTS)
 
 
 async def relay_from_worker(call: Call, path: str, arguments: tuple[str, ...]) -> Relayed:

@@ -1,7 +1,8 @@
-"""The pages at a board's URL while there is no TensorBoard to show, and our scripts."""
+"""Our own pages at a board's URL: Runs, and those that say why there is no TensorBoard."""
 
 import functools
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +10,13 @@ from tornado.template import Template
 
 from .. import dashboard
 from ..boards.board import NOT_KEEPING, Board
+from ..boards.record import Record
 from ..boards.refusals import needs_other_flags
+from ..portable.logtree.sources import printable
 
-TEMPLATE = Path(__file__).with_name("static") / "status.html"
+TEMPLATES = Path(__file__).with_name("static")
+RUNS = "runs"  # the route of that page
+SAVED_VIEW = re.compile(rf"({RUNS}|experiment/[\w=.,%-]*/)?([?#][!-~]*)?")
 # These are the same for every board, unlike start-view.js.
 SCRIPTS = {"_hpc/page.js", "_hpc/runs.js", "_hpc/status.js"}
 POLICY = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'"
@@ -34,15 +39,30 @@ def script(route: str) -> bytes:
     return dashboard.built_script(route.removeprefix("_hpc/")).encode()
 
 
-def start_view_script(saved_view: str) -> bytes:
+def usable(saved_view: str | None) -> str:
+    """A record may have been edited, and its view must not lead a page away from its board."""
+    return saved_view if saved_view and SAVED_VIEW.fullmatch(saved_view) else ""
+
+
+def start_view_script(record: Record) -> bytes:
     """Return the script that runs before TensorBoard's own, with the view in its first line."""
-    first_line = f"const tbHpcSavedView = {json.dumps(saved_view)};\n"
+    first_line = f"const tbHpcSavedView = {json.dumps(usable(record.view))};\n"
     return (first_line + dashboard.built_script("start-view.js")).encode()
 
 
 @functools.cache
-def template() -> Template:
-    return Template(TEMPLATE.read_text("utf-8"), whitespace="all")
+def template(name: str) -> Template:
+    return Template((TEMPLATES / name).read_text("utf-8"), whitespace="all")
+
+
+def runs_page(record: Record, board_url: str) -> bytes:
+    """Return the HTML of Runs. Its script asks the worker for all that it shows."""
+    return template("runs.html").generate(
+        title=printable(record.title),
+        board_url=board_url,
+        view=usable(record.view),
+        runs_view=usable(record.runs_view),
+    )
 
 
 def for_board(board: Board) -> Page:
@@ -95,9 +115,5 @@ def for_unknown_port(port: int) -> Page:
 
 def render(page: Page, base_url: str, board_url: str) -> bytes:
     """Return the page's HTML."""
-
-    def text(value: str) -> str:
-        # A path may hold bytes that are not UTF-8.
-        return value.encode("utf-8", "backslashreplace").decode()
-
-    return template().generate(page=page, text=text, base_url=base_url, board_url=board_url)
+    status = template("status.html")
+    return status.generate(page=page, text=printable, base_url=base_url, board_url=board_url)

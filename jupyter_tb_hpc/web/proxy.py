@@ -1,4 +1,4 @@
-"""A board's URL: TensorBoard when it runs, and otherwise a page that says why not.
+"""A board's URL: TensorBoard or Runs when it runs, and otherwise a page that says why not.
 
 A browser has six connections to Jupyter, so nothing may wait for ever, and yet a slow answer must
 be left alone. While a reply keeps us waiting, the worker is pinged. After three seconds with no
@@ -7,6 +7,7 @@ answer and no CPU time used, all requests get 504 until it answers.
 
 import asyncio
 import contextlib
+import json
 import re
 from dataclasses import replace
 from datetime import datetime, timezone
@@ -26,8 +27,9 @@ from ..launch.transport import Reply
 from ..magic.stock import request_behind_port
 from ..portable import wire
 from ..service import Service
+from ..validation import TEXTS, Schema, check
 from . import origin, pages, upstream
-from .api import status_of
+from .api import Call, status_of
 from .handlers import authorize
 
 # All else stays here, so that no cookie or token reaches a plugin, whatever a site calls it.
@@ -37,12 +39,17 @@ PASSED_HEADERS = re.compile(
 )
 WRAPPED_METHODS = ("write", "redirect", "set_header", "set_cookie", "set_status", "flush", "finish")
 VIEW = re.compile(r"^(experiment/[^/]*/)+")
-SAVED_VIEW = re.compile(r"(experiment/[\w=.,%-]*/)?([?#][!-~]*)?")
 MAX_VIEW = 2**18
 SECRET_ARGUMENTS = {"token", "_xsrf"}
 MAX_BODY = 16 * 2**20
 QUICK_START = 1.5  # seconds that a page load waits before it shows progress instead
 STATUS_OF_STATE = {"starting": 202, "asleep": 409, "stopped": 409, "failed": 502}
+HIDING: Schema = {
+    "type": "object",
+    "title": "a JSON object with the ids of runs, and whether to hide them",
+    "required": ["ids", "isHidden"],
+    "properties": {"ids": TEXTS, "isHidden": {"type": "boolean", "title": "true or false"}},
+}
 
 
 class BoardHandler(ProxyHandler):  # type: ignore[misc]
@@ -99,7 +106,7 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
     async def get(self) -> None:
         if self._finished:
             return
-        changes = {"_hpc/start": self._start, "_hpc/view": self._save_view}
+        changes = {"_hpc/start": self._start, "_hpc/view": self._save_view, "_hpc/hide": self._hide}
         change = changes.get(self._route) if self.request.method == "POST" else None
         await authorize(self, "execute" if change else "read")
         origin.check(self, self._service)
@@ -127,8 +134,19 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
             await self._send_start_view()
         elif self._route == "_hpc/status":
             await self._report()
+        elif self._route == pages.RUNS:
+            await self._serve_runs_page()
         else:
             await self._serve_board()
+
+    async def _serve_runs_page(self) -> None:
+        """The page does not wait for a starting worker, so that the two start side by side."""
+        await self._service.boards.view(self._id)
+        board = await self._service.boards.get(self._id)
+        if board.is_active and not board.waiting and not board.silence:
+            self._send_html(200, pages.runs_page(board.record, self._service.url_of(board)))
+        else:
+            self._say_why_not(board)
 
     async def _serve_board(self) -> None:
         """Wake the board and relay its worker's reply, or say why there is none."""
@@ -151,6 +169,9 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
                     self._has_retried = True
                     await self._serve_board()
                     return
+        self._say_why_not(board)
+
+    def _say_why_not(self, board: Board) -> None:
         status = 504 if board.silence else STATUS_OF_STATE.get(board.state, 502)
         if origin.is_page_load(self.request):
             self._send_page(status, pages.for_board(board))
@@ -187,16 +208,23 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         self._send_json(service.describe(board))
 
     async def _send_start_view(self) -> None:
-        saved = (await self._service.boards.get(self._id)).record.view or ""
+        board = await self._service.boards.get(self._id)
         self.set_header("Content-Type", "text/javascript; charset=utf-8")
         self.set_header("Cache-Control", "no-store")
-        self.finish(pages.start_view_script(saved if SAVED_VIEW.fullmatch(saved) else ""))
+        self.finish(pages.start_view_script(board.record))
 
     async def _save_view(self) -> None:
         view = self.request.body.decode("ascii", "replace")
-        if len(view) > MAX_VIEW or not SAVED_VIEW.fullmatch(view):
+        if len(view) > MAX_VIEW or not pages.SAVED_VIEW.fullmatch(view):
             raise RefusedError("This is not the end of a board's address. Reload the board.")
-        await self._service.boards.amend(self._id, view=view or None)
+        field = "runs_view" if view.startswith(pages.RUNS) else "view"
+        await self._service.boards.amend(self._id, **{field: view or None})
+        self._send_json({})
+
+    async def _hide(self) -> None:
+        body = Call(self._service, self, self._id).body()
+        check(body, HIDING, "The request")
+        await self._service.boards.hide_runs(self._id, body["ids"], body["isHidden"])
         self._send_json({})
 
     async def _stock_request(self) -> dict[str, Any] | None:
@@ -222,13 +250,16 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         self.finish(content)
 
     def _send_page(self, status: int, page: pages.Page) -> None:
+        base_url = self._service.base_url
+        self._send_html(status, pages.render(page, base_url, f"{base_url}tensorboard/{self._id}/"))
+
+    def _send_html(self, status: int, html: bytes) -> None:
         self.set_status(status)
         self.set_header("Cache-Control", "no-store")
         self.add_header("Content-Security-Policy", pages.POLICY)
-        base_url = self._service.base_url
-        self.finish(pages.render(page, base_url, f"{base_url}tensorboard/{self._id}/"))
+        self.finish(html)
 
-    def _upstream_request(self) -> bytes:
+    def _upstream_request(self, board: Board) -> bytes:
         if len(self.request.body) > MAX_BODY:
             raise TooLargeError("The request is over 16 MB. Select fewer runs.")
         arguments = self.request.query.split("&")
@@ -237,12 +268,16 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
             h for h in self.proxy_request_headers().get_all() if PASSED_HEADERS.fullmatch(h[0])
         ]
         target = f"/{self._path}?{query}"
-        return upstream.encode_request(self.request.method, target, headers, self.request.body)
+        body = self.request.body
+        if self.request.method == "POST" and f"/{self._route}".startswith(wire.RUNS_ROUTES):
+            # Only the record knows these, so all pages of a board agree on them.
+            body = json.dumps(board.record.hidden_runs or []).encode() + b"\n" + body
+        return upstream.encode_request(self.request.method, target, headers, body)
 
     async def _relay(self, board: Board) -> None:
         """Pass the reply on piece by piece, reading no faster than the browser does."""
         assert board.worker is not None
-        self._reply = await board.worker.request(self._upstream_request())
+        self._reply = await board.worker.request(self._upstream_request(board))
         with contextlib.closing(self._reply):
             await upstream.relay(self._reply, self, self._service.url_of(board))
         self.finish()

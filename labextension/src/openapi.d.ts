@@ -873,6 +873,8 @@ export interface components {
         Board: {
             id: number;
             url: string;
+            /** @description Its Runs page, behind the same login. */
+            runs_url: string;
             title: string;
             /** @description The title, if the user chose it. */
             name: string | null;

@@ -54,10 +54,9 @@ def expect_chart(frame):
     expect(card.locator("tb-data-table-content-row").first).to_contain_text(re.compile(r"\d"))
 
 
-def runs_dashboard(page):
-    """Click on Runs in TensorBoard's page, and return that dashboard's frame."""
-    page.get_by_role("tab", name="Runs", exact=True).click()
-    return page.frame_locator("iframe[src*=hpc_runs]")
+def expect_settled(runs):
+    """The Runs page shows the answer to all that was chosen."""
+    expect(runs.locator("main")).to_have_attribute("aria-busy", "false")
 
 
 class Lab:
@@ -113,6 +112,11 @@ class Lab:
 
     def action(self, label):
         return self.tab.get_by_role("button", name=re.compile(f"^{label}"))
+
+    def show_side(self, name):
+        """Switch the board's tab to TensorBoard or Runs, and return that frame."""
+        self.tab.get_by_role("button", name=name, exact=True).click()
+        return self.tab.frame_locator(f"iframe[title={name}]")
 
     def open_path(self, path):
         self.field.fill(str(path))

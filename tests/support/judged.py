@@ -2,9 +2,11 @@
 
 import json
 
+from jupyter_tb_hpc.portable.overview.comparison import Comparison
+from jupyter_tb_hpc.portable.overview.document import document_of
 from jupyter_tb_hpc.portable.overview.judging import Evidence
-from jupyter_tb_hpc.portable.overview.ranking import criterion_for
-from jupyter_tb_hpc.portable.overview.table import document_of
+from jupyter_tb_hpc.portable.overview.question import Question
+from jupyter_tb_hpc.portable.overview.view import view_of
 
 from .events import START
 from .reference import loaded
@@ -12,17 +14,30 @@ from .reference import loaded
 LATER = START + 10**6
 
 
-def judgement_of(*folders, now=LATER, **ranking):
-    evidence = Evidence(loaded(*folders))
-    trainings = evidence.trainings()
-    return evidence.judged(trainings, now, criterion_for(trainings, **ranking))
+def judgement_of(*folders, now=LATER, tag=None):
+    return Evidence(loaded(*folders)).judged(now, tag)
 
 
-def document(*folders, group_by=(), **more):
+def as_sent(answer):
+    return json.loads(json.dumps(answer, allow_nan=False))
+
+
+def document(*folders, now=LATER, tag=None, group_by=(), **ranking):
     """The answer of the `runs` route, with its runs by name."""
-    answer = document_of(judgement_of(*folders, **more), [], list(group_by))
-    answer = json.loads(json.dumps(answer, allow_nan=False))
+    judgement = judgement_of(*folders, now=now, tag=tag)
+    answer = as_sent(document_of(judgement, judgement.criterion(tag, **ranking), [], group_by))
     return {**answer, "runs": {run["name"]: run for run in answer["runs"]}}
+
+
+def comparison(folder, now=LATER, hidden=(), **choices):
+    """`choices` are spelled as in a link."""
+    question = Question.from_json(choices, hidden)
+    return Comparison(judgement_of(folder, now=now, tag=next(iter(question.tags), None)), question)
+
+
+def view(folder, **choices):
+    """What the Runs page is sent."""
+    return as_sent(view_of(comparison(folder, **choices), LATER))
 
 
 def fates(*folders, **more):

@@ -68,6 +68,10 @@ class Board(TensorBoard):
         super().__init__(jupyter.client, jupyter.origin + model["url"])
         self.jupyter, self.id = jupyter, model["id"]
 
+    @property
+    def runs_url(self):
+        return self.jupyter.origin + self.model()["runs_url"]
+
     def model(self):
         return self.jupyter.api("GET", f"boards/{self.id}").json()
 

@@ -1,1 +1,1 @@
-"""What the Runs dashboard shows: one row for each training, its status, and its curves."""
+"""What Runs shows: each training's fate and score, the settings, the table and the chart."""

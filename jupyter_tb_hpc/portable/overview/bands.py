@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,41 @@ from ..wire import Steps
 
 MOST_COLUMNS = 500
 ENOUGH_BUCKETS = 400  # in a range, to draw it from the summary
+DIGITS = 9  # of what is sent to a chart; enough to tell any two 32-bit values apart
 
-# "step" and "mean"; "low" and "high" if a column has several points; "broken" steps, if any.
+Floats = NDArray[np.float64]
+# "x" and "mean"; "low" and "high" if a column has several points; "broken" places, if any.
 Band = dict[str, list[Any]]
+
+
+class Samples(NamedTuple):
+    """The points of a curve that are at hand: all of a short one, and a long one's outline."""
+
+    step: Floats
+    wall_time: Floats
+    value: Floats
+    weight: Floats
+    most_columns: int  # with more, some would have no sample
+
+
+class Trace(NamedTuple):
+    """Columns along a chart's x-axis. One with no finite value is NaN, and has no weight."""
+
+    x: Floats
+    mean: Floats
+    low: Floats
+    high: Floats
+    weight: Floats
+    broken: Floats  # where each stretch of NaN or infinity begins
+    is_each_point: bool
+
+    def as_band(self) -> Band:
+        band = {"x": self.x.tolist(), "mean": listed(self.mean)}
+        if not self.is_each_point:
+            band.update(low=listed(self.low), high=listed(self.high))
+        if len(self.broken):
+            band["broken"] = self.broken.tolist()
+        return band
 
 
 def columns_each(curves: int, in_all: int, fewest: int) -> int:
@@ -47,48 +79,97 @@ def parts_of(piece: Piece, steps: Steps) -> list[Series | None]:
     between = (step > first) & (step < last)
     if not between.any():  # a step that was logged many times
         return [piece.within(steps)]
-    return [
-        piece.within(Steps(steps.start, first)),
-        whole._replace(total=buckets * whole.width, points=whole.points.take(between)),
-        piece.within(Steps(last, steps.stop)),
+    inner = whole._replace(
+        total=buckets * whole.width,
+        lowest_step=first,
+        highest_step=last,
+        points=whole.points.take(between),
+    )
+    return [piece.within(Steps(steps.start, first)), inner, piece.within(Steps(last, steps.stop))]
+
+
+def curve_within(curve: Curve, steps: Steps, is_counted: bool) -> Curve | None:
+    """The part at `steps`, with exact extremes and ends. To count its points, all are read."""
+    pieces = [
+        piece._replace(steps=piece.steps.intersection(steps), total=part.total, outline=part)
+        for piece in curve.pieces
+        for part in ([piece.within(steps)] if is_counted else parts_of(piece, steps))
+        if part
     ]
+    return curve._replace(pieces=pieces) if pieces else None
 
 
-def band_of(curve: Curve, steps: Steps, columns: int) -> Band:
-    """With room for all steps, each is a column. One with no finite value has None."""
-    parts = [series for piece in curve.pieces for series in parts_of(piece, steps) if series]
-    if not parts:
-        return {"step": [], "mean": []}
-    if buckets := sum(part.total // part.width for part in parts if not part.is_exact):
-        columns = min(columns, buckets // 2)  # so that each has a sample
-    step = np.concatenate([part.points.step for part in parts]).astype(np.float64)
-    order = step.argsort(kind="stable")
+def samples_of(curve: Curve) -> Samples:
+    parts = [piece.outline for piece in curve.pieces]
+    buckets = sum(part.total // part.width for part in parts if not part.is_exact)
     with np.errstate(invalid="ignore"):  # a signalling NaN is a value like any other
-        value = np.concatenate([part.points.value for part in parts]).astype(np.float64)[order]
-    step, weight = step[order], np.concatenate([weights_of(part) for part in parts])[order]
-    edges = edges_of(step)
-    if len(edges) - 1 > columns:
-        edges = edges_of((step - step[0]) * columns // (step[-1] - step[0] + 1))
-    starts, finite = edges[:-1], np.isfinite(value)
-    middles = (step[starts] + step[edges[1:] - 1]) // 2
-    weight, value = np.where(finite, weight, 0), np.where(finite, value, np.nan)
+        value = np.concatenate([part.points.value for part in parts]).astype(np.float64)
+    return Samples(
+        step=np.concatenate([part.points.step for part in parts]).astype(np.float64),
+        wall_time=np.concatenate([part.points.wall_time for part in parts]),
+        value=value,
+        weight=np.concatenate([weights_of(part) for part in parts]),
+        most_columns=buckets // 2 if buckets else len(value),
+    )
+
+
+def column_edges(x: Floats, columns: int) -> NDArray[np.int64]:
+    """Where each column begins among the sorted `x`, and where the last one ends."""
+    if len(x) <= columns:
+        return np.arange(len(x) + 1)
+    edges = edges_of(x)
+    places = len(edges) - 1
+    if places <= columns:
+        return edges
+    span = (x[-1] - x[0]) * places / (places - 1)  # the last place needs room too
+    return edges_of(np.floor((x - x[0]) * columns / span + 1e-9))
+
+
+def trace_of(samples: Samples, x: Floats, columns: int) -> Trace | None:
+    """With room for all points, each is a column. Those whose `x` is not finite are left out."""
+    placed = np.flatnonzero(np.isfinite(x))
+    if not len(placed):
+        return None
+    order = placed[x[placed].argsort(kind="stable")]
+    x = x[order]
+    is_finite = np.isfinite(samples.value[order])
+    value = np.where(is_finite, samples.value[order], np.nan)
+    weight = np.where(is_finite, samples.weight[order], 0)
+    edges = column_edges(x, min(columns, samples.most_columns))
+    starts = edges[:-1]
+    column_weight = np.add.reduceat(weight, starts)
     with np.errstate(invalid="ignore"):
-        shares = weight / np.add.reduceat(weight, starts).repeat(np.diff(edges))
-    low, high = np.fmin.reduceat(value, starts), np.fmax.reduceat(value, starts)
-    mean = np.add.reduceat(np.where(finite, value, 0) * shares, starts).clip(low, high)
-    band = {"step": middles.astype(np.int64).tolist(), "mean": listed(mean)}
-    if len(starts) < len(step):
-        band.update(low=listed(low), high=listed(high))
-    if not finite.all():
-        # Where each stretch of such values begins; one for each column at most.
-        begins = np.flatnonzero(~finite & np.concatenate([[True], finite[:-1]]))
-        firsts = np.unique(starts.searchsorted(begins, "right"), return_index=True)[1]
-        band["broken"] = step[begins[firsts]].astype(np.int64).tolist()
-    return band
+        shares = weight / column_weight.repeat(np.diff(edges))
+    low = np.fmin.reduceat(value, starts)
+    high = np.fmax.reduceat(value, starts)
+    # Each column marks at most one of the places where values stop being finite.
+    breaks = np.flatnonzero(~is_finite & np.concatenate([[True], is_finite[:-1]]))
+    firsts = np.unique(starts.searchsorted(breaks, "right"), return_index=True)[1]
+    return Trace(
+        x=(x[starts] + x[edges[1:] - 1]) / 2,
+        mean=np.add.reduceat(np.where(is_finite, value, 0) * shares, starts).clip(low, high),
+        low=low,
+        high=high,
+        weight=column_weight,
+        broken=x[breaks[firsts]],
+        is_each_point=len(starts) == len(x),
+    )
 
 
-def listed(values: NDArray[np.float64]) -> list[float | None]:
-    found: list[float | None] = values.tolist()
-    for index in np.flatnonzero(np.isnan(values)):
-        found[index] = None
-    return found
+def band_of(curve: Curve, columns: int) -> Band:
+    """The whole curve by step."""
+    samples = samples_of(curve)
+    trace = trace_of(samples, samples.step, columns)
+    assert trace is not None  # a curve has a point, and every step is finite
+    return trace.as_band()
+
+
+def listed(values: Floats) -> list[float | None]:
+    """For JSON: rounded to `DIGITS`, with None for what is not finite."""
+    with np.errstate(all="ignore"):
+        scale = 10.0 ** (DIGITS - 1 - np.floor(np.log10(np.abs(values))))
+        rounded = np.round(values * scale) / scale
+    numbers: list[float | None] = np.where(np.isfinite(rounded), rounded, values).tolist()
+    for index in np.flatnonzero(~np.isfinite(values)):
+        numbers[index] = None
+    return numbers

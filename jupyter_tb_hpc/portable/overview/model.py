@@ -6,17 +6,21 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Union
+from typing import Literal, NamedTuple, Union
+
+import numpy as np
 
 from ..events.runs import Curve, Run
 from ..logtree.libraries import LIBRARIES, OTHER_AXES, PLACEHOLDERS, Library
 from ..wire import Steps
-from .bands import Band, band_of
-from .figures import Figures, figures_of, final_mean
+from .bands import Band, band_of, curve_within
+from .figures import Figures, figures_of, final_mean, kept_points
 from .pace import Pace, pace_of
 
 BOARD = "/board"  # stands for the run named ".", so that names can be treated as paths
 SPARK_COLUMNS = 24
+KEPT_RANGES = 3
+ALL_STEPS = Steps()
 
 Value = Union[str, float, bool]
 Hparams = Mapping[str, Value]  # by dotted key
@@ -43,7 +47,30 @@ class Scalar:
     @cached_property
     def spark(self) -> Band:
         """The whole curve in a few columns."""
-        return band_of(self.curve, Steps(), SPARK_COLUMNS)
+        return band_of(self.curve, SPARK_COLUMNS)
+
+    @cached_property
+    def never_falls(self) -> bool:
+        """Whether it could be an x-axis, as a count of epochs or tokens can."""
+        steps, values = kept_points(self.curve)
+        with np.errstate(invalid="ignore"):
+            rises = np.diff(values[steps.argsort(kind="stable")].astype(np.float64))
+        return self.curve.is_finite and bool((rises >= 0).all())
+
+    def within(self, steps: Steps, is_counted: bool = False) -> Scalar | None:
+        """Its part at these steps, if it has one. Only a counted part has a right `final`."""
+        if steps == ALL_STEPS:
+            return self
+        known = self._parts.get((steps, is_counted))
+        if known is None and (curve := curve_within(self.curve, steps, is_counted)):
+            if len(self._parts) >= KEPT_RANGES:
+                self._parts.clear()
+            known = self._parts[steps, is_counted] = Scalar(curve)
+        return known
+
+    @cached_property
+    def _parts(self) -> dict[tuple[Steps, bool], Scalar]:
+        return {}
 
 
 @dataclass(frozen=True)
@@ -105,6 +132,11 @@ class Training:
     @property
     def hparams(self) -> Hparams:
         return self.configuration.values
+
+    @cached_property
+    def id(self) -> str:
+        """Unlike its name, no later attempt takes this over. Boards save it for hidden runs."""
+        return f"{self.folder} {self.start_time}"
 
     @cached_property
     def files(self) -> list[str]:
@@ -174,6 +206,15 @@ class Fate:
         return self.name not in ("diverged", "failed")
 
     @property
+    def is_trouble(self) -> bool:
+        return not self.is_sound or self.name == "stalled"
+
+    @property
+    def text(self) -> str:
+        """Its name, which says so if it is a guess."""
+        return f"probably {self.name}" if self.is_guess and self.name != "unknown" else self.name
+
+    @property
     def status(self) -> str:
         """The coarser word that the API has given since before there were fates."""
         if self.name == "running":
@@ -193,15 +234,21 @@ class Criterion:
     tag: str
     goal: Goal
     by: By
+    steps: Steps = ALL_STEPS
 
 
 @dataclass(frozen=True)
 class Setting:
-    """Trainings that differ only by seed. The figures are of the scores of the sound ones."""
+    """Trainings that differ only by seed, or that share the keys that the user groups by."""
 
     name: str
     hparams: Hparams
     runs: tuple[str, ...]
+
+
+class Spread(NamedTuple):
+    """The scores of a setting's sound trainings: their count, mean and sample deviation."""
+
     n: int
     mean: float | None
     std: float | None

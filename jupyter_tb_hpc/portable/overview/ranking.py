@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from ..logtree.libraries import PLACEHOLDERS
 from ..logtree.names import in_natural_order
 from .figures import kept_points
-from .model import By, Criterion, Fates, Goal, Training, Trainings
+from .model import By, Criterion, Fates, Goal, Spread, Training, Trainings
 from .tags import meaning_of, results_among, words_of
 
 # The key that names a monitored tag, and the key beside it that says which way is better.
@@ -18,16 +18,11 @@ MONITORS = {"optimized_metric": "", "metric_for_best_model": "greater_is_better"
 GOALS: dict[object, Goal] = {"min": "min", "max": "max", False: "min", True: "max"}
 
 
-def criterion_for(
-    trainings: Trainings, tag: str | None = None, goal: Goal | None = None, by: By | None = None
-) -> Criterion | None:
-    """What is not given is chosen. None if no tag is given, and none is a result."""
-    tag = ranked_tag(trainings) if tag is None else tag
-    if tag is None:
-        return None
+def usual_criterion(trainings: Trainings, tag: str) -> Criterion:
+    """How a tag is ranked unless the user says otherwise."""
     # A reward is noisy, so its highest value is mostly luck.
-    by = by or ("final" if meaning_of(tag).is_reward else "best")
-    return Criterion(tag, goal or likely_goal(trainings, tag), by)
+    by: By = "final" if meaning_of(tag).is_reward else "best"
+    return Criterion(tag, likely_goal(trainings, tag), by)
 
 
 def monitored_by(training: Training) -> Iterator[tuple[str, Goal | None]]:
@@ -87,7 +82,8 @@ def likely_goal(trainings: Trainings, tag: str) -> Goal:
 
 def score_of(training: Training, criterion: Criterion) -> float | None:
     """The figure that a training is ranked by. None if it has no finite one."""
-    scalar = training.measured.get(criterion.tag)
+    whole = training.measured.get(criterion.tag)
+    scalar = whole and whole.within(criterion.steps, is_counted=criterion.by == "final")
     if scalar is None:
         return None
     if criterion.by == "best" and criterion.tag in PLACEHOLDERS:
@@ -98,13 +94,11 @@ def score_of(training: Training, criterion: Criterion) -> float | None:
         best = scalar.figures.lowest if criterion.goal == "min" else scalar.figures.highest
         return best.value if best else None
     score = scalar.final if criterion.by == "final" else scalar.figures.last.value
-    return score if math.isfinite(score) else None
+    return score if math.isfinite(score) and score != PLACEHOLDERS.get(criterion.tag) else None
 
 
-def scores_of(trainings: Trainings, fates: Fates, criterion: Criterion | None) -> dict[str, float]:
+def scores_of(trainings: Trainings, fates: Fates, criterion: Criterion) -> dict[str, float]:
     """By name, the best first. Trainings that diverged or failed come after all others."""
-    if criterion is None:
-        return {}
     scores = {}
     for name in sorted(trainings, key=in_natural_order):
         if (score := score_of(trainings[name], criterion)) is not None:
@@ -112,3 +106,21 @@ def scores_of(trainings: Trainings, fates: Fates, criterion: Criterion | None) -
     sign = 1 if criterion.goal == "min" else -1
     names = sorted(scores, key=lambda name: (not fates[name].is_sound, sign * scores[name]))
     return {name: scores[name] for name in names}
+
+
+def spread_of(names: Iterable[str], fates: Fates, scores: Mapping[str, float]) -> Spread:
+    """Trainings that diverged or failed, or have no score, do not count."""
+    sound = [scores[name] for name in names if name in scores and fates[name].is_sound]
+    n = len(sound)
+    if n < 2 or min(sound) == max(sound):
+        return Spread(n, sound[0] if sound else None, 0.0 if n > 1 else None)
+    # The `statistics` module works in fractions, which is too slow for a thousand settings.
+    mean = math.fsum(score / n for score in sound)
+    std = math.hypot(*(score - mean for score in sound)) / math.sqrt(n - 1)
+    return Spread(n, mean, std)
+
+
+def rank_of(spread: Spread, criterion: Criterion | None) -> tuple[bool, float]:
+    """A key for sorting that puts the best mean first, and settings with none last."""
+    sign = -1 if criterion and criterion.goal == "max" else 1
+    return spread.mean is None, sign * (spread.mean or 0)

@@ -5,9 +5,12 @@ from __future__ import annotations
 import os
 import re
 import socket
+from collections import Counter
 from collections.abc import Iterable
 
-from ..logtree.tree import unused
+from .labels import Wording
+from .model import Fate, Training, Value
+from .settings import as_text
 
 HIDDEN = "(hidden)"
 # PyTorch and Ray also name runs after the host that is in their event files' names.
@@ -46,42 +49,76 @@ PLACE = re.compile(
 )
 
 
-class Scrubber:
+class Scrubber(Wording):
     """Texts that differ still differ afterwards, so no two runs come to look alike."""
 
-    def __init__(self, event_files: Iterable[str]) -> None:
-        found = (HOST_IN_NAME.search(os.path.basename(path)) for path in event_files)
-        hosts = {socket.gethostname(), *(match[1] for match in found if match)}
+    def __init__(self, event_files: Iterable[str], keeps_names: bool = True) -> None:
+        matches = (HOST_IN_NAME.search(os.path.basename(path)) for path in event_files)
+        hosts = {socket.gethostname(), *(match[1] for match in matches if match)}
         hosts |= {host.partition(".")[0] for host in hosts}
-        either = "|".join(map(re.escape, sorted(filter(None, hosts), key=len, reverse=True)))
+        # A host that is a plain word, such as `gpu`, tells nothing, and is in many other names.
+        telling = {host for host in hosts if not host.isalpha()}
         # PyTorch puts the time before the host, and the writer's comment right after it.
         self._hosts = re.compile(
-            rf"(?<=\d\d-\d\d-\d\d_)({either})|(?<![a-z\d])({either})(?![a-z\d])", re.I
+            rf"(?<=\d\d-\d\d-\d\d_)({any_of(hosts)})|(?<![a-z\d])({any_of(telling)})(?![a-z\d])",
+            re.I,
         )
-        self._clean: dict[tuple[str, bool], str] = {}
-        self._taken: set[str] = set()
+        self._keeps_names = keeps_names
+        self._clean: dict[tuple[str, str], str] = {}  # by the text and its scrubbed form
+        self._counts: Counter[str] = Counter()
 
-    def sentence(self, text: str) -> str:
+    def name(self, name: str) -> str:
+        if self._keeps_names:
+            return self.text(name)
+        return self._distinct(name, "unnamed")
+
+    def text(self, text: str) -> str:
+        return self._distinct(text, self._sentence(text))
+
+    def tag(self, tag: str) -> str:
+        """A tag such as `/train/loss` is no path, and `recall@k` is no address."""
+        rest = tag.removeprefix("/")
+        scrubbed = self._hosts.sub("host", PLACE.sub(last_name, rest))
+        return self._distinct(tag, tag.removesuffix(rest) + scrubbed)
+
+    def value(self, key: str, value: Value) -> str:
+        text = as_text(value)
+        if not isinstance(value, str):
+            return self._distinct(text, HIDDEN) if SECRET_NUMBER.search(key) else text
+        # Other keys, such as monitor_key, mostly name something harmless.
+        is_key = key.lower().endswith("key") and re.search(RANDOM, text, re.I)
+        if is_key or SECRET_NAME.search(key):
+            return self._distinct(text, HIDDEN)
+        if WHOLE_PATH.fullmatch(text):  # It may hold spaces, at which `PLACE` would stop.
+            path = "/path/" + re.sub(r"[^\w./-]", "_", text)
+            return self._distinct(text, self._sentence(path))
+        return self.text(text)
+
+    def reason(self, training: Training, fate: Fate) -> str:
+        """Without a failure's last words, which can hold anything."""
+        last_words = (source.failure for source in training.configuration.sources)
+        return self._sentence(fate.reason.removesuffix(next(filter(None, last_words), "")).strip())
+
+    def _sentence(self, text: str) -> str:
         """Take out paths, secrets and hosts. Two sentences may come to read alike."""
         text = PLACE.sub(last_name, text)
         text = SECRET_SETTING.sub(rf"\1{HIDDEN}", text)
         text = SECRET_VALUE.sub(HIDDEN, text)
         return self._hosts.sub("host", text)
 
-    def text(self, text: str, is_secret: bool = False) -> str:
-        if (key := (text, is_secret)) not in self._clean:
-            self._clean[key] = unused(HIDDEN if is_secret else self.sentence(text), self._taken)
-            self._taken.add(self._clean[key])
-        return self._clean[key]
+    def _distinct(self, text: str, scrubbed: str) -> str:
+        """The scrubbed form, with a number if another text has come to the same."""
+        if (text, scrubbed) not in self._clean:
+            self._counts[scrubbed] += 1
+            count = self._counts[scrubbed]
+            self._clean[text, scrubbed] = scrubbed if count == 1 else f"{scrubbed} ({count})"
+        return self._clean[text, scrubbed]
 
-    def hparam(self, name: str, value: object) -> object:
-        if not isinstance(value, str):
-            return HIDDEN if SECRET_NUMBER.search(name) else value
-        # Other keys, such as monitor_key, mostly name something harmless.
-        is_key = name.lower().endswith("key") and re.search(RANDOM, value, re.I)
-        if WHOLE_PATH.fullmatch(value):  # It may hold spaces, at which `PLACE` would stop.
-            value = "/path/" + re.sub(r"[^\w./-]", "_", value)
-        return self.text(value, bool(is_key or SECRET_NAME.search(name)))
+
+def any_of(words: set[str]) -> str:
+    """A pattern for the longest of these words that fits. With none, it matches nothing."""
+    longest_first = sorted(filter(None, words), key=len, reverse=True)
+    return "|".join(map(re.escape, longest_first)) or "(?!)"
 
 
 def last_name(place: re.Match[str]) -> str:

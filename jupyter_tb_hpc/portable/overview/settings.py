@@ -1,16 +1,16 @@
-"""Which trainings are seeds of one setting, and how each setting did."""
+"""Which trainings are seeds of one setting."""
 
 from __future__ import annotations
 
+import functools
 import re
-import statistics
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Callable
 
 from ..logtree.tree import unused
 from .hparams.names import SHORT_SEED, words_in
-from .model import Fates, Goal, Hparams, Setting, Training, Trainings
+from .model import Fates, Setting, Training, Trainings
 
 SEED_KEY = re.compile(r"(^|[^a-z])(seed|seed_everything|random_state)$", re.IGNORECASE)
 SEED_IN_NAME = re.compile(rf"((?<![a-z\d]){SHORT_SEED}|seed[=_:/-]?)\d+(?![a-z\d.])", re.IGNORECASE)
@@ -25,16 +25,10 @@ BARE_NUMBER = re.compile(r"(?<![^/_])\d+(?![^/_])")
 
 
 def settings_of(
-    trainings: Trainings,
-    columns: Sequence[str],
-    fates: Fates,
-    scores: Mapping[str, float],
-    goal: Goal | None,
-    group_by: Sequence[str] = (),
+    trainings: Trainings, columns: Sequence[str], fates: Fates, group_by: Sequence[str] = ()
 ) -> list[Setting]:
-    """The best first. `group_by` has the keys that make a setting, if the user chose them."""
-    seeds = {key for training in trainings.values() for key in seed_keys(training)}
-    keys = group_by or [key for key in columns if key not in seeds]
+    """`group_by` has the keys that make a setting, if the user chose them."""
+    keys = group_by or [key for key in columns if not is_seed(key, trainings)]
     values = {
         name: {k: t.hparams[k] for k in keys if k in t.hparams} for name, t in trainings.items()
     }
@@ -48,27 +42,18 @@ def settings_of(
             label = ", ".join(f"{key}={as_text(value)}" for key, value in pairs if value != "None")
             if len(groups) > 1 or not label:
                 label = common_name(names, patterns)
-            sound = [scores[name] for name in names if name in scores and fates[name].is_sound]
             label = unused(label, labels)
             labels.add(label)
-            settings.append(setting_of(label, values[names[0]], names, sound))
-    sign = -1 if goal == "max" else 1
-    return sorted(
-        settings, key=lambda each: (each.mean is None, sign * (each.mean or 0), each.name)
-    )
-
-
-def setting_of(name: str, hparams: Hparams, runs: list[str], scores: list[float]) -> Setting:
-    mean = statistics.fmean(scores) if scores else None
-    std = statistics.stdev(scores) if len(scores) > 1 else None
-    return Setting(name, hparams, tuple(runs), len(scores), mean, std)
+            settings.append(Setting(label, values[names[0]], tuple(names)))
+    return settings
 
 
 def as_text(value: object) -> str:
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+    """HParams records hold every number as a float, but nobody writes 32.0 for a batch size."""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def common_name(names: list[str], patterns: Mapping[str, str]) -> str:
+def common_name(names: Sequence[str], patterns: Mapping[str, str]) -> str:
     if len(names) == 1:
         return names[0]
     shared = {patterns[name] for name in names}
@@ -82,9 +67,18 @@ def grouped(names: Iterable[str], key_of: Callable[[str], Hashable]) -> list[lis
     return list(groups.values())
 
 
+@functools.lru_cache(maxsize=2**14)
+def is_named_like_a_seed(key: str) -> bool:
+    return SEED_KEY.search(key) is not None
+
+
+def is_seed(key: str, trainings: Trainings) -> bool:
+    return is_named_like_a_seed(key) and any(key in seed_keys(t) for t in trainings.values())
+
+
 def seed_keys(training: Training) -> list[str]:
     """A switch, such as `use_fixed_seed`, is a setting."""
-    keys = sorted(filter(SEED_KEY.search, training.hparams))
+    keys = sorted(filter(is_named_like_a_seed, training.hparams))
     return [key for key in keys if not isinstance(training.hparams[key], bool)]
 
 
@@ -135,7 +129,7 @@ def name_patterns(trainings: Trainings) -> dict[str, str]:
     for names in grouped(counters, lambda name: counters[name][0]):
         counts = [counters[name][1] for name in names]
         has_word = re.search("[a-z]", counters[names[0]][0], re.IGNORECASE)
-        is_seed = all(count in seed_of(trainings[n]) for n, count in zip(names, counts))
-        if is_seed or (has_word and min(counts) <= 1 and max(counts) <= 2 * len(counts)):
+        are_seeds = all(count in seed_of(trainings[n]) for n, count in zip(names, counts))
+        if are_seeds or (has_word and min(counts) <= 1 and max(counts) <= 2 * len(counts)):
             patterns.update({name: counters[name][0] for name in names})
     return patterns

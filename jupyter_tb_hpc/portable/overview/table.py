@@ -1,121 +1,278 @@
-"""A judgement as JSON: for the `runs` route, and for the table of Runs."""
+"""The columns of Runs, and the order of its rows. A new column needs only a place in `Table`."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Container, Sequence
-from dataclasses import asdict, replace
-from typing import Any, get_args
+import functools
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any, Callable, NamedTuple
 
-from ..events.export import fits
-from .columns import differing_hparams
-from .hparams import records
-from .judging import Judgement
-from .model import Goal, Training, Trainings
-from .ranking import criterion_for, scores_of
+from ..logtree.names import in_natural_order
+from .comparison import Comparison, Row
+from .headline import where_scored
+from .hparams.values import dotted
+from .labels import number_text, score_label, spread_text
+from .model import Criterion, Fate, Value
 
-
-def tags_in(trainings: Trainings) -> set[str]:
-    return {tag for training in trainings.values() for tag in training.scalars}
-
-
-def row_of(judgement: Judgement, name: str, tags: Container[str]) -> dict[str, Any]:
-    """What the route and the table both say of a training, with the figures of `tags`."""
-    training = judgement.trainings[name]
-    fate = judgement.fates[name]
-    scalars = training.scalars
-    return {
-        "name": name,
-        "fate": fate.name,
-        "guessed": fate.is_guess,
-        "status": fate.status,
-        "reason": " ".join([fate.reason, *training.resumes]),
-        "notes": judgement.notes_on(name),
-        "step": training.step,
-        "last_write": training.last_write,
-        "scalars": {tag: scalars[tag].figures.as_json() for tag in scalars if tag in tags},
-    }
+LEADING_KEYS = 3  # Further ones come after the scores, which must stay in sight.
+MOST_LISTED = 6
+WORST_FIRST = ["diverged", "failed", "stalled", "running", "unknown", "finished"]
+# Whichever way a column is sorted, its values come in this order.
+NUMBER, UNSOUND, TEXT, MISSING = range(4)
+Place = tuple[int, Any]
 
 
-def sources_of(training: Training) -> list[dict[str, Any]]:
-    """The whole configuration, by where it came from. Each key is with the source that counts."""
-    seen: set[str] = set()
-    sources = []
-    for source in training.configuration.sources:
-        if values := {key: value for key, value in source.values.items() if key not in seen}:
-            sources.append({"origin": source.origin, "values": values})
-            seen.update(values)
-    return sources
+class Cell(NamedTuple):
+    text: str = ""
+    exact: tuple[Value | None, ...] = ()  # for a spreadsheet, one for each of the column's `fields`
+    title: str = ""
+    drawn: Any = None  # what the page shows instead of the text; see `ICell` in runs/data.ts
 
 
-def document_of(judgement: Judgement, tag_globs: list[str], group_by: list[str]) -> dict[str, Any]:
-    """The answer of the `runs` route."""
-    criterion = judgement.criterion
-    tags = {tag for tag in tags_in(judgement.trainings) if fits(tag, tag_globs)}
-    rows = []
-    for name, training in judgement.trainings.items():
-        # Programs may know a record's key as it was logged, with slashes.
-        logged = {key: v for run in training.runs for key, v in records.in_summaries(run).items()}
-        rows.append(
-            {
-                **row_of(judgement, name, tags),
-                "score": judgement.scores.get(name),
-                "hparams": {**logged, **training.hparams},
-                "sources": [source["origin"] for source in sources_of(training)],
-            }
+class Column(NamedTuple):
+    id: str  # Links name the column that they sort by, so these must stay.
+    label: str
+    cell: Callable[[Row], Cell]
+    place: Callable[[Row], Place] | None = None
+    fields: tuple[str, ...] = ()  # its headings in a spreadsheet; with none, it is only on screen
+    is_number: bool = False
+    starts_high: bool = False
+    is_on_screen: bool = True
+    title: str = ""
+
+
+@functools.lru_cache(maxsize=2**14)
+def place_of(value: Value | None) -> Place:
+    if value is None:
+        return MISSING, 0
+    return (TEXT, in_natural_order(value)) if isinstance(value, str) else (NUMBER, value)
+
+
+class Table:
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
+        self._trainings = comparison.judgement.trainings
+        self._fates = comparison.judgement.fates
+        self._wording = comparison.wording
+        hparams = [self._hparam(key) for key in comparison.keys]
+        if comparison.is_grouped:
+            naming = [f"hparam:{key}" for key in comparison.naming_keys[:LEADING_KEYS]]
+            leading = [column for column in hparams if column.id in naming]
+            self.leading = [self._name("Setting"), *leading] if comparison.needs_names else leading
+            figures = [*map(self._mean, comparison.criteria), self._n(), self._failed()]
+            rest = [self._fate()._replace(fields=()), *(c for c in hparams if c not in leading)]
+        else:
+            self.leading = [self._name("Run")]
+            figures = [column for each in comparison.criteria for column in self._of_tag(each)]
+            rest = [self._fate(), *hparams, self._step(), self._last_write()]
+        self.columns = [*self.leading, *figures, *rest]
+        sort_by = comparison.question.sort_by
+        by_id = {column.id: column for column in self.columns if column.place}
+        usual = figures[0] if comparison.criterion else self.columns[0]
+        # A link may name a hyperparameter with slashes, as it was logged.
+        self.sorting = by_id.get(sort_by) or by_id.get(dotted(sort_by)) or usual
+        self.is_descending = self.sorting.starts_high != comparison.question.is_reversed
+
+    @functools.cached_property
+    def sorted_rows(self) -> list[Row]:
+        return self.sorted_by(self.sorting, self.is_descending)
+
+    @functools.cached_property
+    def rows(self) -> list[Row]:
+        """As on screen: those that were there keep their places, and new ones follow."""
+        kept = self._comparison.question.kept
+        if kept is None:
+            return self.sorted_rows
+        places = {key: place for place, key in enumerate(kept.rows)}
+        return sorted(self.sorted_rows, key=lambda row: places.get(row.key, len(places)))
+
+    def sorted_by(self, column: Column, is_descending: bool) -> list[Row]:
+        """Of equal rows, the better comes first."""
+        kinds = defaultdict(list)
+        for row in self._comparison.rows:
+            kind, value = column.place(row) if column.place else (MISSING, 0)
+            kinds[kind].append((value, row))
+        return [
+            row
+            for _, pairs in sorted(kinds.items())
+            for _, row in sorted(pairs, key=lambda pair: pair[0], reverse=is_descending)
+        ]
+
+    def name_cell(self, row: Row) -> Cell:
+        name = self._comparison.name_of(row)
+        return Cell(name, (name,), "" if row.is_setting else self._wording.name(row.runs[0]))
+
+    def _name(self, label: str) -> Column:
+        labels = self._comparison.sweep.labels
+        return Column(
+            "name", label, self.name_cell, lambda r: place_of(labels[r.runs[0]]), (label,)
         )
-    return {
-        "rank": criterion and criterion.tag,
-        "goal": criterion and criterion.goal,
-        "by": criterion and criterion.by,
-        "best": next(iter(judgement.scores), None),
-        "differing": judgement.columns,
-        "settings": [asdict(setting) for setting in judgement.settings(group_by)],
-        "runs": rows,
-    }
+
+    def _hparam(self, key: str) -> Column:
+        def values_of(row: Row) -> list[Value]:
+            values = (self._trainings[name].hparams.get(key) for name in row.runs)
+            return sorted({value for value in values if value is not None}, key=place_of)
+
+        def cell(row: Row) -> Cell:
+            values = values_of(row)
+            # Never rounded, or two that differ could look alike.
+            texts = [self._wording.value(key, value) for value in values[:MOST_LISTED]]
+            text = ", ".join(texts if len(values) <= MOST_LISTED else [*texts, "…"])
+            is_number = len(values) == 1 and not isinstance(values[0], str)
+            return Cell(text, (values[0] if is_number else text,))
+
+        def place(row: Row) -> Place:
+            return place_of(self._trainings[row.runs[0]].hparams.get(key))
+
+        comparison = self._comparison
+        title = self._wording.text(key)
+        is_exported = not comparison.is_grouped or key in comparison.setting_keys
+        fields = (title,) if is_exported else ()
+        return Column(f"hparam:{key}", comparison.key_labels[key], cell, place, fields, title=title)
+
+    def _score(self, criterion: Criterion) -> Column:
+        scores = self._comparison.judgement.scores(criterion)
+
+        def cell(row: Row) -> Cell:
+            score = scores.get(row.runs[0])
+            if score is None:
+                return Cell(exact=(None,))
+            where = where_scored(self._comparison, row, criterion)
+            return Cell(number_text(score), (score,), f"{score!r}{where}")
+
+        def place(row: Row) -> Place:
+            (name,) = row.runs
+            if name not in scores:
+                return MISSING, 0
+            return NUMBER if self._fates[name].is_sound else UNSOUND, scores[name]
+
+        label = score_label(criterion, self._wording)
+        return Column(
+            f"best:{criterion.tag}",
+            label[0].upper() + label[1:],
+            cell,
+            place,
+            (label,),
+            is_number=True,
+            starts_high=criterion.goal == "max",
+        )
+
+    def _mean(self, criterion: Criterion) -> Column:
+        comparison = self._comparison
+        of_run = self._score(criterion)
+        (label,) = of_run.fields
+        is_ranked = criterion is comparison.criterion
+
+        def cell(row: Row) -> Cell:
+            if not row.is_setting:
+                return of_run.cell(row)
+            spread = comparison.spread(row, criterion)
+            text = spread_text(spread, comparison.spread(comparison.rows[0], criterion))
+            if text and spread.n != comparison.spread(row).n:
+                text += f" (n = {spread.n})"
+            exact = (spread.mean, spread.std) if is_ranked else (spread.mean, spread.std, spread.n)
+            return Cell(text, exact, " ± ".join(repr(x) for x in spread[1:] if x is not None))
+
+        def place(row: Row) -> Place:
+            return place_of(comparison.spread(row, criterion).mean)
+
+        parts = ("mean", "std") if is_ranked else ("mean", "std", "n")
+        title = "The mean ± the sample standard deviation, without runs that diverged or failed"
+        fields = tuple(f"{label} {part}" for part in parts)
+        return of_run._replace(cell=cell, place=place, fields=fields, title=title)
+
+    def _n(self) -> Column:
+        def cell(row: Row) -> Cell:
+            if not row.is_setting:
+                return Cell()
+            n = self._comparison.spread(row).n
+            return Cell(f"{n}" if n == len(row.runs) else f"{n} of {len(row.runs)}", (n,))
+
+        def place(row: Row) -> Place:
+            return NUMBER, self._comparison.spread(row).n
+
+        title = "How many runs the mean is of"
+        return Column("n", "n", cell, place, ("n",), is_number=True, starts_high=True, title=title)
+
+    def _failed(self) -> Column:
+        """For a paper. On screen, the fates say the same."""
+
+        def cell(row: Row) -> Cell:
+            count = sum(not self._fates[name].is_sound for name in row.runs)
+            return Cell(str(count), (count,))
+
+        return Column("failed", "Failed", cell, None, ("failed",), True, is_on_screen=False)
+
+    def _fate(self) -> Column:
+        def cell(row: Row) -> Cell:
+            fates = [self._fates[name] for name in row.runs]
+            if row.is_setting:
+                badges = counted_badges(fates)
+                return Cell(", ".join(each["text"] for each in badges), drawn={"badges": badges})
+            (fate,) = fates
+            reason = self._wording.reason(self._trainings[row.runs[0]], fate)
+            badge = {"text": fate.text, "fate": fate.name}
+            return Cell(fate.text, (fate.text,), reason, {"badges": [badge]})
+
+        def place(row: Row) -> Place:
+            return NUMBER, min(WORST_FIRST.index(self._fates[name].name) for name in row.runs)
+
+        return Column("status", "Fate", cell, place, ("fate",))
+
+    def _of_tag(self, criterion: Criterion) -> list[Column]:
+        """A run's score, its last value unless that is the score, and its whole curve."""
+        tag = criterion.tag
+        score = self._score(criterion)
+
+        def last_value(row: Row) -> float | None:
+            whole = self._trainings[row.runs[0]].measured.get(tag)
+            scalar = whole and whole.within(criterion.steps)
+            return scalar.figures.last.value if scalar else None
+
+        def last_cell(row: Row) -> Cell:
+            value = last_value(row)
+            if value is None:
+                return Cell(exact=(None,))
+            return Cell(number_text(value), (value,), repr(value))
+
+        def last_place(row: Row) -> Place:
+            value = last_value(row)
+            return place_of(value if value == value else None)
+
+        def curve(row: Row) -> Cell:
+            scalar = self._trainings[row.runs[0]].measured.get(tag)
+            return Cell(drawn=scalar and {"spark": scalar.spark})
+
+        fields = (f"last {self._wording.tag(tag)}",)
+        last = Column(f"last:{tag}", "Last", last_cell, last_place, fields, True, score.starts_high)
+        columns = [score] if criterion.by == "last" else [score, last]
+        return [*columns, Column(f"curve:{tag}", "Curve", curve)]
+
+    def _step(self) -> Column:
+        def step_of(row: Row) -> int | None:
+            return self._trainings[row.runs[0]].step
+
+        def cell(row: Row) -> Cell:
+            step = step_of(row)
+            return Cell("" if step is None else f"{step:,}", (step,))
+
+        def place(row: Row) -> Place:
+            return place_of(step_of(row))
+
+        return Column("step", "Last step", cell, place, ("last step",), True, starts_high=True)
+
+    def _last_write(self) -> Column:
+        def cell(row: Row) -> Cell:
+            return Cell(drawn={"time": self._trainings[row.runs[0]].last_write})
+
+        def place(row: Row) -> Place:
+            return NUMBER, self._trainings[row.runs[0]].last_write
+
+        return Column("write", "Last write", cell, place, starts_high=True)
 
 
-def table_of(
-    judgement: Judgement, tags: Sequence[str] | None, names: Sequence[str] | None = None
-) -> dict[str, Any]:
-    """The `ITable` of labextension/src/runs/data.ts. With no `tags` that exist, it picks one.
-
-    None stands for all tags, and for all names. Fates go by all trainings in any case.
-    """
-    trainings = judgement.trainings
-    columns = judgement.columns
-    if names is not None:
-        trainings = {name: trainings[name] for name in names if name in trainings}
-        columns = differing_hparams(trainings)
-    all_tags = tags_in(trainings)
-    result = judgement.criterion.tag if judgement.criterion else None
-    chosen = [tag for tag in tags or () if tag in all_tags]
-    is_unranked = not chosen and result not in all_tags
-    chosen = chosen or (sorted(all_tags)[:1] if is_unranked else [str(result)])
-    wanted = all_tags if tags is None else set(chosen)
-    setting_of = {name: each.name for each in judgement.settings() for name in each.runs}
-    rows = {}
-    for name, training in trainings.items():
-        row = rows[name] = row_of(judgement, name, wanted)
-        row["hparams"] = {key: training.hparams[key] for key in columns if key in training.hparams}
-        row["setting"] = setting_of[name]
-        row["sparks"] = {tag: training.scalars[tag].spark for tag in row["scalars"]}
-        row["ranks"] = {tag: {} for tag in row["scalars"]}
-    criteria = [criterion_for(trainings, tag) for tag in sorted(wanted)]
-    for criterion in filter(None, criteria):
-        # Both ways, so that the page can turn the order round, in a snapshot too.
-        for goal in get_args(Goal):
-            scores = scores_of(trainings, judgement.fates, replace(criterion, goal=goal))
-            for place, (name, score) in enumerate(scores.items()):
-                rows[name]["ranks"][criterion.tag][goal] = {"place": place, "score": score}
-    until = min((fate.holds_until for fate in judgement.fates.values()), default=math.inf)
-    return {
-        "now": judgement.now,
-        "holds_for": None if until == math.inf else until - judgement.now,
-        "tags": sorted(all_tags),
-        "chosen": chosen,
-        "is_unranked": is_unranked,
-        "criteria": {each.tag: {"goal": each.goal, "by": each.by} for each in criteria if each},
-        "hparams": columns,
-        "runs": list(rows.values()),
-    }
+def counted_badges(fates: Sequence[Fate]) -> list[dict[str, str]]:
+    """Such as `1 probably failed` and `2 finished`, the worst first."""
+    worst_first = sorted(fates, key=lambda fate: (WORST_FIRST.index(fate.name), fate.is_guess))
+    counts = Counter((fate.name, fate.text) for fate in worst_first)
+    return [{"text": f"{count} {text}", "fate": name} for (name, text), count in counts.items()]

@@ -25,7 +25,6 @@ from ..logtree.waits import WAITS
 from ..wire import STUCK_AFTER, Here, Launch, Status
 from . import plugins
 from .assets import Assets
-from .dashboard import RunsLoader
 from .errors import LaunchError
 from .loader import RunLoader
 from .provider import Provider, points_for
@@ -70,9 +69,7 @@ class AppBuilder:
             folders_with = logs.folders_with
             provider = Provider(loader, ", ".join(launch.logdirs), samples.get("scalars"))
             samples.setdefault("scalars", EXACT_POINTS)
-            loaders = [
-                plugins.GentleLoader(each, logs) for each in RunsLoader(loader).among(loaders)
-            ]
+            loaders = [plugins.GentleLoader(each, logs) for each in loaders]
         else:
             loader = StockLoader(flags, sources, reason, report)
             provider = loader.ingester.data_provider

@@ -16,7 +16,7 @@ from werkzeug.wrappers import Request, Response
 from ..events import export
 from ..events.summary import FileChangedError
 from ..events.values import SCALAR, Key
-from ..wire import END_OF_STREAM, RUNS_ROUTE, STREAM_HEADER, Steps
+from ..wire import END_OF_STREAM, RUNS_ROUTES, STREAM_HEADER, Steps
 from .loader import RunLoader
 from .views import View
 
@@ -37,7 +37,7 @@ class RefusalError(Exception):
 def respond(loader: RunLoader | None, request: Request, route: str, view: View) -> Response | None:
     """Answer a request for a download. Returns None for any other request."""
     try:
-        if loader is None and route in ("/_hpc/scalars", RUNS_ROUTE):
+        if loader is None and route.startswith(("/_hpc/scalars", RUNS_ROUTES)):
             raise RefusalError(
                 400,
                 "This board runs on TensorBoard's own loader, which keeps only some points. Use "

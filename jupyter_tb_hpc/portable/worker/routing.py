@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -14,9 +13,10 @@ from werkzeug.wrappers import Request, Response
 from ..events.summary import FileChangedError
 from ..logtree.failures import unanswered_warning
 from ..logtree.waits import WAITS, UnansweredError
-from ..wire import Status, encode
+from ..wire import RUNS_ROUTES, Status, encode
 from . import downloads
 from .loader import RunLoader
+from .runs import RunsRoutes
 from .server import App
 from .stock_loader import StockLoader
 from .views import RANGE, View, split_path
@@ -38,17 +38,28 @@ def plugin_warning(plugin: str, error: Exception) -> str:
     )
 
 
+def unanswered(error: UnansweredError) -> Response:
+    return downloads.RefusalError(504, unanswered_warning(error.filename)).response
+
+
 class Router:
     """Takes the view off each path. TensorBoard gets it back as the experiment's id."""
 
     def __init__(self, tensorboard: App, loader: RunLoader | StockLoader) -> None:
         self._tensorboard = tensorboard
         self._loader = loader
+        self._runs = RunsRoutes(loader) if isinstance(loader, RunLoader) else None
 
     def __call__(self, environ: dict[str, Any], respond: Callable[..., Any]) -> Iterable[bytes]:
         view, route = split_path(environ["PATH_INFO"])
         if route == "/_hpc/refresh":
             response: Response | None = Response(encode(self._fresh_status(View.parse(view))))
+        elif self._runs and route.startswith(RUNS_ROUTES):
+            try:
+                with WAITS.touching("What Runs reads"):
+                    response = self._runs.respond(Request(environ), route)
+            except UnansweredError as error:
+                response = unanswered(error)
         else:
             ours = self._loader if isinstance(self._loader, RunLoader) else None
             response = downloads.respond(ours, Request(environ), route, View.parse(view))
@@ -64,8 +75,7 @@ class Router:
             with WAITS.touching(f"What the {plugin_match[1]} dashboard reads"):
                 body = self._tensorboard(environ, respond)
         except UnansweredError as error:
-            message = json.dumps({"message": unanswered_warning(error.filename)})
-            return Response(message, 504, mimetype="application/json")(environ, respond)
+            return unanswered(error)(environ, respond)
         except Exception as error:
             # The plugin's own page would not show the error.
             self._loader.note(route, plugin_warning(plugin_match[1], error))

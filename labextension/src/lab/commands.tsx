@@ -64,6 +64,11 @@ export function addOpeningCommands(
     label: trans.__('Show Board'),
     execute: args => views.showBoard(Number(args.id))
   });
+  commands.addCommand(CommandIDs.showRuns, {
+    label: trans.__("Show a Board's Runs"),
+    execute: ({ id, run }) =>
+      views.showBoard(Number(id), 'runs', typeof run === 'string' ? run : undefined)
+  });
 }
 
 /** Adds the commands that act on the board whose `id` is among their arguments. */

@@ -1,6 +1,7 @@
 import { TranslationBundle } from '@jupyterlab/translation';
 import { CommandRegistry } from '@lumino/commands';
 
+import { Side } from '../shared/sides';
 import { ApiClient, BoardRequest } from './api';
 import { BoardListModel } from './model';
 
@@ -10,6 +11,7 @@ export const CommandIDs = {
   openFolder: 'tb-hpc:open-folder',
   openSelected: 'tb-hpc:open-selected',
   show: 'tb-hpc:show',
+  showRuns: 'tb-hpc:show-runs',
   stop: 'tb-hpc:stop',
   restart: 'tb-hpc:restart',
   forget: 'tb-hpc:forget',
@@ -30,5 +32,5 @@ export interface IContext {
   commands: CommandRegistry;
   trans: TranslationBundle;
   /** Opens a board and shows it. Rejects with the server's refusal. */
-  open(request: BoardRequest): Promise<void>;
+  open(request: BoardRequest, side?: Side): Promise<void>;
 }

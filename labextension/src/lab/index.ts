@@ -45,7 +45,7 @@ function activate(
     boards: new BoardListModel(api),
     commands: app.commands,
     trans: (translator ?? nullTranslator).load('jupyter-tb-hpc'),
-    open: request => views.open(request)
+    open: (request, side) => views.open(request, side)
   };
   const views = new ViewManager(app, context, themes, labShell !== null);
   addOpeningCommands(context, views, () => browsers?.tracker.currentWidget?.model.path ?? '');

@@ -58,6 +58,20 @@ export function ActionButton(
   );
 }
 
+/** Leads to the Runs page of what has this name. */
+export function RunsButton(props: { name: string; trans: TranslationBundle; onClick: () => void }) {
+  const { trans } = props;
+  return (
+    <ActionButton
+      label={`${trans.__('Runs')}: ${props.name}`}
+      title={trans.__('See which setting or run is the best')}
+      onClick={props.onClick}
+    >
+      {trans.__('Runs')}
+    </ActionButton>
+  );
+}
+
 /** A button for a command that acts on one board, absent where the command does not apply. */
 export function BoardButton(props: { context: IContext; command: string; board: Board }) {
   const { commands } = props.context;

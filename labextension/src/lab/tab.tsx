@@ -4,50 +4,60 @@ import { Signal } from '@lumino/signaling';
 import * as React from 'react';
 
 import { IBoardStatus, isHalted } from '../shared/board';
-import { hasRange, IView, placeOf, viewAt, withView } from '../shared/view';
-import { Board, Logdir } from './api';
-import { TabBar } from './bar';
-import { CommandIDs, IContext } from './context';
-import { useBoards, VisibilityAwareWidget } from './hooks';
+import { RUNS, Side } from '../shared/sides';
+import { hasRange, IView, viewAt, withView } from '../shared/view';
+import { BoardView } from './board-view';
+import { IContext } from './context';
+import { BoardFrame } from './frame';
+import { VisibilityAwareWidget } from './hooks';
 import { boardIcon } from './icon';
-import { BoardButton, CopyBadge, LogdirFacts, Notice, RowButton, StateBadge } from './parts';
-import { costText, nameOf } from './text';
 
 const PLACE = /^(experiment\/[\w=.,%-]*\/)?([?#].*)?$/;
-const TOOLBAR = [
-  CommandIDs.keepLogs,
-  CommandIDs.changeRuns,
-  CommandIDs.rename,
-  CommandIDs.restart,
-  CommandIDs.stop,
-  CommandIDs.copyLink,
-  CommandIDs.openInBrowser,
-  CommandIDs.showLog
-];
+const RUNS_PLACE = /^runs([?#].*)?$/;
+
+/** What a workspace holds of a tab. It may have been edited, or be of an earlier release. */
+export interface ISavedTab {
+  side?: unknown;
+  /** The end of TensorBoard's address, after the board's URL. It holds the whole view. */
+  place?: unknown;
+  runsPlace?: unknown;
+}
 
 export function isDark(themes: IThemeManager | null): boolean {
   return Boolean(themes?.theme && !themes.isLight(themes.theme));
 }
 
+const matching = (pattern: RegExp, saved: unknown) =>
+  typeof saved === 'string' && pattern.test(saved) ? saved : undefined;
+
 /**
- * A board in a JupyterLab tab. Owns the frame, whose page refreshes by itself while it is seen.
+ * A board in a JupyterLab tab. It has a frame for each side, whose page refreshes while it is seen.
  *
- * The frame loads only once the tab has been shown, and keeps its view when the tab is moved.
- * A restored tab starts at its `savedPlace`, and any other at the view that the board last had.
+ * A frame loads only once it has been shown, and keeps its view when the tab is moved.
+ * A restored tab starts where it was, and any other at the views that the board last had.
  */
 export class BoardTab extends VisibilityAwareWidget {
+  /** Emitted when `saved` may have changed. */
+  readonly changed = new Signal<this, void>(this);
+
   constructor(
     readonly boardId: number,
     private _context: IContext,
     private _themes: IThemeManager | null,
     layoutRestored: Promise<void>,
-    savedPlace = ''
+    saved: ISavedTab
   ) {
     super();
-    this._place = PLACE.test(savedPlace) ? savedPlace : '';
-    this._view = viewAt(this._addressOfPlace());
-    this.node.addEventListener('tb-hpc:view', this._notePlace);
+    const boardUrl = new URL(_context.api.boardUrl(boardId), window.location.href).href;
+    this._frames = {
+      tensorboard: new BoardFrame('TensorBoard', boardUrl, matching(PLACE, saved.place) ?? ''),
+      runs: new BoardFrame('Runs', boardUrl, matching(RUNS_PLACE, saved.runsPlace) ?? RUNS)
+    };
+    this._side = saved.side === 'runs' ? 'runs' : 'tensorboard';
+    this._view = viewAt(this._frames.tensorboard.address);
+    this.node.addEventListener('tb-hpc:view', () => this.changed.emit());
     this.node.addEventListener('tb-hpc:status', this._followStatus);
+    this.node.addEventListener('tb-hpc:runs', event => this.showSide('runs', event.detail));
     this.addClass('tbhpc-tab');
     this.title.icon = boardIcon;
     this.title.label = 'TensorBoard';
@@ -59,104 +69,95 @@ export class BoardTab extends VisibilityAwareWidget {
     });
   }
 
-  readonly placeChanged = new Signal<this, void>(this);
-
-  /** The end of the frame's address, after the board's URL. It holds the whole view. */
-  get place(): string {
-    const location = this._frameLocation();
-    // The hash is empty until TensorBoard has named its dashboard.
-    return location?.hash ? placeOf(location.href) : this._place;
+  get side(): Side {
+    return this._side;
   }
 
-  /** The view that the frame shows, or is loading. */
+  get saved(): { side: Side; place: string; runsPlace: string } {
+    const { tensorboard, runs } = this._frames;
+    return { side: this._side, place: tensorboard.place, runsPlace: runs.place };
+  }
+
+  /** The view that TensorBoard's frame shows, or is loading. */
   get view(): IView {
     return this._view;
   }
 
-  /** Where the frame should be: TensorBoard's own state, in our view and JupyterLab's theme. */
+  /** The address of the side that is shown. */
   get address(): string {
-    const url = new URL(this._frameLocation()?.href ?? this._source ?? this._addressOfPlace());
-    url.searchParams.set('darkMode', String(isDark(this._themes)));
-    return withView(url.href, this._view);
+    return this._addressOf(this._side);
+  }
+
+  /** Switches to a side. A `hash` tells Runs what to show. */
+  showSide(side: Side, hash = ''): void {
+    this._side = side;
+    if (hash) {
+      this._frames[side].goToHash(hash);
+    }
+    this.changed.emit();
+    this.update();
   }
 
   protected render(): JSX.Element {
     // A restored tab in the background must not wake its board. Each is briefly shown as it is added.
     if (this.isShown && this._isLaidOut) {
-      this._source ??= this.address;
+      this._frames[this._side].source ??= this.address;
     }
     return (
       <BoardView
         context={this._context}
         id={this.boardId}
         isShown={this.isShown}
+        side={this._side}
+        onSide={side => this.showSide(side)}
         view={this._view}
         isRangeEmpty={this._isRangeEmpty}
         onView={this._changeView}
       >
-        {this._source && (
-          <iframe
-            ref={this._frame}
-            className="tbhpc-frame"
-            title="TensorBoard"
-            src={this._source}
-            onLoad={this._followFrame}
-          />
-        )}
+        {this._frames.tensorboard.render(this._side === 'tensorboard', this._followFrame)}
+        {this._frames.runs.render(this._side === 'runs')}
       </BoardView>
     );
   }
 
   protected onBeforeDetach(message: Message): void {
-    // Browsers reload a frame that leaves the document. TensorBoard keeps its view in its URL.
-    this._source &&= this.address;
+    // Browsers reload a frame that leaves the document. Each page keeps its view in its address.
+    this._frames.tensorboard.source &&= this._addressOf('tensorboard');
+    this._frames.runs.source &&= this._addressOf('runs');
     super.onBeforeDetach(message);
   }
 
-  private _addressOfPlace(): string {
-    const boardUrl = this._context.api.boardUrl(this.boardId);
-    return new URL(boardUrl + this._place, window.location.href).href;
-  }
-
-  /** The frame's location, if the frame holds one of a board's pages. */
-  private _frameLocation(): Location | undefined {
-    try {
-      const location = this._frame.current?.contentWindow?.location;
-      return location?.pathname.includes('/tensorboard/') ? location : undefined;
-    } catch {
-      return undefined; // The browser's own error page may not be read.
-    }
+  /** Where a frame should be: at its page's own state, in our view and JupyterLab's theme. */
+  private _addressOf(side: Side): string {
+    const url = new URL(this._frames[side].address);
+    url.searchParams.set('darkMode', String(isDark(this._themes)));
+    return side === 'runs' ? url.href : withView(url.href, this._view);
   }
 
   private _changeView = (view: IView): void => {
     this._view = view;
     this._isRangeEmpty = false;
-    this._frame.current?.contentWindow?.location.replace(this.address);
+    this._frames.tensorboard.goTo(this._addressOf('tensorboard'));
     this.update();
   };
 
   /** Takes the view from the frame's address, since the browser's Back button changes that too. */
   private _followFrame = (): void => {
-    const location = this._frameLocation();
+    const { location } = this._frames.tensorboard;
     if (location) {
       this._view = viewAt(location.href);
       this._isRangeEmpty &&= hasRange(this._view);
-      this._notePlace();
+      this.changed.emit();
       this.update();
     }
   };
 
-  private _notePlace = (): void => {
-    if (this.place !== this._place) {
-      this._place = this.place;
-      this.placeChanged.emit();
-    }
-  };
-
-  /** Only the frame's page can learn whether the range is empty, so it passes that on. */
+  /** Only TensorBoard's page can learn whether its range is empty, so it passes that on. */
   private _followStatus = (event: CustomEvent<IBoardStatus>): void => {
-    this._isRangeEmpty = event.detail.is_range_empty ?? this._isRangeEmpty;
-    this.update();
+    if (this._side === 'tensorboard') {
+      this._isRangeEmpty = event.detail.is_range_empty ?? this._isRangeEmpty;
+      this.update();
+    }
   };
 
   private _followBoard = (): void => {
@@ -166,140 +167,18 @@ export class BoardTab extends VisibilityAwareWidget {
     }
     this.title.label = board.title;
     this.title.caption = board.logdirs.join('\n');
-    // The frame changes between TensorBoard and a status page when the board halts or starts.
+    // A frame changes between its page and a status page when the board halts or starts.
     const haltedState = isHalted(board) ? board.state : null;
     if (this._haltedState !== undefined && haltedState !== this._haltedState) {
-      this._frameLocation()?.reload();
+      Object.values(this._frames).forEach(frame => frame.location?.reload());
     }
     this._haltedState = haltedState;
   };
 
-  private _frame = React.createRef<HTMLIFrameElement>();
-  private _source: string | undefined;
-  private _place: string;
+  private _frames: Record<Side, BoardFrame>;
+  private _side: Side;
   private _view: IView;
   private _isLaidOut = false;
   private _isRangeEmpty = false;
   private _haltedState: string | null | undefined;
-}
-
-function BoardView(
-  props: React.PropsWithChildren<{
-    context: IContext;
-    id: number;
-    isShown: boolean;
-    view: IView;
-    isRangeEmpty: boolean;
-    onView: (view: IView) => void;
-  }>
-) {
-  const { context } = props;
-  useBoards(context.boards, props.isShown);
-  const board = context.boards.get(props.id);
-  return (
-    <>
-      {board && <Toolbar context={context} board={board} />}
-      {board && (
-        <TabBar
-          context={context}
-          board={board}
-          view={props.view}
-          isRangeEmpty={props.isRangeEmpty}
-          onView={props.onView}
-        />
-      )}
-      <div className="tbhpc-stage">
-        {props.children}
-        {board?.empty && <NoLogsYet context={context} board={board} />}
-      </div>
-    </>
-  );
-}
-
-function Toolbar({ context, board }: { context: IContext; board: Board }) {
-  const { trans } = context;
-  const [showsWarnings, setShowsWarnings] = React.useState(false);
-  const { progress, warnings } = board;
-  return (
-    <>
-      <div className="tbhpc-toolbar" role="group" aria-label={trans.__('Board controls')}>
-        <span role="status">
-          <StateBadge board={board} trans={trans} />
-        </span>
-        {progress && (
-          <progress
-            aria-label={trans.__('Loading')}
-            max={progress.bytes}
-            value={progress.bytes ? progress.bytes_read : undefined}
-          />
-        )}
-        <span className="tbhpc-cost">{costText(board, trans)}</span>
-        <CopyBadge board={board} trans={trans} />
-        {warnings.length > 0 && (
-          <button
-            type="button"
-            className="tbhpc-warnings"
-            aria-expanded={showsWarnings}
-            onClick={() => setShowsWarnings(!showsWarnings)}
-          >
-            {trans._n('%1 warning', '%1 warnings', warnings.length)}
-          </button>
-        )}
-        <span className="tbhpc-spacer" />
-        {TOOLBAR.map(command => (
-          <BoardButton key={command} context={context} command={command} board={board} />
-        ))}
-      </div>
-      {showsWarnings && warnings.length > 0 && (
-        <Notice kind="warning">
-          {warnings.map(warning => (
-            <p key={warning}>{warning}</p>
-          ))}
-        </Notice>
-      )}
-    </>
-  );
-}
-
-function NoLogsYet({ context, board }: { context: IContext; board: Board }) {
-  const { api, commands, trans } = context;
-  const [nearby, setNearby] = React.useState<Logdir[]>([]);
-  React.useEffect(() => {
-    if (!board.job && board.logdirs[0]) {
-      api.near(board.logdirs[0]).then(
-        search => setNearby(search.logdirs.slice(0, 6)),
-        () => setNearby([])
-      );
-    }
-  }, [board.id]);
-  const { args, environment } = board;
-  const open = (path: string) =>
-    void commands.execute(CommandIDs.open, { logdirs: [path], args, environment });
-  return (
-    <div className="tbhpc-empty tbhpc-panel">
-      <div className="tbhpc-page">
-        <h1>{trans.__('No logs here yet')}</h1>
-        {board.warnings.map(warning => (
-          <p key={warning}>{warning}</p>
-        ))}
-        {nearby.length > 0 && (
-          <section>
-            <h2>{trans.__('Logs nearby')}</h2>
-            <ul className="tbhpc-list">
-              {nearby.map(logdir => (
-                <li key={logdir.path} className="tbhpc-row">
-                  <RowButton
-                    name={nameOf(logdir.path)}
-                    path={logdir.path}
-                    onClick={() => open(logdir.path)}
-                  />
-                  <LogdirFacts logdir={logdir} trans={trans} />
-                </li>
-              ))}
-            </ul>
-          </section>
-        )}
-      </div>
-    </div>
-  );
 }

@@ -2,17 +2,21 @@ import { ILayoutRestorer, JupyterFrontEnd } from '@jupyterlab/application';
 import { IThemeManager, MainAreaWidget, Notification, WidgetTracker } from '@jupyterlab/apputils';
 import { Widget } from '@lumino/widgets';
 
+import { RUN_KEY, RUNS, Side } from '../shared/sides';
 import { IView, WHOLE_BOARD } from '../shared/view';
 import { BoardRequest } from './api';
 import { CommandIDs, IContext } from './context';
 import { PanelWidget } from './panel/panel';
 import { NO_OPTIONS, requestWith } from './request';
-import { BoardTab, isDark } from './tab';
+import { BoardTab, isDark, ISavedTab } from './tab';
 
 const RESTORE_TAB = 'tb-hpc:restore-tab';
 
-/** Where a tab leaves its place for the page that follows a reload. */
-const placeKey = (id: number): string => `tb-hpc:place:${id}`;
+/** Where a tab leaves its places for the page that follows a reload. */
+const reloadKey = (id: number): string => `tb-hpc:tab:${id}`;
+
+/** Where the browser remembers that a board's tab last showed Runs. */
+const sideKey = (id: number): string => `tb-hpc:side:${id}`;
 
 /** The name of the terminal in a widget, if it is one. */
 function sessionName(widget: Widget): string | undefined {
@@ -37,21 +41,22 @@ export class ViewManager {
     // JupyterLab saves its workspace a moment late, so a reload could lose a view's last change.
     window.addEventListener('pagehide', () =>
       this._tabs.forEach(({ content }) =>
-        sessionStorage.setItem(placeKey(content.boardId), content.place)
+        sessionStorage.setItem(reloadKey(content.boardId), JSON.stringify(content.saved))
       )
     );
     this._app.commands.addCommand(RESTORE_TAB, {
-      execute: args => {
-        const id = Number(args.id);
-        const inWorkspace = typeof args.place === 'string' ? args.place : '';
-        const place = sessionStorage.getItem(placeKey(id)) ?? inWorkspace;
-        sessionStorage.removeItem(placeKey(id));
-        return this.showBoard(id, place);
+      execute: async inWorkspace => {
+        const id = Number(inWorkspace.id);
+        const beforeReload = JSON.parse(sessionStorage.getItem(reloadKey(id)) ?? '{}') as object;
+        sessionStorage.removeItem(reloadKey(id));
+        const tab =
+          this._tabOf(id) ?? (await this._addTab(id, { ...inWorkspace, ...beforeReload }));
+        this._app.shell.activateById(tab.id);
       }
     });
     void restorer.restore(this._tabs, {
       command: RESTORE_TAB,
-      args: tab => ({ id: tab.content.boardId, place: tab.content.place }),
+      args: tab => ({ id: tab.content.boardId, ...tab.content.saved }),
       name: tab => String(tab.content.boardId)
     });
     void restorer.restore(this._panels, { command: CommandIDs.panel, name: () => 'panel' });
@@ -74,16 +79,16 @@ export class ViewManager {
   }
 
   /** Opens a board and shows it. The tab of the board that it replaces is closed. */
-  async open(request: BoardRequest): Promise<void> {
+  async open(request: BoardRequest, side?: Side): Promise<void> {
     // Pop-up blockers allow a new window only right after the click.
     const browserTab = this._hasTabs ? null : window.open('', '_blank');
     try {
       const board = await this._context.api.open(request);
       void this._context.boards.refresh();
       if (browserTab) {
-        browserTab.location.href = this._themedUrl(board.id);
+        browserTab.location.href = this._themedUrl(board.id, side);
       } else {
-        await this.showBoard(board.id);
+        await this.showBoard(board.id, side ?? this._tabOf(request.like ?? 0)?.content.side);
       }
       if (request.like && request.like !== board.id) {
         this.closeBoard(request.like);
@@ -100,13 +105,16 @@ export class ViewManager {
     await this.open(requestWith({ logdirs }, options, this._context.trans));
   }
 
-  /** Shows the board's tab. A new tab starts at `place`, or else at the board's saved view. */
-  async showBoard(id: number, place = ''): Promise<void> {
+  /** Shows the board's tab, on this `side` or else on its last one. Runs can point out a `run`. */
+  async showBoard(id: number, side?: Side, run?: string): Promise<void> {
+    const hash = run === undefined ? '' : `#${RUN_KEY}=${encodeURIComponent(run)}`;
     if (!this._hasTabs) {
-      this.showInBrowser(id);
+      window.open(this._themedUrl(id, side) + hash, '_blank', 'noopener');
       return;
     }
-    const tab = this._tabOf(id) ?? (await this._addTab(id, place));
+    const lastSide = localStorage.getItem(sideKey(id));
+    const tab = this._tabOf(id) ?? (await this._addTab(id, { side: side ?? lastSide }));
+    tab.content.showSide(side ?? tab.content.side, hash);
     this._app.shell.activateById(tab.id);
   }
 
@@ -150,12 +158,19 @@ export class ViewManager {
     this._tabOf(id)?.close();
   }
 
-  private async _addTab(id: number, place: string): Promise<MainAreaWidget<BoardTab>> {
-    const content = new BoardTab(id, this._context, this._themes, this._app.restored, place);
+  private async _addTab(id: number, saved: ISavedTab): Promise<MainAreaWidget<BoardTab>> {
+    const content = new BoardTab(id, this._context, this._themes, this._app.restored, saved);
     const tab = new MainAreaWidget({ content });
     tab.id = `tbhpc-board-${id}`;
     tab.toolbar.hide();
-    content.placeChanged.connect(() => void this._tabs.save(tab));
+    content.changed.connect(() => {
+      void this._tabs.save(tab);
+      if (content.side === 'runs') {
+        localStorage.setItem(sideKey(id), content.side);
+      } else {
+        localStorage.removeItem(sideKey(id));
+      }
+    });
     this._app.shell.add(tab, 'main');
     await this._tabs.add(tab);
     return tab;
@@ -165,8 +180,9 @@ export class ViewManager {
     return this._tabs.find(tab => tab.content.boardId === id);
   }
 
-  private _themedUrl(id: number): string {
-    const url = new URL(this.linkOf(id));
+  private _themedUrl(id: number, side?: Side): string {
+    // A side is asked for only where there are no tabs, so the link is the bare one.
+    const url = new URL(this.linkOf(id) + (side === 'runs' ? RUNS : ''));
     url.searchParams.set('darkMode', String(isDark(this._themes)));
     return url.href;
   }

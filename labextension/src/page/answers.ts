@@ -7,7 +7,7 @@
 // told of something, and then gets an answer without it, is beyond repair. The comparison is made
 // here in the page, so that it holds across a worker's restart.
 
-import { BOARD_URL } from './server';
+import { BOARD_URL } from '../shared/server';
 import { shownDashboard } from './tensorboard';
 
 const DATA_ROUTE = /\/data\/(.+)$/;

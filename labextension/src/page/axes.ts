@@ -1,7 +1,7 @@
 // Keeps the Horizontal Axis of each dashboard in the address. TensorBoard itself does not keep it.
 
 import { readFromHash, writeToHash } from './hash';
-import { LOOK_INTERVAL, overhear } from './listening';
+import { LOOK_INTERVAL, overhear } from '../shared/listening';
 import { all, first, SETTINGS_BUTTON, withMenusHidden } from './tensorboard';
 
 const MENU = 'metrics-main-view .x-axis-type mat-select';

@@ -4,9 +4,10 @@ import { PointsBar } from '../shared/bar';
 import { hasEveryPoint, IBoardStatus } from '../shared/board';
 import { h } from '../shared/dom';
 import { factsOf } from '../shared/facts';
+import { IS_IN_TAB } from '../shared/sides';
 import { hasRange, viewAt, withView } from '../shared/view';
 import { UNTRANSLATED } from '../shared/wording';
-import { IRefusal, NO_ANSWER, routeUrl } from './server';
+import { IRefusal, NO_ANSWER, routeUrl } from '../shared/server';
 
 // Another view is another page, so this never changes.
 const VIEW = viewAt(location.href);
@@ -32,7 +33,7 @@ async function exportPoints(): Promise<void> {
 /** Follows the board's status. The bar is in the page only while it has something to say. */
 export function showBar(board: IBoardStatus): void {
   // A board that sleeps or wakes has no counts, but its charts stay on screen.
-  if (board.state !== 'running') {
+  if (IS_IN_TAB || board.state !== 'running') {
     return;
   }
   bar.show(board, VIEW, Boolean(board.is_range_empty));

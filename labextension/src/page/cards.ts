@@ -1,6 +1,6 @@
 // The cards in TensorBoard's page: which are in sight, and how the user has arranged them.
 
-import { elementAt, LOOK_INTERVAL, overhear } from './listening';
+import { elementAt, LOOK_INTERVAL, overhear } from '../shared/listening';
 import { shownDashboard } from './tensorboard';
 
 const TIME_SERIES_GROUPS = 'metrics-card-groups .card-group';

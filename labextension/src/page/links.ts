@@ -1,6 +1,6 @@
 // TensorBoard's CSV and JSON links, as they should be.
 
-import { elementAt } from './listening';
+import { elementAt } from '../shared/listening';
 
 const ROUTE = 'data/plugin/scalars/scalars';
 

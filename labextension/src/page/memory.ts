@@ -1,6 +1,6 @@
 import { placeOf } from '../shared/view';
-import { LOOK_INTERVAL } from './listening';
-import { routeUrl } from './server';
+import { LOOK_INTERVAL } from '../shared/listening';
+import { routeUrl } from '../shared/server';
 import { TickKeeper } from './ticks';
 
 /**

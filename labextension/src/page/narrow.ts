@@ -2,7 +2,7 @@
 // This changes none of TensorBoard's settings, which all boards share. Most of it is in page.css.
 
 import { h } from '../shared/dom';
-import { elementAt } from './listening';
+import { elementAt } from '../shared/listening';
 import { first, SETTINGS_BUTTON } from './tensorboard';
 
 const NARROW = '(max-width: 700px)';

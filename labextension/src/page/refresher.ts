@@ -1,4 +1,4 @@
-import type { IBoardStatus } from '../shared/board';
+import { IBoardStatus, isLoading } from '../shared/board';
 import { h } from '../shared/dom';
 import * as answers from './answers';
 import { partsInSight } from './cards';
@@ -26,10 +26,6 @@ const PAUSE_BUTTON = {
 };
 type Mode = keyof typeof PAUSE_BUTTON;
 
-/** Whether the worker has yet to read all of the logs. */
-export const isLoading = (board: IBoardStatus): boolean =>
-  board.state === 'starting' || Boolean(board.progress);
-
 /**
  * Keeps TensorBoard's page current, which by itself fetches its data only once.
  *
@@ -55,7 +51,7 @@ export class Refresher {
     }).observe({ type: 'resource', buffered: true });
   }
 
-  /** Reloads the data if that is due. `restLeft` says how long the next reload had yet to wait. */
+  /** Reloads the data if that is due. */
   follow(board: IBoardStatus): { wasOutdated: boolean; restLeft: number } {
     this._latestRevision = board.revision ?? this._latestRevision;
     this._creditFirstFetch(board);
@@ -69,15 +65,10 @@ export class Refresher {
     this._showPauseButton();
 
     const restLeft = this._reloadedAt + this._restBetweenReloads(board) - Date.now();
-    if (wasOutdated && restLeft <= 0 && this.mayChangePage() && !this._isCatchingUp(board)) {
+    if (wasOutdated && restLeft <= 0 && this._mayChangePage() && !this._isCatchingUp(board)) {
       this._reload(!isLoading(board) && !board.unresponsive);
     }
     return { wasOutdated, restLeft };
-  }
-
-  /** Whether new data may be drawn now, without disturbing the user. */
-  mayChangePage(): boolean {
-    return this._mode === 'refreshing' && !isBeingTouched();
   }
 
   /** A reload that breaks the page is followed by a new page at once, not at the next poll. */
@@ -87,6 +78,11 @@ export class Refresher {
     if (this._isReloadByUser || isLeftAlone) {
       renewPage(isPaused);
     }
+  }
+
+  /** Whether new data may be drawn now, without disturbing the user. */
+  private _mayChangePage(): boolean {
+    return this._mode === 'refreshing' && !isBeingTouched();
   }
 
   /** TensorBoard's own first fetch has seen everything, if the logs were read before it. */

@@ -2,7 +2,7 @@
 
 import { lastSoundAddress } from './answers';
 import { cardGroups, cardScroller } from './cards';
-import { LOOK_INTERVAL, overhear, USES } from './listening';
+import { LOOK_INTERVAL, overhear, USES } from '../shared/listening';
 
 const PINS = 'pinnedCards';
 

@@ -1,9 +1,10 @@
 // Runs before TensorBoard reads its address. A bare link gets the view that the board last had,
 // and a frame gets JupyterLab's theme.
 
+import { BOARD_URL } from '../shared/server';
+import { wantsDark } from '../shared/theme';
 import { NOT_OF_THE_VIEW } from '../shared/view';
-import { BOARD_URL } from './server';
-import { wantsDark } from './theme';
+import { followOldRunsLink } from './to-runs';
 
 const argumentNames = [...new URLSearchParams(location.search).keys()];
 const isBareLink =
@@ -16,8 +17,9 @@ const isDark = wantsDark();
 if (isDark !== undefined) {
   address.searchParams.set('darkMode', String(isDark));
 }
-if (address.pathname === location.pathname) {
-  history.replaceState(history.state, '', address);
+const start = followOldRunsLink(address);
+if (start.pathname === location.pathname) {
+  history.replaceState(history.state, '', start);
 } else {
-  location.replace(address);
+  location.replace(start);
 }

@@ -1,9 +1,9 @@
 // Runs in the server's status.html: follows the board's state, and works the buttons.
 
 import type { Board } from '../shared/board';
-import { RESTING_NOTE, shouldRest } from './attention';
-import { BOARD_URL, IRefusal, NO_ANSWER, routeUrl } from './server';
-import { followTheme, wantsDark } from './theme';
+import { RESTING_NOTE, shouldRest } from '../shared/attention';
+import { BOARD_URL, IRefusal, NO_ANSWER, routeUrl } from '../shared/server';
+import { followTheme, wantsDark } from '../shared/theme';
 
 const STARTING_INTERVAL = 500;
 const USUAL_INTERVAL = 5000;

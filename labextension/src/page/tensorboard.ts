@@ -1,6 +1,6 @@
 // TensorBoard's own controls. If one is missing from the page, its function does nothing.
 
-import { elementAt } from './listening';
+import { elementAt } from '../shared/listening';
 
 export const RUN_TICKS = 'runs-table mat-checkbox';
 export const SETTINGS_BUTTON = 'metrics-main-view .settings-button';
@@ -25,7 +25,7 @@ export function pressReload(): boolean {
   return button !== null && !button.disabled;
 }
 
-/** Sends an event at each press of the reload button. TensorBoard does not tell a plugin's frame. */
+/** Sends an event at each press of the reload button. */
 export function announceReloads(): void {
   addEventListener('click', click => {
     if (elementAt(click, RELOAD_BUTTON)) {

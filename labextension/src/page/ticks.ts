@@ -1,5 +1,5 @@
 import { readFromHash, writeToHash } from './hash';
-import { elementAt, overhear } from './listening';
+import { elementAt, overhear } from '../shared/listening';
 import { RUN_TICKS, runTicks, Tick, toggleAllRuns, toggleRun } from './tensorboard';
 
 const HASH_KEY = 'runTicks';

@@ -1,6 +1,6 @@
 // What the user is doing in TensorBoard's page, so that new data does not disturb it.
 
-import { elementAt, elementsOf, overhear, USES } from './listening';
+import { elementAt, elementsOf, overhear, USES } from '../shared/listening';
 import { first } from './tensorboard';
 
 const OPEN_MENUS = '.cdk-overlay-pane :is([role=menu], [role=listbox], [role=dialog])';

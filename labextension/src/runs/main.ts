@@ -1,86 +1,88 @@
-// Starts the dashboard: in a frame of TensorBoard's page, or in a snapshot.
+// Starts a board's Runs page, and keeps its choices in its address and with the board.
 
-import plotStyle from 'uplot/dist/uPlot.min.css';
-
-import style from '../../style/runs.css';
-import { viewAt, WHOLE_BOARD } from '../shared/view';
-import { choicesIn, DEFAULT_CHOICES, hashWith } from './choices';
-import { Dashboard, ISettings } from './dashboard';
-import { boardSource, ISnapshot, snapshotSource } from './data';
+import noteStyle from '../../style/note.css';
 import { h } from '../shared/dom';
-import { contentsOf } from './summary';
+import { StatusPoller } from '../shared/poller';
+import { BOARD_URL, routeUrl } from '../shared/server';
+import {
+  hashFromOldDashboard,
+  IS_IN_TAB,
+  namesOldDashboard,
+  RUN_KEY,
+  RUNS,
+  savedChoicesIn,
+  valueIn,
+  withoutOldDashboard,
+  withSameTheme
+} from '../shared/sides';
+import { followTheme, wantsDark } from '../shared/theme';
+import { choicesFrom, hashOf, IChoices } from './choices';
+import { RunsPage } from './page';
+import { useSystemTheme, useTheme } from './screen';
 
-const POINTING_TIME = 1500;
+const SAVING_DELAY = 300; // milliseconds
 
-function mount(settings: ISettings): [Dashboard, (isDark: boolean) => void] {
-  const dashboard = new Dashboard(settings);
-  document.head.append(h('style', {}, plotStyle, style));
-  document.body.append(dashboard.node);
-  function useTheme(isDark: boolean): void {
-    document.documentElement.classList.toggle('dark', isDark);
-    dashboard.chart.draw();
+// What was last saved with the board, for TensorBoard and for Runs.
+const { view = '', runsView = '' } = document.documentElement.dataset;
+let savedPlace = runsView;
+let savingTimer: number | undefined;
+
+/** The choices in the address. A bare link gets those that the board last had. */
+function startingChoices(): IChoices {
+  const inLink = savedChoicesIn(location.hash);
+  if (inLink) {
+    return choicesFrom(inLink);
   }
-  return [dashboard, useTheme];
+  const old = savedChoicesIn(view) && hashFromOldDashboard(new URL(view, BOARD_URL).href);
+  const saved = choicesFrom(savedChoicesIn(runsView || old || ''));
+  // A tag that we chose on an earlier visit may not be the likeliest result any more.
+  const hasOnlyOurs = saved.isTagOurs && saved.tags.length === 1;
+  return hasOnlyOurs ? { ...saved, tags: [], isTagOurs: false } : saved;
 }
 
-/** TensorBoard calls this. */
-export function render(): void {
-  const { history, location } = parent;
-  const [dashboard, useTheme] = mount({
-    source: boardSource,
-    choices: choicesIn(location.hash),
-    range: viewAt(location.href),
-    onChoices: choices =>
-      history.replaceState(
-        history.state,
-        '',
-        location.pathname + location.search + hashWith(location.hash, choices)
-      )
-  });
-  const followTheme = () => useTheme(parent.document.body.classList.contains('dark-mode'));
-  new MutationObserver(followTheme).observe(parent.document.body, { attributeFilter: ['class'] });
-  followTheme();
-  keepCurrent(dashboard);
-}
-
-/** The board's page says when, so that its pause, and its silence while unseen, hold here too. */
-function keepCurrent(dashboard: Dashboard): void {
-  let dueAt = 0;
-  let pointedAt = 0;
-  async function refreshIfDue(): Promise<void> {
-    const isSeen = Boolean(frameElement?.checkVisibility?.({ checkVisibilityCSS: true }) ?? true);
-    if (isSeen && Date.now() >= dueAt && Date.now() - pointedAt > POINTING_TIME) {
-      dueAt = Infinity;
-      const isSettled = (await dashboard.refresh()) && !dashboard.table?.is_loading;
-      const holdsFor = isSettled ? (dashboard.table?.holds_for ?? Infinity) : 0;
-      dueAt = Math.min(dueAt, Date.now() + 1000 * holdsFor);
-    }
+function save(keepalive: boolean): void {
+  const place = RUNS + hashOf(page.session.choices);
+  if (place !== savedPlace) {
+    savedPlace = place;
+    // If this fails, as for somebody who may only read, the choices last only in the address.
+    fetch(routeUrl('_hpc/view'), { method: 'POST', body: place, keepalive }).catch(() => null);
   }
-  parent.addEventListener('tb-hpc:reload', () => {
-    dueAt = 0;
-    void refreshIfDue();
-  });
-  parent.addEventListener('tb-hpc:tick', () => void refreshIfDue());
-  new IntersectionObserver(() => void refreshIfDue()).observe(dashboard.node);
-  addEventListener('pointermove', () => (pointedAt = Date.now()));
-  document.documentElement.addEventListener('pointerleave', () => (pointedAt = 0));
 }
 
-function showSnapshot(snapshot: ISnapshot): void {
-  const choices = { ...DEFAULT_CHOICES, ...snapshot.choices };
-  const [dashboard, useTheme] = mount({
-    source: snapshotSource(snapshot),
-    choices,
-    range: WHOLE_BOARD
-  });
-  dashboard.node.prepend(h('p', { className: 'contents' }, contentsOf(snapshot)));
-  const dark = matchMedia('(prefers-color-scheme: dark)');
-  dark.addEventListener('change', () => useTheme(dark.matches));
-  useTheme(dark.matches);
-  void dashboard.refresh();
+function keep(choices: IChoices): void {
+  history.replaceState(null, '', hashOf(choices));
+  window.frameElement?.dispatchEvent(new Event('tb-hpc:view', { bubbles: true }));
+  clearTimeout(savingTimer);
+  savingTimer = setTimeout(() => save(false), SAVING_DELAY);
 }
 
-const snapshot = document.getElementById('snapshot')?.textContent;
-if (snapshot) {
-  showSnapshot(JSON.parse(snapshot) as ISnapshot);
+/** A link may name a run, as the notice of a NaN does. No filter may hide that one. */
+function followHash(choices: IChoices): void {
+  const run = valueIn(location.hash, RUN_KEY);
+  page.session.choose(run === null ? choices : { ...choices, filter: '' });
+  if (run !== null) {
+    page.reveal(run);
+  }
 }
+
+function linkToTensorBoard(): HTMLElement {
+  const place = namesOldDashboard(view) ? withoutOldDashboard(view) : '';
+  return h('a', { href: withSameTheme(new URL(place, BOARD_URL), location).href }, 'TensorBoard');
+}
+
+const isDark = wantsDark();
+if (isDark === undefined) {
+  useSystemTheme();
+} else {
+  useTheme(isDark);
+  followTheme(useTheme);
+}
+document.head.append(h('style', {}, noteStyle));
+const page = new RunsPage(startingChoices(), keep, IS_IN_TAB ? null : linkToTensorBoard());
+followHash(page.session.choices);
+new StatusPoller(page.session).start();
+addEventListener('hashchange', () => {
+  const inLink = savedChoicesIn(location.hash);
+  followHash(inLink ? choicesFrom(inLink) : page.session.choices);
+});
+addEventListener('pagehide', () => save(true));

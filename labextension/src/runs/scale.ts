@@ -1,28 +1,17 @@
-// What a chart draws, and which values its vertical scale takes in.
+// Which values the chart's axes take in, and how they are labelled.
 
 import { counted } from '../shared/dom';
-import type { IStepRange } from '../shared/view';
-import type { IBand, Values } from './data';
-import type { IGroupBand } from './seeds';
+import type { IBand, IChart, ICurve, ILook, Span, Values } from './data';
 
 const FAR_BEYOND = 100; // times the size of a usual curve
+const TIME_UNITS = [
+  ['days', 86400],
+  ['hours', 3600],
+  ['minutes', 60]
+] as const;
 
-export interface ILine {
-  label: string;
-  runs: string[];
-  color: string;
-  band: IBand & Partial<IGroupBand>;
-  /** It diverged, so it may not stretch the scale until all other curves lie flat. */
-  isWild: boolean;
-}
-
-export interface IPicture {
-  lines: ILine[];
-  range: IStepRange;
-  isLog: boolean;
-}
-
-export type Span = [number, number];
+export const curvesOf = (chart: IChart): ICurve[] =>
+  chart.lines.flatMap(line => (line.curve ? [line.curve, ...line.runs] : line.runs));
 
 export function spanOf(lists: (Values | undefined)[], isLog = false): Span | null {
   let lowest = Infinity;
@@ -38,20 +27,45 @@ export function spanOf(lists: (Values | undefined)[], isLog = false): Span | nul
   return lowest <= highest ? [lowest, highest] : null;
 }
 
-const valuesOf = (lines: ILine[]) => lines.flatMap(({ band }) => [band.mean, band.low, band.high]);
-
-/** Those that have not diverged, and do not run far beyond most others. */
-function tameLines(lines: ILine[]): ILine[] {
-  const sizeOf = ({ band }: ILine) => Math.max(...(spanOf([band.mean]) ?? [0]).map(Math.abs));
-  const sound = lines.filter(line => !line.isWild);
-  const sizes = sound.map(sizeOf).sort((a, b) => a - b);
-  const usualSize = sizes[Math.floor(sizes.length / 2)] || Infinity;
-  return sound.filter(line => sizeOf(line) <= FAR_BEYOND * usualSize);
+/** The lower and upper edge of what is shaded around a curve, if anything is. */
+export function edgesOf({ mean, low, high, std }: IBand): [Values, Values] | null {
+  if (!std) {
+    return low && high ? [low, high] : null;
+  }
+  const beside = (sign: number) =>
+    mean.map((value, index) => (value === null ? null : value + sign * (std[index] ?? 0)));
+  return [beside(-1), beside(1)];
 }
 
-export function scaleOf({ lines, isLog }: IPicture): Span {
-  const tame = isLog ? lines.filter(line => !line.isWild) : tameLines(lines);
-  const [low, high] = spanOf(valuesOf(tame), isLog) ?? spanOf(valuesOf(lines), isLog) ?? [1, 10];
+/** All that is drawn of these curves within the look's part of the x-axis. */
+function valuesOf(curves: ICurve[], { magnified, isLog }: ILook): Values[] {
+  return curves.flatMap(({ band }) => {
+    // A column's points, and so its spike, may lie as far as its neighbours.
+    const reach = band.low ? 1 : 0;
+    const isInSight = (_: unknown, index: number) =>
+      !magnified ||
+      ((band.x[index + reach] ?? band.x[index]!) >= magnified[0] &&
+        (band.x[index - reach] ?? band.x[index]!) <= magnified[1]);
+    // A mean less its deviation can come as near to 0 as it likes, which no log scale holds.
+    const edges = edgesOf(band)?.slice(isLog && band.std ? 1 : 0) ?? [];
+    return [band.mean, ...edges].map(values => values.filter(isInSight));
+  });
+}
+
+/** Those that have not diverged, and do not run far beyond most others. */
+function tameCurves(curves: ICurve[], isLog: boolean): ICurve[] {
+  const sizeOf = ({ band }: ICurve) => Math.max(...(spanOf([band.mean]) ?? [0]).map(Math.abs));
+  const sound = curves.filter(curve => !curve.is_wild);
+  const sizes = sound.map(sizeOf).sort((a, b) => a - b);
+  const usualSize = sizes[Math.floor(sizes.length / 2)] || Infinity;
+  return sound.filter(curve => isLog || sizeOf(curve) <= FAR_BEYOND * usualSize);
+}
+
+export function ySpanOf(chart: IChart, look: ILook): Span {
+  const curves = curvesOf(chart);
+  const { isLog } = look;
+  const ofTame = spanOf(valuesOf(tameCurves(curves, isLog), look), isLog);
+  const [low, high] = ofTame ?? spanOf(valuesOf(curves, look), isLog) ?? [1, 10];
   if (isLog) {
     const margin = (high / low) ** 0.03 * 1.01;
     return [low / margin, high * margin];
@@ -60,20 +74,51 @@ export function scaleOf({ lines, isLog }: IPicture): Span {
   return [low - margin, high + margin];
 }
 
-/** What the chart cannot show, in words. */
-export function omissionsOf(picture: IPicture): string[] {
-  const [bottom, top] = scaleOf(picture);
-  const leaving = picture.lines.filter(line => {
-    const [low, high] = spanOf(valuesOf([line]), picture.isLog) ?? [bottom, top];
+export function xSpanOf(chart: IChart, look: ILook): Span {
+  const places = curvesOf(chart).flatMap(({ band }) => [band.x, band.broken]);
+  const [first, last] = look.magnified ?? spanOf(places) ?? [0, 1];
+  return first < last ? [first, last] : [first - 1, first + 1];
+}
+
+/** The title of the x-axis, and the `unit` that its values are divided by. */
+export function xAxisOf(chart: IChart, [, last]: Span): { title: string; unit: number } {
+  if (chart.axis !== 'time') {
+    return { title: chart.axis === 'tag' ? chart.axis_tag : 'step', unit: 1 };
+  }
+  const [name, unit] = TIME_UNITS.find(([, seconds]) => last >= 3 * seconds) ?? ['seconds', 1];
+  return { title: `${name} since the start`, unit };
+}
+
+/** With all the digits that it has, so that no two ticks read alike. */
+export function tickText(tick: number): string {
+  const size = Math.abs(tick);
+  if (size && (size < 1e-4 || size >= 1e12)) {
+    return Number(tick.toPrecision(12)).toExponential();
+  }
+  return tick.toLocaleString('en-US', { maximumSignificantDigits: 14 }).replace(/^-0$/, '0');
+}
+
+/** Whether some of a mean is of fewer runs than the rest. */
+export const hasThinPart = ({ count }: IBand): boolean => new Set(count?.filter(Boolean)).size > 1;
+
+/** What the chart's shapes mean, and what it cannot show. */
+export function notesOn(chart: IChart, look: ILook): string[] {
+  const curves = curvesOf(chart);
+  const bands = curves.map(curve => curve.band);
+  const [bottom, top] = ySpanOf(chart, look);
+  const leaving = curves.filter(curve => {
+    const [low, high] = spanOf(valuesOf([curve], look), look.isLog) ?? [bottom, top];
     return low < bottom || high > top;
   });
-  const [lowest] = spanOf(valuesOf(picture.lines)) ?? [1];
+  const [lowest] = spanOf(valuesOf(curves, look)) ?? [1];
   return [
-    picture.lines.some(({ band }) => band.broken?.length) && '× marks NaN or infinity.',
-    picture.lines.some(({ band, runs }) => band.count?.some(count => count < runs.length)) &&
-      'Where a seed has no finite value, the mean is of the others.',
+    bands.some(band => band.std) && 'Means over runs, ± one standard deviation.',
+    bands.some(hasThinPart) && 'Faint stretches are of fewer runs.',
+    bands.some(band => band.low) && "A run's band reaches from its lowest to its highest values.",
+    bands.some(band => band.broken?.length) && '× marks NaN or infinity.',
     leaving.length > 0 &&
-      `The scale leaves out part of ${counted(leaving.length, 'curve')} that would flatten the others. Tick only those to see it.`,
-    picture.isLog && lowest <= 0 && 'Values of 0 or less lie below a log scale.'
+      `The scale cuts off ${counted(leaving.length, 'curve')} that would flatten the others.`,
+    look.isLog && lowest <= 0 && 'Values of 0 or less lie below a log scale.',
+    ...chart.notes
   ].filter(note => typeof note === 'string');
 }

@@ -17,3 +17,7 @@ export const hasEveryPoint = (board: Board): boolean => board.superseded !== nul
 /** Whether the board has no worker, and gets none until somebody starts it. */
 export const isHalted = (board: Board): boolean =>
   board.state === 'stopped' || board.state === 'failed';
+
+/** Whether the worker has yet to read all of the logs. */
+export const isLoading = (board: IBoardStatus): boolean =>
+  board.state === 'starting' || Boolean(board.progress);

@@ -1,4 +1,4 @@
-// The events by which JupyterLab, a board's page and the frame of Runs talk to each other.
+// The events by which JupyterLab and a board's pages talk to each other.
 
 import type { Board, IBoardStatus } from './board';
 
@@ -14,10 +14,8 @@ declare global {
     'tb-hpc:non-finite': CustomEvent<{ board: Board; runs: INonFiniteRun[] }>;
     /** A failed board's page asks JupyterLab for the options of the board with this id. */
     'tb-hpc:options': CustomEvent<number>;
-    /** A board's page tells itself and Runs that TensorBoard's reload button was pressed. */
+    /** A board's page tells itself that TensorBoard's reload button was pressed. */
     'tb-hpc:reload': CustomEvent<{ isByUser: boolean }>;
-    /** A board's page tells Runs that now is a good moment to refresh, if that is due. */
-    'tb-hpc:tick': Event;
   }
 
   interface HTMLElementEventMap {
@@ -25,5 +23,7 @@ declare global {
     'tb-hpc:status': CustomEvent<IBoardStatus>;
     /** A board's page tells the tab around its frame that its address has changed. */
     'tb-hpc:view': Event;
+    /** TensorBoard's page asks the tab around its frame to show Runs at this place. */
+    'tb-hpc:runs': CustomEvent<string>;
   }
 }

@@ -3,7 +3,15 @@ import * as React from 'react';
 import { isHalted } from '../../shared/board';
 import { Board } from '../api';
 import { CommandIDs, IContext } from '../context';
-import { ActionButton, BoardButton, CopyBadge, Notice, RowButton, StateBadge } from '../parts';
+import {
+  ActionButton,
+  BoardButton,
+  CopyBadge,
+  Notice,
+  RowButton,
+  RunsButton,
+  StateBadge
+} from '../parts';
 import { costText } from '../text';
 import { matchesFilter } from './matching';
 import { ShortList } from './section';
@@ -98,8 +106,8 @@ function BoardRow(props: { context: IContext; board: Board; forget: () => void }
   const hasCopyProblem = mirror && (copyState === 'paused' || copyState === 'incomplete');
   const copyWarnings = hasCopyProblem ? board.warnings.filter(text => text.includes(mirror)) : [];
 
-  async function show(): Promise<void> {
-    await commands.execute(CommandIDs.show, { id: board.id });
+  async function show(command: string): Promise<void> {
+    await commands.execute(command, { id: board.id });
     void context.boards.touch(board.id);
     if (board.state === 'stopped') {
       await commands.execute(CommandIDs.restart, { id: board.id });
@@ -108,13 +116,22 @@ function BoardRow(props: { context: IContext; board: Board; forget: () => void }
 
   return (
     <>
-      <RowButton name={board.title} path={pathsOf(board)} onClick={() => void show()} />
+      <RowButton
+        name={board.title}
+        path={pathsOf(board)}
+        onClick={() => void show(CommandIDs.show)}
+      />
       <span className="tbhpc-facts">
         <span>{costText(board, trans)}</span>
         <CopyBadge board={board} trans={trans} />
         <StateBadge board={board} trans={trans} />
       </span>
       <span className="tbhpc-actions">
+        <RunsButton
+          name={board.title}
+          trans={trans}
+          onClick={() => void show(CommandIDs.showRuns)}
+        />
         <BoardButton context={context} command={CommandIDs.stop} board={board} />
         {isHalted(board) && (
           <BoardButton context={context} command={CommandIDs.restart} board={board} />

@@ -1,6 +1,7 @@
 import { TranslationBundle } from '@jupyterlab/translation';
 import * as React from 'react';
 
+import { Side } from '../../shared/sides';
 import { Logdir, LogdirSearch } from '../api';
 import { IContext } from '../context';
 import { usePolled, useSteady } from '../hooks';
@@ -22,7 +23,7 @@ export function FoundLogs(
     ticked: string[];
     globs: GlobMatches;
     onTicked: (ticked: string[]) => void;
-    onOpen?: (path: string) => void;
+    onOpen?: (path: string, side: Side) => void;
     onRefusal: (error: unknown) => void;
   }>
 ) {

@@ -1,5 +1,6 @@
 import * as React from 'react';
 
+import { Side } from '../../shared/sides';
 import { messageOf } from '../../shared/wording';
 import { BoardRequest, ServerMissingError } from '../api';
 import { IContext } from '../context';
@@ -86,10 +87,11 @@ function Panel(props: {
   React.useEffect(() => setPath(suggestion.path), [suggestion]);
   React.useEffect(() => void props.onOptions(options), [options]);
 
-  async function tryOpen(request: BoardRequest): Promise<void> {
-    await context.open(requestWith(request, options, trans));
+  async function tryOpen(request: BoardRequest, side?: Side): Promise<void> {
+    await context.open(requestWith(request, options, trans), side);
   }
-  const open = (request: BoardRequest) => void tryOpen(request).catch(refusal.show);
+  const open = (request: BoardRequest, side?: Side) =>
+    void tryOpen(request, side).catch(refusal.show);
 
   function submit(event: React.FormEvent): void {
     event.preventDefault();
@@ -130,7 +132,7 @@ function Panel(props: {
             ticked={ticked}
             globs={NO_GLOBS}
             onTicked={setTicked}
-            onOpen={folder => open({ logdirs: [folder] })}
+            onOpen={(folder, side) => open({ logdirs: [folder] }, side)}
             onRefusal={refusal.show}
           />
           {ticked.length > 0 && (
@@ -138,7 +140,7 @@ function Panel(props: {
               trans={trans}
               ticked={ticked}
               onTicked={setTicked}
-              onOpen={() => open({ logdirs: ticked })}
+              onOpen={side => open({ logdirs: ticked }, side)}
             />
           )}
         </>

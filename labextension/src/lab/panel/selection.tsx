@@ -2,7 +2,8 @@ import { TranslationBundle } from '@jupyterlab/translation';
 import { Button } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
-import { ActionButton } from '../parts';
+import { Side } from '../../shared/sides';
+import { ActionButton, RunsButton } from '../parts';
 import { shortNames } from '../text';
 
 interface ITicksProps {
@@ -12,12 +13,17 @@ interface ITicksProps {
 }
 
 /** The bar that opens what is ticked. */
-export function Selection({ onOpen, ...ticks }: ITicksProps & { onOpen: () => void }) {
+export function Selection({ onOpen, ...ticks }: ITicksProps & { onOpen: (side: Side) => void }) {
   return (
     <div className="tbhpc-compare">
-      <Button className="jp-mod-styled jp-mod-accept" onClick={onOpen}>
+      <Button className="jp-mod-styled jp-mod-accept" onClick={() => onOpen('tensorboard')}>
         {ticks.trans._n('Open %1 selected', 'Compare %1 selected', ticks.ticked.length)}
       </Button>
+      <RunsButton
+        name={ticks.trans.__('selected')}
+        trans={ticks.trans}
+        onClick={() => onOpen('runs')}
+      />
       <Chips {...ticks} />
     </div>
   );

@@ -2,8 +2,9 @@ import { TranslationBundle } from '@jupyterlab/translation';
 import { caretDownIcon, caretRightIcon } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
+import { Side } from '../../shared/sides';
 import { Logdir } from '../api';
-import { ActionButton, LogdirFacts, RowButton } from '../parts';
+import { ActionButton, LogdirFacts, RowButton, RunsButton } from '../parts';
 import { hasOwnLogs, IFilteredRow, startsExpanded } from './folders';
 import { tickOf } from './ticks';
 
@@ -15,7 +16,7 @@ interface ITreeProps {
   tickedFolders: string[];
   onTick: (row: Logdir, isTicked: boolean) => void;
   /** Without it, a click on a row ticks the row. */
-  onOpen?: (path: string) => void;
+  onOpen?: (path: string, side: Side) => void;
 }
 
 /** The user's folders. Any row can be opened or ticked, and arrow keys move among them. */
@@ -99,7 +100,7 @@ function Row(props: {
         <RowButton
           name={row.name}
           path={props.showsPath ? row.path : undefined}
-          onClick={() => (tree.onOpen ? tree.onOpen(row.path) : toggle())}
+          onClick={() => (tree.onOpen ? tree.onOpen(row.path, 'tensorboard') : toggle())}
         />
         {tick === 'mixed' && (row.ownLogs ?? hasOwnLogs(row)) && (
           <span className="tbhpc-quiet" title={trans.__('They open only with the whole folder.')}>
@@ -107,6 +108,13 @@ function Row(props: {
           </span>
         )}
         <LogdirFacts logdir={row} trans={trans} />
+        {tree.onOpen && (
+          <RunsButton
+            name={row.name}
+            trans={trans}
+            onClick={() => tree.onOpen?.(row.path, 'runs')}
+          />
+        )}
       </div>
       {isExpanded && <Rows tree={tree} rows={row.members} isNewest={isNewest} />}
     </li>
@@ -121,7 +129,8 @@ function moveFocus(event: React.KeyboardEvent<HTMLElement>): void {
     event.preventDefault();
     const rows = Array.from(event.currentTarget.querySelectorAll('.tbhpc-row, .tbhpc-more'));
     const next = rows[rows.findIndex(row => row.contains(control)) + step];
-    const sameKind = control.matches('.tbhpc-main') ? '.tbhpc-main' : 'input';
+    const kinds = ['.tbhpc-main', '.tbhpc-row > .tbhpc-action'];
+    const sameKind = kinds.find(kind => control.matches(kind)) ?? 'input';
     next?.querySelector<HTMLElement>(`${sameKind}, .tbhpc-action`)?.focus();
   }
 }

@@ -1,4 +1,4 @@
-import { h } from '../shared/dom';
+import { h } from './dom';
 
 let shownText = '';
 

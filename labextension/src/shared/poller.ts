@@ -1,11 +1,10 @@
-import { hasEveryPoint, IBoardStatus, isHalted } from '../shared/board';
 import { lookForNonFinite } from './alarm';
 import { noteChange, RESTING_NOTE, shouldRest } from './attention';
-import { showBar } from './bar';
+import { hasEveryPoint, IBoardStatus, isHalted, isLoading } from './board';
 import { overhear, USES } from './listening';
 import { showNote } from './note';
-import { isLoading, Refresher } from './refresher';
 import { IRefusal, routeUrl } from './server';
+import { IS_IN_TAB } from './sides';
 
 // Times are in milliseconds.
 const SHORTEST_INTERVAL = 1000;
@@ -18,8 +17,11 @@ const UNREACHABLE_NOTE =
   'Jupyter cannot be reached, so these charts are not refreshed. Check that it runs, and that ' +
   'you are logged in.';
 
-// JupyterLab's own tab shows the warnings and the points bar itself.
-const IS_IN_TAB = Boolean(window.frameElement?.classList.contains('tbhpc-frame'));
+/** What keeps a page's charts current. */
+export interface IFollower {
+  /** `restLeft` says how long the next refresh had yet to wait, in milliseconds. */
+  follow(board: IBoardStatus): { wasOutdated: boolean; restLeft: number };
+}
 
 /**
  * Asks for the board's status while the page can be seen, and hands it to all that depend on it.
@@ -27,7 +29,7 @@ const IS_IN_TAB = Boolean(window.frameElement?.classList.contains('tbhpc-frame')
  * It asks often while the logs are being read, and ever more rarely while nothing happens.
  */
 export class StatusPoller {
-  constructor(private _refresher: Refresher) {}
+  constructor(private _follower: IFollower) {}
 
   start(): void {
     // An observer also reports at once, which starts the first poll.
@@ -103,20 +105,14 @@ export class StatusPoller {
       noteChange();
     }
     const notes = board.state === 'asleep' ? [ASLEEP_NOTE, ...board.warnings] : board.warnings;
+    // JupyterLab's tab shows the warnings itself.
     showNote(IS_IN_TAB ? '' : notes.join('\n'));
-    if (!IS_IN_TAB) {
-      showBar(board);
-    }
     const news = new CustomEvent('tb-hpc:status', { bubbles: true, detail: board });
     window.frameElement?.dispatchEvent(news);
 
-    const { wasOutdated, restLeft } = this._refresher.follow(board);
+    const { wasOutdated, restLeft } = this._follower.follow(board);
     if (board.state === 'running' && !isLoading(board) && hasEveryPoint(board)) {
       lookForNonFinite(board).catch(() => undefined);
-      if (this._refresher.mayChangePage()) {
-        // Runs needs this because a run can fall quiet, which brings no new data.
-        dispatchEvent(new Event('tb-hpc:tick'));
-      }
     }
 
     const isWriting = Date.now() - 1000 * (board.last_write ?? 0) < RECENT_WRITE;

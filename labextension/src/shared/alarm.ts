@@ -1,4 +1,4 @@
-import type { IBoardStatus } from '../shared/board';
+import type { IBoardStatus } from './board';
 import { routeUrl } from './server';
 
 let knownIds: Set<string> | undefined;
@@ -12,7 +12,7 @@ export async function lookForNonFinite(board: IBoardStatus): Promise<void> {
   if (!window.frameElement || board.revision === checkedRevision) {
     return;
   }
-  const response = await fetch(routeUrl('data/plugin/hpc_runs/non_finite'));
+  const response = await fetch(routeUrl('_hpc/runs/non_finite'));
   if (!response.ok) {
     return;
   }

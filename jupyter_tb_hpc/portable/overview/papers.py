@@ -1,0 +1,119 @@
+"""The table of Runs as CSV, Markdown or LaTeX: all rows that pass the filter, in their order."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from typing import Callable
+
+from ..events.export import as_cell
+from .comparison import Comparison
+from .labels import steps_text
+from .model import Value
+from .settings import as_text
+from .table import Column, Table
+
+MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|~$&]")
+LATEX_ESCAPES = str.maketrans(
+    {
+        **{character: f"\\{character}" for character in "&%$#_{}"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        # After the end of a row, these would be read as its options.
+        "[": "{[}",
+        "*": "{*}",
+        "±": r"$\pm$",
+        "…": r"\ldots{}",
+    }
+)
+# pdfLaTeX knows accented Latin letters, but refuses Greek ones in text.
+for letter in "αβγδεζηθικλμνξπρστυφχψω":
+    command = unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    LATEX_ESCAPES[ord(letter)] = f"$\\{command}$"
+
+
+def exported_columns(table: Table) -> list[Column]:
+    """What differs comes before how it did, as in a paper."""
+    columns = [column for column in table.columns if column.fields]
+    return sorted(columns, key=lambda column: not column.id.startswith(("name", "hparam:")))
+
+
+def range_of(column: Column, comparison: Comparison) -> str:
+    """A score's heading must name its steps, since the table leaves the page that does."""
+    is_score = column.id.startswith(("best:", "last:"))
+    return steps_text(comparison.criterion) if is_score and comparison.criterion else ""
+
+
+def csv_of(comparison: Comparison) -> str:
+    """With all digits, and a mean and its deviation in columns of their own."""
+    table = Table(comparison)
+    columns = exported_columns(table)
+    lines: list[list[Value | None]] = [
+        [field + range_of(column, comparison) for column in columns for field in column.fields]
+    ]
+    lines += [[value for each in columns for value in each.cell(row).exact] for row in table.rows]
+    return "".join(",".join(map(csv_cell, line)) + "\n" for line in lines)
+
+
+def csv_cell(value: Value | None) -> str:
+    if value is None or value == "":
+        return ""
+    return as_cell(value) if isinstance(value, str) else as_text(value)
+
+
+def texts_of(
+    comparison: Comparison, escape: Callable[[str], str], bold: str
+) -> tuple[list[Column], list[list[str]]]:
+    """The columns, and the lines of their headings and rows. The best score is in `bold`."""
+    table = Table(comparison)
+    columns = exported_columns(table)
+
+    def escaped(text: str) -> str:
+        return escape(re.sub(r"[\x00-\x20\x7f-\x9f]+", " ", text))
+
+    lines = [[escaped(column.label + range_of(column, comparison)) for column in columns]]
+    ranked = comparison.criterion and f"best:{comparison.criterion.tag}"
+    best_mean = comparison.spread(comparison.rows[0]).mean
+    for row in table.rows:
+        is_best = best_mean is not None and comparison.spread(row).mean == best_mean
+        texts = {column.id: escaped(column.cell(row).text) for column in columns}
+        if is_best and ranked:
+            texts[ranked] = bold.format(texts[ranked])
+        lines.append(list(texts.values()))
+    return columns, lines
+
+
+def markdown_of(comparison: Comparison) -> str:
+    columns, lines = texts_of(comparison, lambda t: MARKDOWN_SPECIAL.sub(r"\\\g<0>", t), "**{}**")
+    lines.insert(1, ["--:" if column.is_number else ":--" for column in columns])
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def latex_of(comparison: Comparison) -> str:
+    columns, lines = texts_of(comparison, latex_text, r"\textbf{{{}}}")
+    heading, *rows = (" & ".join(line) + r" \\" for line in lines)
+    alignment = "".join("r" if column.is_number else "l" for column in columns)
+    parts = [
+        r"% Needs \usepackage{booktabs}.",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        heading,
+        r"\midrule",
+        *rows,
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(parts) + "\n"
+
+
+def latex_text(text: str) -> str:
+    escaped = text.translate(LATEX_ESCAPES)
+    escaped = re.sub(r"^-(?=[\d.])", "$-$", escaped)  # a minus, not a hyphen
+    return re.sub(r"-(?=-)", "-{}", escaped)  # or two would become a dash
+
+
+FORMS = {"csv": csv_of, "markdown": markdown_of, "latex": latex_of}
