@@ -48,7 +48,7 @@ def hydra_sweep(folder: Path) -> Iterator[str]:
             (run / "hparams.yaml").write_text("{}\n")
 
         def first_table(board: TensorBoard) -> None:
-            table = board.data("plugin/hpc_runs/runs")
+            table = board.data("../_hpc/runs/document")
             assert len(table["runs"]) == 500 and table["differing"] == ["lr"]
 
         def all_curves(board: TensorBoard) -> None:

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from .support import envs
-from .support.browser import MAGIC, expect_chart, runs_dashboard, write_notebook
+from .support.browser import MAGIC, expect_chart, write_notebook
 from .support.events import append, curve, many_scalars, write_run
 from .support.system import family, script
 
@@ -71,7 +71,8 @@ def test_notebook_7_has_a_menu_entry_and_opens_browser_tabs(launch, lab):
     lab.page.bring_to_front()
     lab.visit(jupyter.url + "notebooks/n.ipynb").run_cell()
     expect_chart(lab.magic)
-    expect(runs_dashboard(lab.magic).locator(".best")).to_contain_text("with the lowest loss")
+    lab.magic.get_by_role("link", name="Runs").click()
+    expect(lab.magic.locator(".best")).to_contain_text("with the lowest loss")
     assert lab.failures == []
 
 

@@ -10,6 +10,7 @@ from jupyter_tb_hpc.launch.launcher import worker_program
 
 from .support import envs
 from .support.events import append, curve, write_run
+from .support.jupyter import PAGE_LOAD, session
 from .support.libraries import falling, write
 from .support.sweeps import BEST, DEAD, DIVERGED, write_sweep
 from .support.system import run
@@ -79,7 +80,7 @@ def test_the_demo_has_runs_that_diverge_and_one_that_dies(jupyter, tmp_path):
     train.train(tmp_path, train.HEAD_START)
     runs = jupyter.api("GET", f"boards/{jupyter.open(tmp_path).id}/runs").json()["runs"]
     statuses = sorted(run["status"] for run in runs)
-    assert statuses == ["ended early", *5 * ["live"], *2 * ["non-finite"]]
+    assert statuses == ["ended early", *11 * ["live"], *3 * ["non-finite"]]
 
 
 def test_tensorboards_own_loader_gives_no_figures_rather_than_sampled_ones(launch, tmp_path):
@@ -87,7 +88,29 @@ def test_tensorboards_own_loader_gives_no_figures_rather_than_sampled_ones(launc
     board = jupyter.open(write_run(tmp_path / "logs"))
     answer = jupyter.api("GET", f"boards/{board.id}/runs")
     assert answer.status_code == 400 and "own loader" in answer.json()["message"]
-    assert "hpc_runs" not in board.data("plugins_listing")
+    page = board.client.post(f"{board.url}_hpc/runs/view", json={})
+    assert page.status_code == 400 and "own loader" in page.json()["message"]
+
+
+def test_the_page_is_behind_the_login_and_hidden_runs_are_saved_with_the_board(launch, tmp_path):
+    jupyter = launch()
+    logs = write_sweep(tmp_path / "logs", steps=20)
+    files = sorted(logs.rglob("*"))
+    board = jupyter.open(logs)
+    assert "runs.js" in jupyter.client.get(board.runs_url, headers=PAGE_LOAD).text
+    assert session().get(board.runs_url, allow_redirects=False).status_code in (302, 403)
+    assert session().post(f"{board.url}_hpc/runs/view", json={}).status_code == 403
+
+    def view():
+        jupyter.api("GET", f"boards/{board.id}/runs")  # which waits until all is read
+        return board.client.post(f"{board.url}_hpc/runs/view", json={"groupsSeeds": False}).json()
+
+    best = view()["rows"][0]
+    assert board.client.post(f"{board.url}_hpc/hide", json={"ids": 1}).status_code == 400
+    board.client.post(f"{board.url}_hpc/hide", json={"ids": best["ids"], "isHidden": True})
+    jupyter.restart()
+    assert [run["name"] for run in view()["options"]["hidden"]] == [BEST]
+    assert view()["run_count"] == 29 and sorted(logs.rglob("*")) == files
 
 
 @pytest.mark.parametrize(

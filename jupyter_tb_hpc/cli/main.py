@@ -16,7 +16,7 @@ COMMANDS = {
     "stop": "stop a board",
     "logs": "print a board's recent output",
     "export": "write every scalar of some logs as CSV or Parquet; needs no server",
-    "snapshot": "write the Runs dashboard of some logs as one HTML file; needs no server",
+    "snapshot": "write the Runs page of some logs as one HTML file; needs no server",
     "keep": "run a command, and copy its logs as they grow; needs no server",
     "doctor": "check the installation",
 }

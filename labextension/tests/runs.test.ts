@@ -1,135 +1,87 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 
-import { choicesIn, DEFAULT_CHOICES, hashWith, tickTest, withTicked } from '../src/runs/choices';
-import { ISnapshot, Row, snapshotSource } from '../src/runs/data';
+import { choicesFrom, DEFAULT_CHOICES, hashOf } from '../src/runs/choices';
+import type { IChart, IView } from '../src/runs/data';
+import { Looks } from '../src/runs/looks';
+import { notesOn, tickText, ySpanOf } from '../src/runs/scale';
+import { IQuestion, Session } from '../src/runs/session';
 import { shortNumber } from '../src/shared/dom';
-import { matching, sorted } from '../src/runs/rows';
-import { omissionsOf, scaleOf } from '../src/runs/scale';
-import { combined, seedGroups } from '../src/runs/seeds';
+import { hashFromOldDashboard, savedChoicesIn } from '../src/shared/sides';
 
-function row(name: string, more: Partial<Row> = {}): Row {
-  const facts = {
-    fate: 'unknown',
-    guessed: true,
-    status: 'quiet',
-    reason: '',
-    step: 0,
-    last_write: 0
-  } as const;
-  return {
-    name,
-    ...facts,
-    hparams: {},
-    scalars: {},
-    sparks: {},
-    ranks: {},
-    notes: [],
-    setting: name,
-    ...more
-  };
+const BOARD = 'http://hub.test/tensorboard/7/';
+const PLAIN = { isLog: false, magnified: null };
+
+function chartOf(...curves: object[]): IChart {
+  const lines = curves.map(curve => ({ key: '', label: '', runs: [], curve }));
+  return { lines, notes: [] } as unknown as IChart;
 }
 
-const namesOf = (rows: Row[]) => rows.map(({ name }) => name);
-
-test('what is missing or not finite sorts last, both ways', () => {
-  const cells = { a: 'NaN', b: 10, c: null, d: 9, e: -1 };
-  const rows = Object.keys(cells).map(name => row(name));
-  const cellOf = ({ name }: Row) => cells[name as keyof typeof cells];
-  expect(namesOf(sorted(rows, cellOf, false)).join('')).toBe('edbac');
-  expect(namesOf(sorted(rows, cellOf, true)).join('')).toBe('bdeac');
-});
-
-test.each([
-  ['seed=1', ['Café']],
-  ['lr=1e-3', ['b']],
-  ['CAFE\u0301 ', ['Café']],
-  ['ended early', ['b']],
-  ['failed', ['b']],
-  ['', ['Café', 'b']]
-])('the filter "%s" lets through %j', (filter, names) => {
-  const rows = [
-    row('Café', { hparams: { seed: 1, lr: 0.1 } }),
-    row('b', { hparams: { seed: 10, lr: 0.001 }, fate: 'failed', status: 'ended early' })
-  ];
-  expect(namesOf(matching(rows, filter))).toEqual(names);
-});
-
-test('a filter takes a number whole in names too', () => {
-  const rows = ['seed=1', 'seed=1_b', 'seed=10', 'seed=1.5', 'seed=1e-3'].map(name => row(name));
-  expect(namesOf(matching(rows, 'seed=1'))).toEqual(['seed=1', 'seed=1_b']);
-  expect(namesOf(matching(rows, ' seed = 10 '))).toEqual(['seed=10']);
-});
-
-test("a zoom in a snapshot keeps the column that holds the range's points", async () => {
-  const band = {
-    step: [50, 150, 250, 350],
-    mean: [1, 1, 1, 1],
-    low: [1, 1, 1, 1],
-    high: [1, 9, 1, 1]
-  };
-  const source = snapshotSource({ bands: { a: { loss: band } } } as unknown as ISnapshot);
-  const { a } = await source.bands('loss', ['a'], { from: 180, to: 190 });
-  expect(a).toMatchObject({ step: [150, 250], high: [9, 1] });
-});
-
-test('runs of one setting are one group, and a lone one keeps its name', () => {
-  const rows = [row('a', { setting: 'x' }), row('b', { setting: 'y' }), row('c', { setting: 'x' })];
-  expect(seedGroups(rows).map(group => [group.label, group.rows.length])).toEqual([
-    ['x', 2],
-    ['b', 1]
-  ]);
-});
-
-test('a filter from an older link still finds a key that was logged with slashes', () => {
-  const rows = [1, 2].map(lr => row(`r${lr}`, { hparams: { 'model.lr': lr } }));
-  expect(namesOf(matching(rows, 'model/lr=2'))).toEqual(['r2']);
-});
-
-test('a group has the mean and deviation of the runs that reach each step, and their spikes', () => {
-  const group = combined([
-    { step: [0, 10], mean: [1, 3], low: [1, 3], high: [50, 3] },
-    { step: [0, 5, 10, 20], mean: [3, 4, 5, 7] }
-  ]);
-  expect(group).toMatchObject({
-    step: [0, 5, 10, 20],
-    mean: [2, 3, 4, 7],
-    deviation: [Math.SQRT2, Math.SQRT2, Math.SQRT2, null],
-    count: [2, 2, 2, 1],
-    high: [50, 4, 5, 7]
-  });
-});
-
-test("choices go into the address beside TensorBoard's own, and come back", () => {
-  const ticks = withTicked(['a&b #1'], ['a&b #1', 'b', 'c']);
-  const choices = { ...DEFAULT_CHOICES, ...ticks, filter: 'lr=100%' };
-  const hash = hashWith('#hpc_runs&tagFilter=x', choices);
-  expect(choicesIn(hash)).toEqual(choices);
-  expect(['a&b #1', 'b'].map(tickTest(choicesIn(hash)))).toEqual([true, false]);
-  expect(hashWith(hash, DEFAULT_CHOICES)).toBe('#hpc_runs&tagFilter=x');
-  for (const damaged of ['%7B', 'null', '{"tags":"x","best":null,"from":"1","filter":2}']) {
-    expect(choicesIn(`#runsView=${damaged}`)).toEqual(DEFAULT_CHOICES);
+test('choices go into the address and come back, and damaged ones count as none', () => {
+  const choices = { ...DEFAULT_CHOICES, exceptions: ['a&b #1+'], filter: 'lr=100%', from: 0 };
+  expect(choicesFrom(savedChoicesIn(hashOf(choices)))).toEqual(choices);
+  for (const damaged of ['%7B', 'null', '{"tags":"x","best":null,"from":"1","filter":2,"z":1}']) {
+    expect(choicesFrom(savedChoicesIn(`#runsView=${damaged}`))).toEqual(DEFAULT_CHOICES);
   }
 });
 
-test('numbers have six digits, and steps all of theirs', () => {
+test.each([
+  ['#hpc_runs', {}],
+  ['experiment/steps=5../#hpc_runs', { from: 5 }],
+  ['#hpc_runs&tagFilter=x&runsView={"isLog":true}', { isLog: true, groupsSeeds: false }],
+  ['experiment/steps=5..9/#hpc_runs&runsView={"to":3,"groupsSeeds":true}', { to: 3 }]
+])('the released link %s keeps its meaning', (place, changes) => {
+  const choices = choicesFrom(savedChoicesIn(hashFromOldDashboard(BOARD + place)));
+  expect(choices).toEqual({ ...DEFAULT_CHOICES, ...changes });
+});
+
+test('twenty lines differ without their colours, and none changes as others come and go', () => {
+  const looks = new Looks();
+  const keys = Array.from({ length: 20 }, (_, index) => `run ${index}`);
+  const before = looks.of(keys);
+  expect(new Set([...before.values()].map(look => look.marker + look.dashes)).size).toBe(20);
+  const after = looks.of(['new', ...keys.slice(1).reverse()]);
+  expect(keys.slice(1).map(key => after.get(key))).toEqual([...before.values()].slice(1));
+  expect(after.get('new')).toEqual(before.get('run 0'));
+});
+
+test('numbers have six digits, and steps and ticks all of theirs', () => {
   const texts = [0.123456789, 1234567, 1.5e-7, 1e30].map(shortNumber);
   expect(texts).toEqual(['0.123457', '1,234,567', '1.5e-7', '1e+30']);
+  expect([1.0000001, 0.1 + 0.2, -0, 2e-9].map(tickText)).toEqual(['1.0000001', '0.3', '0', '2e-9']);
 });
 
 test.each([
   [119_573, true],
   [131_241, false]
-])('a curve that reaches %d flattens no other, and the caption says so', (top, isWild) => {
-  const line = (mean: number[], isWild = false) => ({
-    label: '',
-    runs: [''],
-    color: '',
-    band: { step: [0, 1], mean },
-    isWild
+])('a curve that reaches %d flattens no other, and the caption says so', (top, is_wild) => {
+  const curve = (...mean: number[]) => ({ band: { x: [0, 1], mean } });
+  const wild = { ...curve(1, top), is_wild };
+  const chart = chartOf(curve(2, 1), curve(3, 1), wild);
+  expect(ySpanOf(chart, PLAIN)[1]).toBeLessThan(4);
+  expect(notesOn(chart, PLAIN).join()).toContain('cuts off 1 curve');
+  expect(ySpanOf(chartOf(wild), PLAIN)[1]).toBeGreaterThan(top);
+});
+
+test("a magnified chart keeps the column that holds its part's points", () => {
+  const ones = [1, 1, 1, 1];
+  const chart = chartOf({
+    band: { x: [50, 150, 250, 350], mean: ones, low: ones, high: [50, 9, 1, 1] }
   });
-  const lines = [line([2, 1]), line([3, 1]), line([1, top], isWild)];
-  const picture = { lines, range: { from: null, to: null }, isLog: false };
-  expect(scaleOf(picture)[1]).toBeLessThan(4);
-  expect(omissionsOf(picture).join()).toContain('leaves out part of 1 curve');
-  expect(scaleOf({ ...picture, lines: lines.slice(2) })[1]).toBeGreaterThan(top);
+  expect(ySpanOf(chart, { isLog: false, magnified: [180, 190] })[1]).toBeCloseTo(9.24);
+});
+
+test('an answer that a newer choice has overtaken is never shown', async () => {
+  const asked: string[] = [];
+  function ask<Answer>(_: string, question: object): Promise<Answer> {
+    const { filter } = question as IQuestion;
+    asked.push(filter);
+    return Promise.resolve({ filter, rows: [], options: { criteria: [] } } as Answer);
+  }
+  const shown: IView[] = [];
+  const onView = (view: IView) => void shown.push(view);
+  const listener = { onChoices: vi.fn(), onBusy: vi.fn(), onError: vi.fn(), onView };
+  const session = new Session(DEFAULT_CHOICES, ask, listener);
+  ['a', 'ad', 'ada'].forEach(filter => session.choose({ filter }));
+  await vi.waitFor(() => expect(shown).toMatchObject([{ filter: 'ada' }]));
+  expect(asked).toEqual(['a', 'ada']);
 });

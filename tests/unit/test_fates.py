@@ -8,7 +8,6 @@ import time
 import pytest
 
 from jupyter_tb_hpc.portable.keeping.marks import Mark, write_mark
-from jupyter_tb_hpc.portable.overview.table import table_of
 
 from ..support.events import START, append, curve, hyperparameters, image, opening, record
 from ..support.judged import LATER, document, fates, judgement_of
@@ -105,7 +104,7 @@ def test_where_every_trial_crashed_all_failed_and_none_is_best(tmp_path):
         lightning(tmp_path / str(trial), epochs=0, config={"lr": trial})
     assert set(fates(tmp_path).values()) == {"failed?"}
     assert document(tmp_path)["best"] is document(tmp_path, tag="hp_metric")["best"] is None
-    assert table_of(judgement_of(tmp_path), [])["is_unranked"]
+    assert judgement_of(tmp_path).criterion() is None
 
 
 def test_a_run_with_only_images_has_not_failed_and_one_with_an_error_file_has(tmp_path):
@@ -203,7 +202,7 @@ def test_a_lone_quiet_run_is_unknown(tmp_path):
     write_lengths(tmp_path, a=100)
     run = document(tmp_path)["runs"]["a"]
     assert (run["fate"], run["guessed"], run["status"]) == ("unknown", True, "quiet")
-    assert table_of(judgement_of(tmp_path, now=START + 299), [])["holds_for"] == 1
+    assert judgement_of(tmp_path, now=START + 299).holds_until == START + 300
 
 
 def test_tags_that_count_samples_do_not_make_a_dead_run_look_long(tmp_path):

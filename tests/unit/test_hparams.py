@@ -16,7 +16,7 @@ from jupyter_tb_hpc.portable.logtree.libraries import ANY_SCRIPT, LIBRARIES
 from jupyter_tb_hpc.portable.logtree.sources import LogSources
 from jupyter_tb_hpc.portable.overview.hparams import files, names, yaml_data
 from jupyter_tb_hpc.portable.overview.judging import Evidence
-from jupyter_tb_hpc.portable.overview.table import sources_of
+from jupyter_tb_hpc.portable.overview.document import sources_of
 
 from ..support.events import append, curve, hyperparameters, write_run
 from ..support.judged import document
@@ -76,14 +76,14 @@ def test_a_file_above_the_board_is_read_and_kept_unless_the_site_forbids_it(tmp_
     (logs / "v0/hparams.yaml").symlink_to(tmp_path / "b2/.hydra/config.yaml")
     confined = LogSet(LogSources([str(logs)], [], [str(logs)]), Reading())
     confined.refresh()
-    assert Evidence(confined).trainings()["v0"].hparams == {}
+    assert Evidence(confined).judged(0).trainings["v0"].hparams == {}
 
 
 def test_records_add_up_and_the_most_trusted_source_counts(tmp_path):
     run = tmp_path / "lr=9_bs_32"
     append(run, hyperparameters({"lr": 1, "wd": 3}) + hyperparameters({"lr": 5, "net/depth": 2}))
     write(run / "hparams.yaml", "lr: 7\nnet: {depth: 2}\nrate: ${lr}\nid: '007'\nnothing:\n")
-    (training,) = Evidence(loaded(tmp_path)).trainings().values()
+    (training,) = Evidence(loaded(tmp_path)).judged(0).trainings.values()
     assert [(source["origin"], source["values"]) for source in sources_of(training)] == [
         (f"HParams records in {run}/events.out.tfevents.1", {"lr": 1, "net.depth": 2, "wd": 3}),
         (f"{run}/hparams.yaml", {"rate": 7, "id": "007", "nothing": "None"}),
@@ -194,12 +194,12 @@ def test_files_are_read_when_asked_for_and_again_only_once_they_change(tmp_path,
     logs = loaded(write_sweep(tmp_path, "Lightning"))
     evidence = Evidence(logs)
     assert evidence.logged.current() and read == []
-    first = evidence.trainings()
+    first = evidence.judged(0).trainings
     append(tmp_path / "a1/tb/v0", curve([20]))
     logs.refresh()
-    assert evidence.trainings()["b2/tb/v0"] is first["b2/tb/v0"] and len(read) == 2
+    assert evidence.judged(0).trainings["b2/tb/v0"] is first["b2/tb/v0"] and len(read) == 2
     write(tmp_path / "a1/tb/v0/hparams.yaml", "lr: 22")
-    assert evidence.trainings()["a1/tb/v0"].hparams == {"lr": 22} and len(read) == 3
+    assert evidence.judged(0).trainings["a1/tb/v0"].hparams == {"lr": 22} and len(read) == 3
 
 
 def test_what_a_model_or_a_data_set_is_called_is_a_setting(tmp_path):

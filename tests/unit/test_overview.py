@@ -1,4 +1,4 @@
-"""The Runs dashboard's rows: what makes a training, its figures and its bands."""
+"""The rows of Runs: what makes a training, its figures and its bands."""
 
 import json
 import math
@@ -13,9 +13,8 @@ from hypothesis import strategies as st
 
 from jupyter_tb_hpc.portable.events.runs import Piece
 from jupyter_tb_hpc.portable.overview import grouping
-from jupyter_tb_hpc.portable.overview.bands import band_of
+from jupyter_tb_hpc.portable.overview.bands import band_of, curve_within
 from jupyter_tb_hpc.portable.overview.grouping import TrainingSet
-from jupyter_tb_hpc.portable.overview.table import table_of
 from jupyter_tb_hpc.portable.wire import Steps
 
 from ..support import layouts
@@ -30,7 +29,7 @@ from ..support.events import (
     record,
     write_run,
 )
-from ..support.judged import LATER, judgement_of
+from ..support.judged import LATER, document
 from ..support.reference import exported, loaded
 from ..support.seeded import seeded
 
@@ -40,9 +39,11 @@ def trainings_in(*folders):
 
 
 def rows_in(*folders, now=LATER):
-    table = table_of(judgement_of(*folders, now=now), None)
-    json.dumps(table, allow_nan=False)
-    return {row["name"]: row for row in table["runs"]}
+    return document(*folders, now=now)["runs"]
+
+
+def band_within(curve, steps, columns):
+    return band_of(curve_within(curve, steps, is_counted=False), columns)
 
 
 def plain_figures(points):
@@ -77,23 +78,23 @@ def test_figures_and_bands_are_those_of_all_points(seed, length, resumed_at, odd
         points = [(step, value) for *_, step, value in exported(loaded(folder).runs())]
         figures = plain_figures(points)
         assert rows_in(folder)["."]["scalars"]["loss"] == figures
-        band = band_of(trainings_in(folder)["."].scalars["loss"].curve, Steps(), 100)
-    assert len(band["step"]) <= 100
+        band = band_within(trainings_in(folder)["."].scalars["loss"].curve, Steps(), 100)
+    assert len(band["x"]) <= 100
     assert band.get("broken", [None])[0] == figures["first_non_finite"]
     for side, pick in (("low", min), ("high", max)):
         known = [value for value in band.get(side, band["mean"]) if value is not None]
-        assert pick(known, default=None) == figures[pick.__name__]
+        assert pick(known, default=None) == pytest.approx(figures[pick.__name__])
 
 
 def test_spikes_do_not_pull_a_bands_mean_and_a_narrow_range_is_exact(tmp_path):
     values = np.where(np.arange(200_000) % 100 == 7, 101.0, 1.0)
     append(tmp_path, many_scalars(np.arange(len(values)), {"loss": values}))
     loss = trainings_in(tmp_path)["."].scalars["loss"].curve
-    whole = band_of(loss, Steps(), 1)
+    whole = band_within(loss, Steps(), 1)
     assert (whole["low"], whole["high"]) == ([1], [101]) and 1 < whole["mean"][0] < 3
-    exact = {"step": [150_006, 150_007, 150_008], "mean": [1, 101, 1]}
-    assert band_of(loss, Steps(150_006, 150_008), 100) == exact
-    assert band_of(loss, Steps(300_000, 400_000), 100) == {"step": [], "mean": []}
+    exact = {"x": [150_006, 150_007, 150_008], "mean": [1, 101, 1]}
+    assert band_within(loss, Steps(150_006, 150_008), 100) == exact
+    assert curve_within(loss, Steps(300_000, 400_000), is_counted=False) is None
 
 
 def test_a_wide_zoom_has_the_extremes_of_its_own_steps_and_reads_little(tmp_path, monkeypatch):
@@ -104,17 +105,17 @@ def test_a_wide_zoom_has_the_extremes_of_its_own_steps_and_reads_little(tmp_path
     loss, read, within = trainings_in(tmp_path)["."].scalars["loss"].curve, [], Piece.within
     monkeypatch.setattr(Piece, "within", lambda p, steps: read.append(steps) or within(p, steps))
     for start, stop in ((20_010, 70_010), (20_011, 70_009), (-5, 50_000), (70_012, 10**9)):
-        band, inside = band_of(loss, Steps(start, stop), 500), values[max(0, start) : stop + 1]
-        extremes = min(band["low"]), max(band["high"])
+        band, inside = band_within(loss, Steps(start, stop), 500), values[max(0, start) : stop + 1]
+        extremes = np.float32(min(band["low"])), np.float32(max(band["high"]))
         assert extremes == (np.float32(inside.min()), np.float32(inside.max()))
-        assert start <= band["step"][0] and band["step"][-1] <= stop and len(band["step"]) >= 200
+        assert start <= band["x"][0] and band["x"][-1] <= stop and len(band["x"]) >= 200
     assert sum(min(stop, len(values)) - start for start, stop in read) < 2000
 
 
 def test_a_zoom_to_4000_points_of_a_longer_curve_has_the_means_of_all_of_them(tmp_path):
     values = np.random.default_rng(0).integers(0, 100, 5000)
     append(tmp_path, many_scalars(np.arange(len(values)), {"loss": values}))
-    band = band_of(trainings_in(tmp_path)["."].scalars["loss"].curve, Steps(500, 4499), 500)
+    band = band_within(trainings_in(tmp_path)["."].scalars["loss"].curve, Steps(500, 4499), 500)
     assert band["mean"] == pytest.approx(values[500:4500].reshape(500, 8).mean(axis=1).tolist())
 
 
@@ -199,8 +200,8 @@ def test_only_hyperparameters_that_differ_are_columns(tmp_path):
     sets = {"a": {"lr": 1, "net": "x"}, "b": {"lr": math.inf, "net": "x", "wd": True}, "c": None}
     for name, values in sets.items():
         append(tmp_path / name, (hyperparameters(values) if values else b"") + curve([0]))
-    assert table_of(judgement_of(tmp_path), [])["hparams"] == ["lr", "wd"]
-    assert rows_in(tmp_path)["b"]["hparams"] == {"lr": "Infinity", "wd": True}
+    assert document(tmp_path)["differing"] == ["lr", "wd"]
+    assert rows_in(tmp_path)["b"]["hparams"] == {"lr": "Infinity", "net": "x", "wd": True}
 
 
 @pytest.mark.parametrize(

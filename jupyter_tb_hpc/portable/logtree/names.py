@@ -12,6 +12,8 @@ LOG_WORD = "tb|tensorboard|logs?|logdirs?|runs|results|outputs?|summaries|experi
 # Every project has a folder such as `tb` or `lightning_logs`, so that name tells no runs apart.
 COMMON_NAME = re.compile(rf"((lightning|tf|{LOG_WORD})[_-])*({LOG_WORD})", re.I)
 VERSION = re.compile(r"version_\d+")  # Lightning counts its runs so.
+# A chain of numbers and dots, as in an event file's name, holds no fraction.
+NUMBER = re.compile(r"((?<![\d.])\d+\.\d+(?![\d.])|\d+)")
 
 Parts = tuple[str, ...]
 
@@ -21,8 +23,12 @@ def parts_of(path: str) -> Parts:
 
 
 def in_natural_order(name: str) -> list[str]:
-    """A key for sorting that puts `run9` before `run10`."""
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+    """A key for sorting that puts `run9` before `run10`, and `lr=0.003` before `lr=0.01`."""
+    parts = NUMBER.split(name)
+    for index in range(1, len(parts), 2):
+        whole, point, fraction = parts[index].partition(".")
+        parts[index] = whole.zfill(20) + point + fraction
+    return parts
 
 
 def short_names(paths: list[str]) -> list[str]:

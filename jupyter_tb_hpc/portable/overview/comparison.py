@@ -16,7 +16,7 @@ from .ranking import rank_of, spread_of
 from .settings import common_name
 
 MOST_KEYS = 12  # that are columns unless the user adds more
-FEW_KEYS = 3  # A setting's label names all that differ, if they are so few.
+FEW_KEYS = 3  # that a setting's label can name without growing too long
 
 
 class Row(NamedTuple):
@@ -121,22 +121,26 @@ class Comparison:
         return any(value != first for value in values)
 
     def _naming_among(self, keys: Sequence[str]) -> list[str]:
-        """All keys that settings differ in if they are few, and else enough to tell them apart."""
+        """Enough of these keys to tell the settings apart, and none that the others imply."""
         keys = [key for key in keys if key in self.setting_keys]
-        if len(keys) <= FEW_KEYS or len(self.rows) < 2:
-            return keys[:FEW_KEYS]
-        naming = []
-        kinds: list[object] = [() for _ in self.rows]
+        if self.group_by or len(self.rows) < 2:
+            return keys if self.group_by else keys[:FEW_KEYS]
+        naming: list[str] = []
         count = 1
         for key in keys:
-            finer: list[object] = [(k, row.hparams.get(key)) for k, row in zip(kinds, self.rows)]
-            if (finer_count := len(set(finer))) > count:
+            if count < len(self.rows) and (finer_count := self._kinds([*naming, key])) > count:
                 naming.append(key)
-                kinds = finer
                 count = finer_count
-            if count == len(self.rows):
-                break
-        return naming
+        for key in list(naming):
+            if self._kinds([other for other in naming if other != key]) == count:
+                naming.remove(key)
+        # In a random search any one key tells all rows apart, though it is no more than the others.
+        is_few = len(keys) <= FEW_KEYS
+        return [k for k in keys if k in naming or (is_few and self._kinds([k]) == len(self.rows))]
+
+    def _kinds(self, keys: Sequence[str]) -> int:
+        """How many rows these keys tell apart."""
+        return len({tuple(map(row.hparams.get, keys)) for row in self.rows})
 
     @cached_property
     def _rows_by_values(self) -> Counter[tuple[object, ...]]:

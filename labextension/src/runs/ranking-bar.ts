@@ -18,6 +18,14 @@ const WAYS = [
 const stepField = (ariaLabel: string, placeholder: string) =>
   h('input', { ariaLabel, placeholder, className: 'step' });
 
+/** What the user is typing stays, unless this end of the range has changed. */
+function showStep(field: HTMLInputElement, step: number | null): void {
+  const text = formatNumber(step);
+  if (field.dataset.shown !== text) {
+    field.value = field.dataset.shown = text;
+  }
+}
+
 /** What is ranked and charted. Its fields are made once, so that typing is never undone. */
 export class RankingBar {
   readonly node = h('div', { className: 'controls' });
@@ -56,7 +64,8 @@ export class RankingBar {
   }
 
   show(options: IOptions, choices: IChoices, chartedTag: string): void {
-    const hasNewRange = choices.from !== this._choices?.from || choices.to !== this._choices.to;
+    showStep(this._from, choices.from);
+    showStep(this._to, choices.to);
     this._options = options;
     this._choices = choices;
     const [ranked] = options.criteria;
@@ -66,10 +75,6 @@ export class RankingBar {
       chartedTag
     );
     setOptions(this._way, WAYS, ranked ? `${ranked.goal} ${ranked.by}` : '');
-    if (hasNewRange) {
-      this._from.value = formatNumber(choices.from);
-      this._to.value = formatNumber(choices.to);
-    }
     this._allSteps.hidden = !hasRange(choices);
     const usual = options.usual_tag;
     this._suggestion.hidden = !choices.isTagOurs || usual === null || usual === chartedTag;

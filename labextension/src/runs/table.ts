@@ -109,7 +109,7 @@ export class Table {
           : column.label
       );
     };
-    return h('tr', {}, h('td', {}, tick), ...picture.columns.map(heading), h('td'));
+    return h('tr', {}, h('td', {}, h('label', {}, tick)), ...picture.columns.map(heading), h('td'));
   }
 
   /** A run under its `setting` has no tick, since the setting's line stands for it. */
