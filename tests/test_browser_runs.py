@@ -88,7 +88,7 @@ def test_one_click_names_the_best_setting_and_the_tab_keeps_both_views(jupyter, 
     lab.use_theme("Dark")
     expect(runs.locator("html")).to_have_class("dark")
     lab.use_theme("Light")
-    tag_filter = lab.show_side("TensorBoard").get_by_placeholder("Filter tags (regex)").first
+    tag_filter = lab.show_side("TensorBoard").locator("metrics-tag-filter input")
     tag_filter.fill("accuracy")
     expect_chart(lab.board)
     lab.show_side("Runs")

@@ -63,6 +63,7 @@ export class Chart {
     const { clientWidth: width, clientHeight: height } = this._plot;
     if (this._drawing && width && height) {
       this._figure = new Figure(this._drawing, { width, height });
+      this._figure.node.ariaHidden = 'true'; // The plot around it has its name.
       this._plot.replaceChildren(this._figure.node, this._selection);
     }
   }
