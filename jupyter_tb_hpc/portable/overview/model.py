@@ -129,7 +129,7 @@ class Training:
     configuration: Configuration = Configuration()
     resumes: tuple[str, ...] = ()  # a sentence for each time that it went on in another folder
 
-    @property
+    @cached_property
     def hparams(self) -> Hparams:
         return self.configuration.values
 
