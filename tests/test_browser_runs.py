@@ -157,7 +157,9 @@ def test_nothing_moves_as_data_arrives_and_the_page_outlasts_the_network(jupyter
 
     def layout():
         first_rows = runs.locator("tbody tr").all()[:2]
-        return [(row.bounding_box()["y"], row.locator("label svg").inner_html()) for row in first_rows]
+        return [
+            (row.bounding_box()["y"], row.locator("label svg").inner_html()) for row in first_rows
+        ]
 
     before = layout()
     assert quote('"tags":["train/loss"]', safe="") in runs.url

@@ -130,3 +130,16 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
             while piece := terminal.read(4096):
                 shown += piece
     assert b"Writing: 100%" in shown
+
+
+@pytest.mark.parametrize(
+    ("word", "count"), [("False", 0), ("no", 0), ("TRUE", 2), ("1", 2), ("maybe", None)]
+)
+def test_superseded_is_asked_for_in_any_usual_words(jupyter, tmp_path, word, count):
+    append(tmp_path, curve(range(10)))
+    append(tmp_path, curve(range(8, 12), wall_time=2e9), "events.out.tfevents.2")
+    answer = jupyter.api("GET", f"boards/{jupyter.open(tmp_path).id}/scalars?superseded={word}")
+    if count is None:
+        assert answer.status_code == 400 and "Give true or false" in answer.text
+    else:
+        assert answer.text.count("superseded") == count

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from jupyter_tb_hpc.schedulers.slurm import UNCONFIGURED, expand_hosts
+from jupyter_tb_hpc.schedulers.slurm import UNCONFIGURED
 
 from .support import envs
 from .support.browser import expect_chart
@@ -58,19 +58,6 @@ def searched(jupyter):
         return listing["age"] < 1 and not listing["searching"] and listing["jobs"]
 
     return wait_until(settled)
-
-
-def test_host_lists_expand():
-    assert expand_hosts("cn[08-10,7],gpu1,r[1-2]n[1]") == [
-        "cn08",
-        "cn09",
-        "cn10",
-        "cn7",
-        "gpu1",
-        "r1n1",
-        "r2n1",
-    ]
-    assert expand_hosts("") == []
 
 
 def test_without_slurm_or_with_it_off_there_are_no_jobs(launch, tmp_path):

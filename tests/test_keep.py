@@ -3,12 +3,14 @@
 import contextlib
 import json
 import os
+import random
 import re
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,6 +27,8 @@ from jupyter_tb_hpc.portable.wire import ScriptCopies
 from .support import docs, envs
 from .support.events import append, curve, write_run
 from .support.jupyter import PLAIN_PATH, WITHOUT_OVERRIDE
+from .support.keepers import contents, verdict
+from .support.slowfs import slow_mount
 from .support.system import family, run, started, wait_until
 
 KEEP = [envs.BIN / "jupyter", "tb-hpc", "keep"]
@@ -174,7 +178,7 @@ def test_a_copy_of_only_a_part_of_a_boards_logs_says_so():
         (["logs", "."], "overlap"),
         (["", "copy"], "Is a variable unset?"),
         (["logs", "s3://bucket"], "is no path"),
-        (["mistyped", "copy"], "No logs were found in"),
+        (["mistyped", "copy"], "never existed on"),
     ],
 )
 def test_a_fault_in_copying_is_reported_and_stops_nothing(tmp_path, paths, words):
@@ -184,6 +188,49 @@ def test_a_fault_in_copying_is_reported_and_stops_nothing(tmp_path, paths, words
     assert (result.returncode, result.stdout) == (3, b"trained\n")
     assert words in result.stderr.decode() and b"Traceback" not in result.stderr
     assert os.listdir(tmp_path / "logs") == ["events.out.tfevents.1"]
+
+
+def test_a_source_that_never_exists_leaves_an_incomplete_copy(tmp_path, jupyter):
+    assert kept(tmp_path, "sh", "-c", "exit 3").returncode == 3
+    board = jupyter.open(tmp_path / "copy")
+    assert "never existed" in board.warnings() and board.model()["mirror_state"] == "incomplete"
+
+
+def test_a_board_and_its_export_see_a_purge_of_a_complete_copy(tmp_path, jupyter):
+    for name in "ab":
+        write_run(tmp_path / "logs" / name)
+    kept(tmp_path, "true")
+    board = jupyter.open(tmp_path / "copy")
+    assert board.warnings() == "" and board.model()["mirror_state"] == "complete"
+    shutil.rmtree(tmp_path / "copy/a")
+    wait_until(lambda: "a/events.out.tfevents.1 is missing" in board.warnings())
+    assert board.model()["mirror_state"] == "incomplete"
+    for command in ("export", "snapshot"):
+        words = [envs.BIN / "jupyter-tb-hpc", command, "copy", "-o", "out"]
+        assert b"is missing" in subprocess.run(words, cwd=tmp_path, capture_output=True).stderr
+
+
+@pytest.mark.site
+def test_on_a_mount_that_fails_a_copy_equals_its_source_or_is_not_complete(tmp_path):
+    """TB_HPC_FAULTY_JOBS makes the series longer."""
+    chance = random.Random(0)
+    verdicts = Counter()
+    with slow_mount(tmp_path / "nfs") as mount:
+        for job in map(str, range(int(os.environ.get("TB_HPC_FAULTY_JOBS", "2")))):
+            source = write_run(tmp_path / job / "a").parent
+            words = [envs.BIN / "jupyter-tb-hpc", "keep", source, mount.path / job, "--", "cat"]
+            with mount.hanging(job, "faults"), contextlib.ExitStack() as stack:
+                pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+                keepers = [stack.enter_context(subprocess.Popen(words, **pipes)) for _ in range(2)]
+                for step in range(12):
+                    append(source / chance.choice("ab"), curve(range(99 * step, 99 * step + 99)))
+                    time.sleep(chance.random() / 4)  # a trainer's pace, not a wait for anything
+                if chance.random() < 0.25:
+                    keepers[0].kill()
+            state = verdict(mount.backing / job).state
+            verdicts[state, contents(mount.backing / job) == contents(source)] += 1
+    print("By state, and whether the copy equals its source:", dict(verdicts))
+    assert not verdicts["complete", False]
 
 
 def test_a_closed_folder_on_path_does_not_pass_for_the_cause(tmp_path):

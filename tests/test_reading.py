@@ -85,11 +85,11 @@ HUGE = struct.pack("<Q", 2**60)
     [b"not a record at all", HUGE + record(HUGE)[-4:], record(b"\xff" * 30)[:-4] + b"oops"],
     ids=["garbage", "length", "payload"],
 )
-def test_damage_costs_only_the_rest_of_its_file(jupyter, tmp_path, damage):
+def test_damage_costs_only_itself(jupyter, tmp_path, damage):
     path = append(tmp_path / "bad", curve(range(40)) + damage + curve(range(40, 80)))
     write_run(tmp_path / "good")
     board = jupyter.open(tmp_path)
-    assert board.steps("bad") == list(range(40)) and board.steps("good") == list(range(20))
+    assert board.steps("bad") == list(range(80)) and board.steps("good") == list(range(20))
     append(tmp_path / "good", curve([20]))
     assert sees(board, range(21), "good")
     (warning,) = board.model()["warnings"]

@@ -7,6 +7,7 @@ from ..blocking import in_thread
 from ..errors import RefusedError, UnavailableError
 from ..logdirs.resolve import VARIABLE, RootPolicy, resolve
 from ..portable.keeping import marks
+from ..portable.keeping.verdict import verdict_on
 from ..portable.logtree.sources import is_within
 from ..portable.wire import CopyState
 from .spec import Spec
@@ -74,7 +75,7 @@ async def holds_logs(copy: str) -> bool:
 
 
 async def state_of(copy: str, job_is_over: bool) -> CopyState:
-    """Judge a copy by its keepers' marks. The state is `UNKNOWN` while they cannot be read."""
+    """Judge a copy by its marks and its files. The state is `UNKNOWN` while they cannot be read."""
     try:
         return await in_thread(lambda: read_state(copy, job_is_over), copy, timeout=2)
     except (OSError, UnavailableError) as error:
@@ -86,7 +87,7 @@ def read_state(copy: str, job_is_over: bool) -> CopyState:
     os.stat(copy)
     by_keeper = marks.close_marks(copy) if job_is_over else marks.read_marks(copy)
     if by_keeper:
-        return marks.judge(copy, by_keeper.values())
+        return verdict_on(copy, by_keeper.values())
     return CopyState(
         "incomplete",
         f"The copy in {copy} does not record whether it is complete, and may lack the last points.",

@@ -13,6 +13,7 @@ from ..blocking import in_background, in_thread
 from ..errors import RefusedError
 from ..logdirs.resolve import RootPolicy
 from ..logdirs.search import LogdirSearch
+from ..portable.logtree.files import CLOCK_SLACK
 from ..schedulers import JOB_PLACEHOLDER, SCHEDULER_NAME
 from ..schedulers.base import Job
 from ..schedulers.queue import USUAL_AGE, JobQueue
@@ -126,7 +127,7 @@ class JobList:
 
     async def _search_workdir(self, path: str, workdir: WorkdirSearch) -> None:
         starts = (job.start_time for job in self._queue.jobs.values() if job.workdir == path)
-        first_start = min(filter(None, starts), default=math.inf)
+        first_start = min(filter(None, starts), default=math.inf) - CLOCK_SLACK
         try:
             search = LogdirSearch([path], await in_thread(self._policy.roots, "allowed_roots"))
             findings, _ = await search.results(patience=3)

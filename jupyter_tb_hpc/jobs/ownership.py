@@ -8,13 +8,12 @@ from collections.abc import Collection, Iterable, Mapping
 from ..logdirs.listing import Found
 from ..logdirs.tree import Findings, FolderTree, Row, ancestors, newest_first
 from ..portable.keeping.marks import read_marks
+from ..portable.logtree.files import CLOCK_SLACK, origin_of
 from ..portable.logtree.sources import is_within
 from ..portable.logtree.trainings import Contents, Holds
 from ..schedulers import main_number
 from ..schedulers.base import Job
 
-# Writers name a file after the time that it was made, and their host.
-EVENT_FILE = re.compile(r"tfevents\.([0-9]{9,})\.([^.]*)")
 # A job's number in a folder's name. Numbers of fewer than four digits usually count trials.
 NUMBER = re.compile(r"(?<![0-9A-Za-z.])[0-9]{4,}(?![0-9A-Za-z.])")
 # An array's number and a task's index, as scripts put them into a folder's name.
@@ -76,13 +75,11 @@ class Ownership:
 
     def _fits_time_and_node(self, job: Job, path: str, modified: float) -> bool:
         started = job.start_time
-        if started is None or modified < started:
+        origin = origin_of(os.path.basename(path))
+        if started is None or min(modified, origin.seconds or modified) < started - CLOCK_SLACK:
             return False
-        made = EVENT_FILE.search(os.path.basename(path))
-        if not made:
-            return True
         others_nodes = self._nodes - {node.partition(".")[0] for node in job.nodes}
-        return int(made[1]) >= started and made[2] not in others_nodes
+        return origin.short_host not in others_nodes
 
 
 def numbers_of(job: Job) -> set[str]:

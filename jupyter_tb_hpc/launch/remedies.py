@@ -10,6 +10,11 @@ REMEDIES = [
         "`pip install --upgrade tensorboard protobuf`.",
     ),
     (
+        r"np\.(string|unicode)_",
+        "This TensorBoard is too old for NumPy 2. In its environment, run "
+        "`pip install --upgrade tensorboard`.",
+    ),
+    (
         r"No module named '?tensorboard\b",
         "This environment has no TensorBoard. Run `pip install tensorboard` there, or pick "
         "another environment.",

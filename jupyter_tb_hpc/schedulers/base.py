@@ -42,7 +42,7 @@ class Job:
     array: str | None = None  # the array that it is a task of
     task: str | None = None  # its index in that array
     uid: int | None = None
-    nodes: tuple[str, ...] = ()
+    nodes: tuple[str, ...] = ()  # the one that runs its script comes first
     time_left: str = ""
     started: str = ""
     reason: str = ""

@@ -27,9 +27,9 @@ JOB_ID = re.compile(r"[0-9]{1,10}([_+][0-9]{1,10})?")
 # Names and paths may hold any printable character, so fields are set apart by control codes.
 FIELD = "\x1f"
 ROW = "\x1e"
-FORMAT = FIELD.join(["%i", "%A", "%U", "%T", "%N", "%L", "%S", "%r", "%j", "%Z"]) + ROW
+FORMAT = FIELD.join(["%i", "%A", "%U", "%T", "%N", "%L", "%S", "%r", "%j", "%Z", "%B"]) + ROW
 # Left in, the variables of a job that Jupyter itself runs in would steer our steps.
-INHERITED = re.compile(r"(SLURM|SRUN|SBATCH|SALLOC|SQUEUE|PMI)")
+INHERITED = re.compile(r"_*(SLURM|SRUN|SBATCH|SALLOC|SQUEUE|SACCT|PMI|SPANK|PYXIS)")
 NEEDED = re.compile(r"SLURM_(CONF.*|CLUSTERS|JWT|SACK_SOCKET)")  # these say how to reach Slurm
 OLDEST_FOR_STEPS = (22, 5)
 TIMEOUT = 8.0
@@ -60,6 +60,7 @@ STATES = {
     "NODE_FAIL": Meaning(Phase.ENDED, "its node failed", Ending.NODE_LOST),
     "OUT_OF_MEMORY": Meaning(Phase.ENDED, "it ran out of memory"),
     "PREEMPTED": Meaning(Phase.ENDED, "it was preempted"),
+    "REVOKED": Meaning(Phase.ENDED, "another cluster of the federation took it"),
     "TIMEOUT": Meaning(Phase.ENDED, "it reached its time limit"),
     "UNKNOWN": Meaning(Phase.ENDED, ending=Ending.UNKNOWN),  # our own word for no record
 }
@@ -133,9 +134,9 @@ def parse_jobs(output: str) -> list[Job]:
         headings, _, job_id = first.rpartition("\n")
         if clusters := re.findall(r"^CLUSTER: (\S+)", headings, re.M):
             cluster = clusters[-1]
-        if len(fields) != 9 or not fields[1].isdigit():
+        if len(fields) != 10 or not fields[1].isdigit():
             continue
-        number, uid, state, hosts, time_left, started, reason, name, workdir = fields
+        number, uid, state, hosts, time_left, started, reason, name, workdir, first_node = fields
         is_waiting_task = "_" in job_id and state == "PENDING"
         job = make_job(
             job_id,
@@ -143,7 +144,7 @@ def parse_jobs(output: str) -> list[Job]:
             number=None if is_waiting_task else number,
             reason=reason,
             uid=int(uid),
-            nodes=tuple(expand_hosts(hosts)),
+            nodes=tuple(sorted(expand_hosts(hosts), key=lambda node: node != first_node)),
             time_left=time_left,
             started=started,
             name=name,
@@ -206,15 +207,19 @@ class Slurm(Scheduler):
         if tasks:  # its last task has the array's own number
             example = tasks[0].id if JOB_ID.fullmatch(tasks[0].id) else f"{job_id}_1"
             raise RefusedError(f"Job {job_id} is an array. Name one task, such as {example}.")
-        for job in jobs:
+        # A federation lists a job as revoked on each cluster but the one that runs it.
+        for job in sorted(jobs, key=lambda job: job.state == "REVOKED"):
             if job_id in (job.id, job.number):
                 return job
         question = ["sacct", "-nXP", "-o", "State", f"--user={os.getuid()}", "-j", job_id]
+        if clusters := self._variables().get("SLURM_CLUSTERS"):  # `sacct` does not heed this
+            question += ["-M", clusters]
         try:
-            words = (await self._ask(question)).split()
+            states = set(re.findall(r"^\w+", await self._ask(question), re.M))
         except UnavailableError:
-            words = []  # many sites keep no accounts
-        if words and (job := make_job(job_id, words[0], job_id)).has_ended:
+            states = set()  # many sites keep no accounts
+        # Several clusters may each have had a job with this number.
+        if len(states) == 1 and (job := make_job(job_id, states.pop(), job_id)).has_ended:
             return job
         return self.unknown_job(job_id)
 

@@ -64,6 +64,7 @@ import os, re, sys
 if "--Format=RestartCnt" in sys.argv: sys.exit(print(0))
 fields = {"i": "7", "A": "7", "U": str(os.getuid()), "T": sys.argv[1], "N": "cn[1-2]"}
 fields |= {"L": "1:00:00", "S": "2024-01-01T00:00:00", "r": "None", "j": "train", "Z": os.getcwd()}
+fields["B"] = "cn1"
 (layout,) = [word.removeprefix("--format=") for word in sys.argv if word.startswith("--format=")]
 print(re.sub("%(.)", lambda code: fields[code[1]], layout))
 """

@@ -1,7 +1,6 @@
 """The reader's answer for some bytes, and the plain answer to hold it against."""
 
 import math
-import os
 
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.util.tensor_util import make_ndarray
@@ -24,7 +23,7 @@ def read_in_parts(path, parts, chunk_size):
     for part in parts:
         with open(path, "ab") as growing:
             growing.write(part)
-        file.refresh(os.stat(path))
+        file.refresh()
     return file
 
 

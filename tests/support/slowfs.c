@@ -3,7 +3,8 @@
  *
  *     slowfs BACKING CONTROL MICROSECONDS MOUNTPOINT
  *
- * CONTROL holds a call ("read", or "any") and the start of the paths that hang.
+ * CONTROL holds a call ("read", or "any") and the start of the paths that hang. With "faults"
+ * instead, calls on those paths now and then fail as they can on NFS.
  */
 #define FUSE_USE_VERSION 31
 #include <dirent.h>
@@ -19,6 +20,7 @@
 
 static const char *control;
 static int backing, delay;
+static char has_dropped[65536]; /* by descriptor: a write was accepted, and then lost */
 
 static int hangs(const char *call, const char *path) {
   char wanted[16], start[4096];
@@ -27,6 +29,10 @@ static int hangs(const char *call, const char *path) {
   if (file) fclose(file);
   return found && (!strcmp(wanted, "any") || !strcmp(wanted, call)) &&
          !strncmp(path, start, strlen(start));
+}
+
+static int fails(const char *path) {
+  return hangs("faults", path) && rand() % 12 == 0;
 }
 
 /* Waits as the call must, and returns its path below the backing directory. */
@@ -57,7 +63,9 @@ static int create(const char *path, mode_t mode, struct fuse_file_info *file) {
   return RESULT(descriptor);
 }
 
-static int open_file(const char *path, struct fuse_file_info *file) { return create(path, 0, file); }
+static int open_file(const char *path, struct fuse_file_info *file) {
+  return fails(path) ? -ESTALE : create(path, 0, file);
+}
 
 static int read_file(const char *path, char *data, size_t size, off_t at, struct fuse_file_info *file) {
   after_wait("read", path);
@@ -68,8 +76,26 @@ static int read_file(const char *path, char *data, size_t size, off_t at, struct
 static int write_file(const char *path, const char *data, size_t size, off_t at,
                       struct fuse_file_info *file) {
   after_wait("write", path);
+  if (fails(path)) return -ENOSPC;
+  if (fails(path)) size = (size + 1) / 2;
+  if (fails(path)) {
+    has_dropped[file->fh] = 1;
+    if (rand() % 2 && lseek(file->fh, 0, SEEK_END) < at + size) ftruncate(file->fh, at + size);
+    return size;
+  }
   int count = pwrite(file->fh, data, size, at);
   return count < 0 ? -errno : count;
+}
+
+/* A loss is reported once, by `fsync` or else by `close`. */
+static int flush(const char *path, struct fuse_file_info *file) {
+  int result = has_dropped[file->fh] ? -EIO : 0;
+  has_dropped[file->fh] = 0;
+  return result;
+}
+
+static int sync_file(const char *path, int only_data, struct fuse_file_info *file) {
+  return rand() % 2 ? flush(path, file) : 0;
 }
 
 static int release(const char *path, struct fuse_file_info *file) { return close(file->fh); }
@@ -97,7 +123,7 @@ int main(int count, char **words) {
   static const struct fuse_operations calls = {
       .init = begin, .getattr = get_attributes, .readdir = list, .open = open_file,
       .create = create, .read = read_file, .write = write_file, .release = release,
-      .mkdir = make_folder, .unlink = remove_file, .rename = rename_file};
+      .flush = flush, .fsync = sync_file, .mkdir = make_folder, .unlink = remove_file, .rename = rename_file};
   char *options[] = {words[0], "-f", "-o", "max_threads=64", words[4]};
   backing = open(words[1], O_RDONLY), control = words[2], delay = atoi(words[3]);
   return fuse_main(5, options, &calls, NULL);

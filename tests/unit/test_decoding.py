@@ -156,7 +156,7 @@ def test_zeros_with_records_after_them_are_damage_until_they_are_filled(tmp_path
     file = read_in_parts(path, [data[:start] + bytes(size) + data[start + size :]], 2**20)
     assert "is damaged at byte" in file.damage
     path.write_bytes(data)
-    file.refresh(path.stat())
+    file.refresh()
     assert file.damage is None and [p[2] for p in scalars_of(file)["loss"]] == list(range(1000))
 
 

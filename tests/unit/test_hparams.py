@@ -14,9 +14,9 @@ from jupyter_tb_hpc.portable.events.logset import LogSet, Reading
 from jupyter_tb_hpc.portable.keeping.keeper import Keeper
 from jupyter_tb_hpc.portable.logtree.libraries import ANY_SCRIPT, LIBRARIES
 from jupyter_tb_hpc.portable.logtree.sources import LogSources
+from jupyter_tb_hpc.portable.overview.document import sources_of
 from jupyter_tb_hpc.portable.overview.hparams import files, names, yaml_data
 from jupyter_tb_hpc.portable.overview.judging import Evidence
-from jupyter_tb_hpc.portable.overview.document import sources_of
 
 from ..support.events import append, curve, hyperparameters, write_run
 from ..support.judged import document

@@ -124,3 +124,18 @@ def test_a_cache_that_cannot_be_written_or_that_hangs_costs_only_time(tmp_path, 
     logs, _ = load()
     release.set()
     assert drawn(logs)[-1][0] == STEPS[-1] and logs.warnings == []
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+def test_an_overwritten_value_never_comes_back(tmp_path, load, monkeypatch, is_large):
+    if is_large:
+        monkeypatch.setattr(index, "CHEAP_TO_REREAD", 0)
+    values = np.where(STEPS == 777, 99.0, 1.0)
+    path = append(tmp_path / "logs", many_scalars(STEPS, {"loss": values}))
+    board, _ = load()
+    path.write_bytes(many_scalars(STEPS, {"loss": np.ones(len(STEPS))}))
+    if is_large:  # Of such a file, only a board that sees the change can know.
+        board.refresh()
+        wait_until(lambda: all(thread.name != "index" for thread in threading.enumerate()))
+    append(tmp_path / "logs", curve([40_000], value=lambda _: 1))
+    assert max(value for _, value in drawn(load()[0])) == 1

@@ -12,11 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jupyter_tb_hpc.portable.keeping import copying, holding, keeper
-from jupyter_tb_hpc.portable.keeping.keeper import Keeper
-from jupyter_tb_hpc.portable.keeping.marks import Mark, judge, read_marks, write_mark
-from jupyter_tb_hpc.portable.logtree.sources import LogSources
+from jupyter_tb_hpc.portable.keeping.marks import Mark, write_mark
 
 from ..support.events import append, curve, write_run
+from ..support.keepers import Stepped, contents, verdict
 from ..support.reference import loaded
 from ..support.seeded import seeded
 
@@ -27,34 +26,6 @@ EVENTS = "events.out.tfevents.1"
 def quick(monkeypatch):
     monkeypatch.setattr(keeper, "INTERVAL", 0.001)
     monkeypatch.setattr(os, "fsync", lambda _: None)
-
-
-class Stepped(Keeper):
-    """Has no threads, so a test says when it looks and copies."""
-
-    def __init__(self, source, copy, attempt=None, names=(), allowed=()):
-        self.news = []
-        self.copy = copy
-        sources = LogSources([str(source)], list(names), list(map(str, allowed)))
-        super().__init__(sources, str(copy), self.news.append, attempt)
-
-    def step(self):
-        self._files.look()
-        self._round("copying")
-        return self
-
-    def end(self, is_over=True):
-        assert self.finish(is_over, 5)
-        return verdict(self.copy)
-
-
-def verdict(copy):
-    return judge(str(copy), read_marks(str(copy)).values())
-
-
-def contents(folder):
-    files = [p for p in folder.rglob("*") if p.is_file() and ".tb-hpc" not in p.parts]
-    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 
 @pytest.fixture

@@ -6,14 +6,17 @@ import subprocess
 import pytest
 
 from jupyter_tb_hpc.errors import RefusedError
-from jupyter_tb_hpc.schedulers.slurm import FIELD, ROW, STATES, Slurm, parse_jobs
+from jupyter_tb_hpc.schedulers.slurm import FIELD, ROW, STATES, Slurm, expand_hosts, parse_jobs
 from jupyter_tb_hpc.schedulers.steps import STATUS_LINE, harmless
 
 from ..support.system import REPOSITORY, script
 
 
-def row(job="7", state="RUNNING", name="train"):
-    return FIELD.join([job, "7", "5", state, "cn1", "1:00", "N/A", "None", name, "/w"]) + f"{ROW}\n"
+def row(job="7", state="RUNNING", name="train", nodes="cn1", first="cn1"):
+    return (
+        FIELD.join([job, "7", "5", state, nodes, "1:00", "N/A", "None", name, "/w", first])
+        + f"{ROW}\n"
+    )
 
 
 def test_only_schedulers_knows_slurms_words():
@@ -45,6 +48,7 @@ def test_only_schedulers_knows_slurms_words():
         ("SUSPENDED", "paused"),
         ("COMPLETING", "ending"),
         ("TIMEOUT", "ended"),
+        ("REVOKED", "ended"),
     ],
 )
 def test_a_job_keeps_slurms_state_and_gets_a_neutral_phase(state, phase):
@@ -52,9 +56,41 @@ def test_a_job_keeps_slurms_state_and_gets_a_neutral_phase(state, phase):
     assert (job.state, job.phase.value, job.reason) == (state, phase, "")
 
 
+def test_host_lists_expand():
+    assert expand_hosts("cn[08-10,7],gpu1,r[1-2]n[1]") == [
+        "cn08",
+        "cn09",
+        "cn10",
+        "cn7",
+        "gpu1",
+        "r1n1",
+        "r2n1",
+    ]
+    assert expand_hosts("") == []
+
+
 def test_a_job_name_may_hold_any_printable_character():
     (job,) = parse_jobs(row("7_1", "PENDING", "a|b\nCLUSTER: c"))
     assert (job.id, job.number, job.name, job.cluster) == ("7_1", None, "a|b\nCLUSTER: c", "")
+
+
+@pytest.mark.parametrize(("first", "nodes"), [("cn3", "cn3 cn1 cn2"), ("login", "cn1 cn2 cn3")])
+def test_the_node_that_runs_the_script_comes_first(first, nodes):
+    (job,) = parse_jobs(row(nodes="cn[1-3]", first=first))
+    assert job.nodes == tuple(nodes.split())
+
+
+@pytest.mark.anyio
+async def test_a_job_is_looked_for_on_the_right_cluster(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    script(tmp_path / "srun", "")
+    script(tmp_path / "squeue", 'printf %s "$ROWS"')
+    script(tmp_path / "sacct", 'case "$*" in *"-M gpu"*) echo TIMEOUT;; *) echo COMPLETED;; esac')
+    variables = {"PATH": str(tmp_path), "SLURM_CLUSTERS": "gpu"}
+    slurm = Slurm(True, lambda: variables)
+    assert (await slurm.find("7")).state == "TIMEOUT"
+    variables["ROWS"] = row(state="REVOKED") + row()
+    assert (await slurm.find("7")).is_running
 
 
 def test_a_step_goes_to_its_jobs_cluster_with_what_it_needs_to_get_there():
@@ -62,6 +98,7 @@ def test_a_step_goes_to_its_jobs_cluster_with_what_it_needs_to_get_there():
     assert [(job.id, job.cluster) for job in jobs] == [("7", "cpu"), ("8", "gpu"), ("9", "gpu")]
     needed = {"SLURM_JWT": "a", "SLURM_SACK_SOCKET": "b", "SLURM_CONF": "c"}
     env = {**needed, "SLURM_CLUSTERS": "cpu,gpu", "SLURM_CLUSTER_NAME": "cpu", "SLURM_JOB_ID": "1"}
+    env |= {"_SLURM_SPANK_OPTION_pyxis_container_image": "lab.sqsh", "PYXIS_CONTAINER_NAME": "lab"}
     assert Slurm(True, dict).step(jobs[2], ["cn1"], [], env)[1] == needed | {
         "SLURM_CLUSTERS": "gpu"
     }

@@ -1,6 +1,5 @@
 """Small files that are decoded together, against each read alone."""
 
-import os
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -57,7 +56,7 @@ def test_a_file_gives_the_same_whatever_is_decoded_with_it(tmp_path, files):
     for number, parts in enumerate(files):
         path = tmp_path / f"events.out.tfevents.{number}"
         alone = read_in_parts(path, [b"".join(parts)], 2**20)
-        pairs.append((alone, together.read(str(path), os.stat(path))))
+        pairs.append((alone, together.read(str(path))))
     together.decode()
     for alone, whole in pairs:
         assert whole.is_decoded

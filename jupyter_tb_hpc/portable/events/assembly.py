@@ -41,6 +41,8 @@ def keys_in_run(file: FileSummary, infos: dict[Key, TagInfo]) -> dict[Key, Key]:
     The two differ for bare values, which continue a series of an earlier file.
     """
     file_keys = {}
+    for key, info in file.declared.items():
+        infos.setdefault(key, info)
     for file_key, series in file.series.items():
         key = file_key
         if not file_key.plugin:

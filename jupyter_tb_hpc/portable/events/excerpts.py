@@ -61,7 +61,7 @@ def read_spans(
 ) -> Iterator[Rows]:
     """Every point in the spans, in one pass. Raises `FileChangedError` or `OSError` otherwise."""
     nothing = Span(Steps(), 0, -1)
-    wanted = [spans.get(key, nothing) for key in file.series]
+    wanted = [spans.get(key, nothing) for key in file.infos]
     # Each of these four arrays has one limit for each series of the file.
     start, stop, first, last = np.array([(*s.steps, s.first, s.last) for s in wanted]).T.copy()
     stretches: list[list[int]] = []
@@ -69,6 +69,7 @@ def read_spans(
         if not stretches or span.first > stretches[-1][1] + SMALLEST_READ:
             stretches.append([span.first, span.last])
         stretches[-1][1] = max(stretches[-1][1], span.last)
+    known_gaps = set(file.gaps)
     with file.open() as descriptor:
         for begin, end in stretches:
             size = min(CHUNK, end - begin + SMALLEST_READ)
@@ -76,7 +77,8 @@ def read_spans(
                 for rows in decoder.read(descriptor, begin, file.end, size):
                     series = rows.series
                     offset = rows.offset
-                    if len(decoder.keys) > len(wanted):
+                    has_new_damage = decoder.gaps and decoder.gaps.pop()[0] not in known_gaps
+                    if len(decoder.keys) > len(wanted) or has_new_damage:
                         raise FileChangedError(file.path)
                     chosen = (rows.step >= start.take(series)) & (rows.step <= stop.take(series))
                     chosen &= (offset >= first.take(series)) & (offset <= last.take(series))
@@ -167,7 +169,7 @@ def read_again(
     spans = {key: span._replace(first=seen.get(key, span.first)) for key, span in spans.items()}
     decoder = file.decoder()
     builder = SeriesBuilder(decoder, starts, file.limits)
-    last_seen = np.array([seen.get(key, -1) for key in file.series])
+    last_seen = np.array([seen.get(key, -1) for key in file.infos])
     for rows in read_spans(file, decoder, spans):
         builder.add(rows.take(rows.offset > last_seen.take(rows.series)) if seen else rows)
         progress()

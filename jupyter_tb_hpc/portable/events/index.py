@@ -9,7 +9,7 @@ and is replaced in one step, so servers on several nodes can share the folder wi
 An event file of 1 MB or more gets an entry, unless that would be half as large as the file. An
 entry is used only if its checksum and version hold, and the event file has the same inode and the
 same first and last kilobyte read. The file must also have either the same size and time, or a
-greater size and the same bytes at 31 spots.
+greater size and the same bytes: all of them up to 8 MB, and beyond that at 31 spots.
 """
 
 from __future__ import annotations
@@ -29,11 +29,11 @@ from typing import Any, Callable
 import numpy as np
 
 from .series import Points, Series, positions
-from .summary import EventFile, FileChangedError, FileSummary
+from .summary import CHEAP_TO_REREAD, EventFile, FileChangedError, FileSummary
 from .values import Key, TagInfo
 
 # Change the number whenever the form changes, or what a summary keeps of the same file.
-MAGIC = b"tb-hpc summary 1\n"
+MAGIC = b"tb-hpc summary 2\n"
 WORD = struct.Struct("<I")
 SUFFIX = ".summary"
 DRAFT = ".draft-"
@@ -48,7 +48,11 @@ UNUSABLE = (OSError, ValueError, TypeError, KeyError, IndexError, struct.error)
 def spot_checks(summary: FileSummary) -> str:
     """A hash of bytes from all over the file, which may have been edited since, and grown too."""
     with summary.open() as descriptor:
-        spots = [os.pread(descriptor, SPOT_SIZE, summary.end // SPOTS * n) for n in range(1, SPOTS)]
+        if summary.end <= CHEAP_TO_REREAD:
+            spots = [os.pread(descriptor, summary.end, 0)]
+        else:
+            places = (summary.end // SPOTS * number for number in range(1, SPOTS))
+            spots = [os.pread(descriptor, SPOT_SIZE, place) for place in places]
     return hashlib.sha256(b"".join(spots)).hexdigest()
 
 
@@ -134,7 +138,7 @@ class SummaryIndex:
         identity = json.dumps([summary.path, summary.limits]).encode()
         return os.path.join(self._directory, hashlib.sha256(identity).hexdigest()[:32] + SUFFIX)
 
-    def restore(self, file: EventFile, stat: os.stat_result) -> None:
+    def restore(self, file: EventFile) -> None:
         """Give a file that has not been read its saved summary, if the file still begins so."""
         path = self._path(file.summary)
         with contextlib.suppress(*UNUSABLE, FileChangedError):
@@ -144,16 +148,19 @@ class SummaryIndex:
             if data[: len(MAGIC) + WORD.size] != MAGIC + WORD.pack(zlib.crc32(body)):
                 return
             summary, (inode, size, modified), spots = decode(body, file.summary)
+            with summary.open() as descriptor:  # This checks the fingerprint.
+                stat = os.fstat(descriptor)
             is_same = (size, modified) == (stat.st_size, stat.st_mtime_ns)
             if inode != stat.st_ino:
                 return
             if is_same or (size < stat.st_size and spot_checks(summary) == spots):
-                with summary.open():  # This checks the fingerprint.
-                    file.summary = summary
-                    file.stat = (inode, size, modified)
+                file.summary = summary
+                file.stat = (inode, size, modified)
                 os.utime(path)
 
     def save(self, summary: FileSummary, stat: tuple[int, int, int]) -> None:
+        if summary.gaps or summary.declared:
+            return  # An entry has no place for these, and few files have any.
         parts = encode(summary, stat)
         checksum = 0
         size = sum(map(len, parts))
@@ -196,7 +203,7 @@ class BackgroundIndex:
 
     def __init__(self, index: SummaryIndex) -> None:
         self._index = index
-        self._saved_up_to: dict[str, int] = {}
+        self._saved: dict[str, tuple[int, int]] = {}  # by path: the file's fresh starts, and bytes
         self._lock = threading.Lock()
         self._unsaved: dict[str, tuple[FileSummary, tuple[int, int, int]]] = {}
         self._saver: threading.Thread | None = None
@@ -207,7 +214,7 @@ class BackgroundIndex:
         if stat.st_size < SMALLEST_FILE or (self._overdue and self._overdue.is_alive()):
             return
         restored = EventFile(file.summary.path, file.summary.limits)
-        thread = threading.Thread(target=self._index.restore, args=[restored, stat], daemon=True)
+        thread = threading.Thread(target=self._index.restore, args=[restored], daemon=True)
         with contextlib.suppress(RuntimeError):  # at the user's limit of threads
             thread.start()
             thread.join(RESTORE_WAIT)
@@ -217,18 +224,18 @@ class BackgroundIndex:
         elif restored.stat:
             file.summary = restored.summary
             file.stat = restored.stat
-            self._saved_up_to[restored.summary.path] = restored.summary.end
+            self._saved[restored.summary.path] = file.fresh_starts, restored.summary.end
 
     def save_soon(self, files: Iterable[EventFile]) -> None:
-        """Have large files saved in the background, if they have shrunk or grown by a tenth."""
+        """Have large files saved in the background, if read anew or grown by a tenth."""
         with self._lock:
             for file in files:
                 summary = file.summary
-                saved = self._saved_up_to.get(file.summary.path, 0)
-                is_saved = 1 <= summary.end / (saved or 1) < 1.1
+                fresh_starts, saved = self._saved.get(summary.path, (0, 0))
+                is_saved = fresh_starts == file.fresh_starts and saved <= summary.end < 1.1 * saved
                 if summary.end >= SMALLEST_FILE and not is_saved and file.stat and not file.error:
                     self._unsaved[summary.path] = summary, file.stat
-                    self._saved_up_to[summary.path] = summary.end
+                    self._saved[summary.path] = file.fresh_starts, summary.end
             if self._unsaved and self._saver is None:
                 saver = threading.Thread(target=self._save_all, name="index", daemon=True)
                 with contextlib.suppress(RuntimeError):

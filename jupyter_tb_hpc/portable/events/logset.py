@@ -161,8 +161,11 @@ class LogSet:
         marks = [mark for marks in self.copies.marks.values() for mark in marks]
         return set(self.features), side_files, [mark.exit_status for mark in marks]
 
-    def refresh(self, tick: Callable[[], None] = lambda: None) -> None:
-        """Find the runs, and read what is new, the newest first. Calls `tick` meanwhile."""
+    def refresh(self, tick: Callable[[], None] = lambda: None, is_thorough: bool = False) -> None:
+        """Find the runs, and read what is new, the newest first. Calls `tick` meanwhile.
+
+        A thorough refresh trusts nothing that the file system may have cached.
+        """
         began = time.monotonic()
         due = began + SHOW_INTERVAL
 
@@ -183,7 +186,7 @@ class LogSet:
         for _ in range(3):
             self._pool.answered_late.clear()
             try:
-                run_folders = self._tree.scan(self._take_in, show_some)
+                run_folders = self._tree.scan(self._take_in, show_some, is_thorough)
             finally:
                 self._pool.drain(tick=show_some)
                 while self._small:
@@ -194,7 +197,7 @@ class LogSet:
         # A stuck file is named, although it may have made its whole folder hang.
         for path in [*self._pool.stuck_reads(), *self._pool.answered_late]:
             self._note_failure(path, UnansweredError(path), has_data=True)
-        self.copies.refresh(self._tree.memory)
+        self.copies.refresh(self._tree.memory, is_thorough)
         gone = self._folders.keys() - run_folders.keys()
         for name in gone:
             del self._folders[name]
@@ -256,7 +259,7 @@ class LogSet:
         self, file: EventFile, stat: os.stat_result, progress: Callable[[], None]
     ) -> WholeFile | None:
         if file.is_new and stat.st_size <= SMALL_FILE:
-            return self._small_files.read(file.summary.path, stat)
+            return self._small_files.read(file.summary.path)
         self._read(file, stat, progress)
         return None
 
@@ -285,8 +288,7 @@ class LogSet:
         if self._reading.index and file.is_new:
             self._reading.index.restore(file, stat, progress)
             note(file.summary.end)
-        if file.needs_refresh(stat):
-            file.refresh(stat, note, self._core)
+        file.refresh(note, self._core)
 
     def _note_read(self, name: str, path: str, result: WholeFile | Exception | None) -> None:
         if isinstance(result, WholeFile):
@@ -342,7 +344,7 @@ class LogSet:
             self._pool.submit(Task(Kind.READING, path, folder.root, work, then, -math.inf))
 
     def _collect_warnings(self) -> list[str]:
-        warnings = [copy.warning for copy in self.copies.states if copy.warning]
+        warnings = self.copies.warnings
         warnings += [*self._tree.failures.warnings(), *self._tree.warnings, *self._crashes.values()]
         for name, folder in self._folders.items():
             warnings += folder.warnings(name)

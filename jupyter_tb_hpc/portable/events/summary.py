@@ -16,13 +16,14 @@ from ..logtree.waits import WAITS
 from .scan.decoder import FileDecoder, Gate
 from .scan.records import CHUNK, DamageError
 from .series import Limits, Series, SeriesBuilder
-from .values import Key
+from .values import Key, TagInfo
 
 FINGERPRINT = 1024
 CHEAP_TO_REREAD = 8 * 2**20
 CACHED_TIMES = 120.0  # NFS may show a file's old time for this many seconds.
 # A long read first shows its points after this many seconds, and then ever more rarely.
 SHOW_INTERVAL = 0.25
+HOLE = bytes(8)  # Where damage holds these, data may yet take their place.
 LFS_POINTER = b"version https://git-lfs"
 
 if TYPE_CHECKING:
@@ -58,6 +59,9 @@ class FileSummary:
     earliest: float = math.inf  # the lowest wall time
     purge_step: int | None = None  # The writer declared earlier files void from this step on.
     malformed: int = 0  # values that could not be read
+    declared: dict[Key, TagInfo] = field(default_factory=dict)  # series with no sound value yet
+    gaps: tuple[int, ...] = ()  # where the damaged parts begin that were passed over
+    holes: tuple[int, ...] = ()  # where zeros lie in those
     # Parts that were read again. Later summaries of the same file share them.
     excerpts: dict[Key, list[Excerpt]] = field(default_factory=dict)
 
@@ -65,13 +69,23 @@ class FileSummary:
     def open(self) -> Iterator[int]:
         """Lend a descriptor of the file. Raises `FileChangedError` if it is no longer the same."""
         with WAITS.touching(self.path), open(self.path, "rb", buffering=0) as file:
-            if fingerprint(file.fileno(), self.end) != self.fingerprint:
+            if not self.holds_for(file.fileno()):
                 raise FileChangedError(self.path)
             yield file.fileno()
 
+    def holds_for(self, descriptor: int) -> bool:
+        """Whether an open file still begins with what was read."""
+        is_same = fingerprint(descriptor, self.end) == self.fingerprint
+        return is_same and all(os.pread(descriptor, len(HOLE), at) == HOLE for at in self.holes)
+
+    @property
+    def infos(self) -> dict[Key, TagInfo]:
+        """All series that the file has named, in the order of a new decoder's keys."""
+        return {**{key: series.info for key, series in self.series.items()}, **self.declared}
+
     def decoder(self, gate: Gate = contextlib.nullcontext) -> FileDecoder:
         """A decoder that already knows this file's series."""
-        return FileDecoder({key: series.info for key, series in self.series.items()}, gate)
+        return FileDecoder(self.infos, gate)
 
 
 class EventFile:
@@ -83,7 +97,8 @@ class EventFile:
     def __init__(self, path: str, limits: Limits, chunk_size: int = CHUNK) -> None:
         self.summary = FileSummary(path, limits)
         self.stat: tuple[int, int, int] | None = None  # inode, size and time at the last refresh
-        self.damage: str | None = None
+        self.fresh_starts = 0  # how often it had to be read anew
+        self._damage_at_end: str | None = None
         self.error: OSError | None = None
         self._chunk_size = chunk_size
         self._grew_at = -math.inf
@@ -91,6 +106,20 @@ class EventFile:
     @property
     def is_new(self) -> bool:
         return self.stat is None and not self.summary.end
+
+    @property
+    def damage(self) -> str | None:
+        """The warning for a damaged file."""
+        path = self.summary.path
+        first, *others = self.summary.gaps or [None]
+        if first is None:
+            return self._damage_at_end
+        more = f", and in {len(others):,} later places" if others else ""
+        passed_over = (
+            f"{path} is damaged at byte {first}{more}; the whole records around that are shown. "
+            "Check that nothing else writes to it."
+        )
+        return " ".join(filter(None, [passed_over, self._damage_at_end]))
 
     def adopt(self, summary: FileSummary, stat: os.stat_result) -> None:
         """Take a summary of the whole file that was made elsewhere."""
@@ -105,7 +134,7 @@ class EventFile:
     def needs_refresh(self, stat: os.stat_result) -> bool:
         # With an unread tail we look again regardless: zeros get filled in without a new size.
         is_same = self.stat == (stat.st_ino, stat.st_size, stat.st_mtime_ns)
-        return not is_same or self.summary.end != stat.st_size
+        return not is_same or self.summary.end != stat.st_size or bool(self.summary.holes)
 
     def _is_replaced(self, stat: os.stat_result) -> bool:
         if self.stat is None:
@@ -119,18 +148,18 @@ class EventFile:
         return is_rewritten and not is_late_news
 
     def refresh(
-        self,
-        stat: os.stat_result,
-        progress: Callable[[int], None] = lambda _: None,
-        gate: Gate = contextlib.nullcontext,
+        self, progress: Callable[[int], None] = lambda _: None, gate: Gate = contextlib.nullcontext
     ) -> None:
         """Read what is new. After an error, what was read stays, and the next refresh goes on."""
-        fresh = FileSummary(self.summary.path, self.summary.limits)
+        before = self.summary
         try:
-            try:
-                self._read(fresh if self._is_replaced(stat) else self.summary, stat, progress, gate)
-            except FileChangedError:
-                self._read(fresh, stat, progress, gate)
+            with WAITS.touching(before.path), open(before.path, "rb", buffering=0) as file:
+                # On NFS, a `stat` may be a minute old. Opening the file renews it.
+                stat = os.fstat(file.fileno())
+                if self._is_replaced(stat) or not before.holds_for(file.fileno()):
+                    before = FileSummary(before.path, before.limits)
+                    self.fresh_starts += 1
+                self._read(before, file.fileno(), stat.st_size, progress, gate)
         except OSError as error:
             self.error = error
         else:
@@ -140,48 +169,60 @@ class EventFile:
             self.stat = (stat.st_ino, stat.st_size, stat.st_mtime_ns)
 
     def _read(
-        self, before: FileSummary, stat: os.stat_result, progress: Callable[[int], None], gate: Gate
+        self,
+        before: FileSummary,
+        descriptor: int,
+        end: int,
+        progress: Callable[[int], None],
+        gate: Gate,
     ) -> None:
         decoder = before.decoder(gate)
         builder = SeriesBuilder(decoder, before.series, before.limits)
-        with before.open() as descriptor:
+        reached = before.end
+        pause = SHOW_INTERVAL
+        damage = None
+        due = time.monotonic() + pause
+        # A file that is read anew goes on showing its old contents meanwhile.
+        replaces_shown = before is not self.summary and self.summary.end > 0
+        try:
+            for rows in decoder.read(descriptor, before.end, end, self._chunk_size):
+                with gate():
+                    builder.add(rows)
+                if (now := time.monotonic()) > due and not replaces_shown:
+                    self.summary = continued(before, descriptor, decoder, builder)
+                    pause = max(2 * pause, 20 * (time.monotonic() - now))
+                    due = time.monotonic() + pause
+                progress(decoder.offset - reached)
+                reached = decoder.offset
+        except DamageError as error:
+            damage = describe_damage(before.path, descriptor, error.offset)
+        self.summary = continued(before, descriptor, decoder, builder)
+        self._damage_at_end = damage
 
-            def publish() -> None:
-                if decoder.offset == before.end:
-                    self.summary = before
-                    return
-                purge_step = before.purge_step
-                self.summary = replace(
-                    before,
-                    end=decoder.offset,
-                    fingerprint=fingerprint(descriptor, decoder.offset),
-                    series=builder.result(),
-                    opened=decoder.opened if before.opened == math.inf else before.opened,
-                    earliest=min(before.earliest, decoder.earliest),
-                    purge_step=decoder.labeller.purge_step if purge_step is None else purge_step,
-                    malformed=before.malformed + decoder.labeller.malformed,
-                )
 
-            reached = before.end
-            pause = SHOW_INTERVAL
-            damage = None
-            due = time.monotonic() + pause
-            # A file that is read anew goes on showing its old contents meanwhile.
-            replaces_shown = before is not self.summary and self.summary.end > 0
-            try:
-                for rows in decoder.read(descriptor, before.end, stat.st_size, self._chunk_size):
-                    with gate():
-                        builder.add(rows)
-                    if (now := time.monotonic()) > due and not replaces_shown:
-                        publish()
-                        pause = max(2 * pause, 20 * (time.monotonic() - now))
-                        due = time.monotonic() + pause
-                    progress(decoder.offset - reached)
-                    reached = decoder.offset
-            except DamageError as error:
-                damage = describe_damage(before.path, descriptor, error.offset)
-            publish()
-            self.damage = damage
+def continued(
+    before: FileSummary, descriptor: int, decoder: FileDecoder, builder: SeriesBuilder
+) -> FileSummary:
+    """A summary with all that a decoder has read since its end."""
+    if decoder.offset == before.end:
+        return before
+    series = builder.result()
+    zeros = (
+        (start, os.pread(descriptor, end - start, start).find(HOLE)) for start, end in decoder.gaps
+    )
+    return replace(
+        before,
+        end=decoder.offset,
+        fingerprint=fingerprint(descriptor, decoder.offset),
+        series=series,
+        opened=decoder.opened if before.opened == math.inf else before.opened,
+        earliest=min(before.earliest, decoder.earliest),
+        purge_step=decoder.labeller.purge_step if before.purge_step is None else before.purge_step,
+        malformed=before.malformed + decoder.labeller.malformed,
+        declared={k: info for k, info in zip(decoder.keys, decoder.infos) if k not in series},
+        gaps=(*before.gaps, *(start for start, _ in decoder.gaps)),
+        holes=(*before.holes, *(start + at for start, at in zeros if at >= 0)),
+    )
 
 
 def describe_damage(path: str, descriptor: int, offset: int) -> str | None:

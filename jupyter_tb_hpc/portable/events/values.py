@@ -3,19 +3,33 @@
 from __future__ import annotations
 
 import functools
+import struct
 import threading
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from tensorboard import data_compat, dataclass_compat
 from tensorboard.compat.proto import summary_pb2, types_pb2
 from tensorboard.compat.proto.event_pb2 import Event
-from tensorboard.util import tensor_util
+
+try:
+    from tensorboard import data_compat, dataclass_compat
+    from tensorboard.util import tensor_util
+except AttributeError as error:  # Up to 2.16 it uses `np.string_`, which NumPy 2 has dropped.
+    raise ImportError(
+        f"This TensorBoard does not fit this NumPy ({error}). "
+        "Run `pip install --upgrade tensorboard`."
+    ) from error
 
 SCALAR: int = summary_pb2.DATA_CLASS_SCALAR
 TENSOR: int = summary_pb2.DATA_CLASS_TENSOR
 BLOBS: int = summary_pb2.DATA_CLASS_BLOB_SEQUENCE
 Value = summary_pb2.Summary.Value
+# TensorBoard's own function cannot read these. Each has the field for a value that is not packed.
+OTHER_NUMBERS = {
+    types_pb2.DT_BFLOAT16: ("half_val", "<H"),
+    types_pb2.DT_UINT32: ("uint32_val", "<I"),
+    types_pb2.DT_UINT64: ("uint64_val", "<Q"),
+}
 
 
 class TagInfo(NamedTuple):
@@ -92,7 +106,7 @@ def info_of(value: Any) -> TagInfo:
     field = value.WhichOneof("value")
     if field == "tensor" and not value.metadata.plugin_data.plugin_name:
         tensor = value.tensor
-        is_number = tensor.dtype != types_pb2.DT_STRING and not tensor.tensor_shape.dim
+        is_number = tensor.dtype != types_pb2.DT_STRING and has_one_element(tensor)
         return TagInfo("", SCALAR if is_number else TENSOR)
     return _info_of(field, value.metadata.SerializeToString())
 
@@ -127,12 +141,25 @@ def number_of(value: Any, info: TagInfo) -> float | None:
         if field == "image":
             return 3  # width, height, data
         return min(int(dimensions[0].size), len(value.tensor.string_val)) if dimensions else 1
-    if any(dimension.size != 1 for dimension in dimensions):
-        return None
     try:
-        return float(tensor_util.make_ndarray(value.tensor).item())
-    except (TypeError, ValueError, KeyError):
+        return number_in(value.tensor) if has_one_element(value.tensor) else None
+    except (TypeError, ValueError, KeyError, struct.error):
         return None
+
+
+def has_one_element(tensor: Any) -> bool:
+    return all(dimension.size == 1 for dimension in tensor.tensor_shape.dim)
+
+
+def number_in(tensor: Any) -> float:
+    if tensor.dtype not in OTHER_NUMBERS:
+        return float(tensor_util.make_ndarray(tensor).item())
+    field, form = OTHER_NUMBERS[tensor.dtype]
+    content = tensor.tensor_content
+    (number,) = struct.unpack(form, content) if content else getattr(tensor, field)
+    if tensor.dtype == types_pb2.DT_BFLOAT16:  # the upper half of a float32
+        (number,) = struct.unpack("<f", struct.pack("<I", number << 16))
+    return float(number)
 
 
 def tensor_in(payload: bytes, tag: str, info: TagInfo, earlier: int = 0) -> Any:

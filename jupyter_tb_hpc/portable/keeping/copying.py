@@ -1,16 +1,24 @@
-"""Brings the copy of one file up to date. Nothing in a copied event file is ever overwritten.
+"""Brings the copy of one file up to date, on file systems that can lose what they have accepted.
 
-A keeper appends under a lock on the copied file, so two keepers of one source take turns. Where
-locks do not work, they write the same bytes to the same places.
+On NFS a write can succeed and the later `fsync` or `close` fail. The pages are then dropped, and a
+second `fsync` succeeds. So bytes are *safe* only once both calls have succeeded after their write,
+and all that follows the last safe byte is always written again, whatever seems to be there.
+
+Locks may hold on one node only, so nothing depends on them. Two keepers of one source write the
+same bytes to the same places. Two sources of one name get a file each, since only one keeper can
+create a file, and the other then finds another wall time in its first bytes.
 """
 
 from __future__ import annotations
 
 import contextlib
+import errno
 import fcntl
 import itertools
 import os
-from typing import BinaryIO, Callable
+import time
+from collections.abc import Mapping
+from typing import Callable
 
 from ..logtree.files import PROJECTOR_CONFIG
 from .finding import with_relative_paths
@@ -18,6 +26,11 @@ from .marks import replacing
 
 PIECE = 2**20
 COMPARED_BYTES = 4096  # We compare this much at each end, where wall times and checksums differ.
+# We wait this many seconds for the first bytes of a file that another keeper has just created.
+FIRST_BYTES_WAIT = 3.0
+JUST_CREATED = 120.0  # This allows for clocks that differ.
+
+Progress = Callable[[], None]
 
 
 def mode_for(source: int) -> int:
@@ -25,35 +38,88 @@ def mode_for(source: int) -> int:
     return os.fstat(source).st_mode & 0o666 | 0o600
 
 
-def extend_copy(source: int, size: int, target: str, progress: Callable[[], None]) -> str:
-    """Append what `target` lacks, and return the path that was written.
+class GrowingCopy:
+    """The copy of one event file. No byte of it is ever changed, unless it was lost."""
 
-    If `target` holds something else, the copy goes to `target.1`, or `target.2`, and so on.
-    """
-    numbered = (f"{target}.{number}" for number in itertools.count(1))
-    path = target
-    while True:
-        with open(os.open(path, os.O_RDWR | os.O_CREAT, mode_for(source)), "r+b") as copy:
+    def __init__(self, target: str) -> None:
+        self.target = target
+        self.path: str | None = None  # `target`, or with a number if that holds something else
+        self.safe = 0  # bytes
+
+    def extend(self, source: int, vouched: Mapping[str, int], progress: Progress) -> str:
+        """Append what the copy lacks, and return its path.
+
+        `vouched` has, by path, the safe lengths that other keepers have recorded.
+        """
+        numbered = (f"{self.target}.{number}" for number in itertools.count(1))
+        paths = itertools.chain(filter(None, [self.path]), [self.target], numbered)
+        return next(p for p in paths if self._extend_at(p, source, vouched.get(p, 0), progress))
+
+    def _extend_at(self, path: str, source: int, vouched: int, progress: Progress) -> bool:
+        """Returns False if the file at `path` holds something else."""
+        size = os.fstat(source).st_size
+        copy = self._open(path, source, size)
+        try:
             with contextlib.suppress(OSError):
                 fcntl.flock(copy, fcntl.LOCK_EX)
-            copied = copy.seek(0, os.SEEK_END)
-            if begin_alike(source, copy.fileno(), min(size, copied)):
-                transfer(source, copy, copied, size, progress)
-                copy.flush()
-                os.fsync(copy.fileno())
-                return path
-        path = next(numbered)
+            is_as_we_left_it = path == self.path and begin_alike(source, copy, self.safe)
+            same_up_to = agreement(source, copy, self.safe if is_as_we_left_it else 0, progress)
+            if same_up_to is None:
+                return False
+            self.path = path
+            self.safe = self.safe if is_as_we_left_it else min(same_up_to, vouched)
+            end = transfer(source, copy, self.safe, size, progress)
+            os.fsync(copy)
+        finally:
+            os.close(copy)
+        self.safe = end
+        return True
+
+    def _open(self, path: str, source: int, size: int) -> int:
+        with contextlib.suppress(FileExistsError):
+            copy = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, mode_for(source))
+            self.path = path
+            self.safe = 0
+            return copy
+        deadline = time.monotonic() + FIRST_BYTES_WAIT
+        while size and path != self.path and is_just_created(path) and time.monotonic() < deadline:
+            time.sleep(FIRST_BYTES_WAIT / 50)
+        return os.open(path, os.O_RDWR)
 
 
-def replace_copy(
-    source: int, size: int, target: str, path: str, progress: Callable[[], None]
-) -> None:
-    """Copy the whole of a file that can change anywhere. `path` is where the source lies."""
+def is_just_created(path: str) -> bool:
+    """Whether a file is new and still blank, so that nothing shows whose it is."""
+    with open(path, "rb") as file:
+        is_new = time.time() - os.fstat(file.fileno()).st_mtime < JUST_CREATED
+        return is_new and not any(file.read(COMPARED_BYTES))
+
+
+def agreement(source: int, copy: int, start: int, progress: Progress) -> int | None:
+    """How far a copy equals its source, or None if it holds something else.
+
+    Zeros are not something else: they are what a file system shows for data that it has lost.
+    """
+    first_loss = None
+    while True:
+        copied = os.pread(copy, PIECE, start)
+        original = os.pread(source, len(copied), start)
+        if not original:
+            return start if first_loss is None else first_loss
+        if not copied.startswith(original):
+            if any(byte and byte != wanted for byte, wanted in zip(copied, original)):
+                return None
+            first_loss = start if first_loss is None else first_loss
+        start += len(original)
+        progress()
+
+
+def replace_copy(source: int, target: str, path: str, progress: Progress) -> int:
+    """Copy the whole of a file that can change anywhere, from `path`. Returns the copy's length."""
+    size = os.fstat(source).st_size
     with replacing(target, mode_for(source)) as copy:
         if os.path.basename(path) == PROJECTOR_CONFIG:
-            copy.write(with_relative_paths(os.pread(source, size, 0), os.path.dirname(path)))
-        else:
-            transfer(source, copy, 0, size, progress)
+            return copy.write(with_relative_paths(os.pread(source, size, 0), os.path.dirname(path)))
+        return transfer(source, copy.fileno(), 0, size, progress)
 
 
 def move_copy(old: str, target: str) -> None:
@@ -68,15 +134,18 @@ def move_copy(old: str, target: str) -> None:
 
 
 def begin_alike(one: int, other: int, size: int) -> bool:
-    """Whether two open files agree at both ends of their first `size` bytes."""
+    """Whether two open files have `size` bytes, and agree at both ends of those."""
     length = min(size, COMPARED_BYTES)
-    places = (0, size - length)
-    return all(os.pread(one, length, at) == os.pread(other, length, at) for at in places)
+    ends = [[os.pread(file, length, at) for at in (0, size - length)] for file in (one, other)]
+    return ends[0] == ends[1] and len(ends[0][1]) == length
 
 
-def transfer(
-    source: int, copy: BinaryIO, start: int, end: int, progress: Callable[[], None]
-) -> None:
+def transfer(source: int, copy: int, start: int, end: int, progress: Progress) -> int:
+    """Write the source's bytes between two offsets to the same place. Returns where they end."""
     while start < end and (piece := os.pread(source, min(PIECE, end - start), start)):
-        start += copy.write(piece)
+        written = os.pwrite(copy, piece, start)
+        if not written:
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
+        start += written
         progress()
+    return start

@@ -54,6 +54,10 @@ class Walk:
                 self._list(*self._folders.popleft())
         self._take_side_files(roots)
 
+    @property
+    def has_found_source(self) -> bool:
+        return bool(self._seen)
+
     @contextlib.contextmanager
     def _noting_errors(self) -> Iterator[None]:
         try:

@@ -12,10 +12,12 @@ from dataclasses import dataclass
 
 from ..logtree.files import may_hold_events
 from ..logtree.sources import LogSources, is_absence
+from .copying import GrowingCopy
 from .finding import Walk, WantedFile
 
 MAX_HELD = 4096
 ACTIVE_FOR = 300.0  # writers flush every two minutes by default
+SETTLED_AFTER = 2.0
 
 
 def version_of(stat: os.stat_result) -> tuple[int, int]:
@@ -44,6 +46,7 @@ class SourceFile:
     version: tuple[int, int]  # its size and time when last seen
     copied: tuple[int, int] | None = None  # the version that the copy has
     copied_to: str | None = None
+    growing_copy: GrowingCopy | None = None
     has_moved: bool = False  # since it was last copied
     descriptor: int | None = None
     is_gone: bool = False
@@ -60,6 +63,16 @@ class SourceFile:
     def is_behind(self) -> bool:
         return self.copied != self.version or self.has_moved
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether it is worth copying now. A file that is copied whole waits for a pause.
+
+        An empty event file waits too, since its copy could not show whose it is.
+        """
+        if self.has_moved or (self.only_grows and self.version[0]):
+            return True
+        return not 0 <= self.age < (ACTIVE_FOR if self.only_grows else SETTLED_AFTER)
+
     def open(self) -> int:
         """Open the file, unless another file has taken its path."""
         descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
@@ -75,6 +88,7 @@ class HeldFiles:
     def __init__(self, sources: LogSources, copy: str) -> None:
         self.looked_at: float | None = None  # when the last whole look began
         self.has_found_any = False
+        self.has_found_source = False  # the folder, with or without logs
         self.error: OSError | None = None  # the first error of that look
         self.lost: str | None = None  # the first file that went before it was surely copied
         self._sources = sources
@@ -93,7 +107,12 @@ class HeldFiles:
     def reading(self, file: SourceFile) -> Iterator[int]:
         """Lend a descriptor of the file, which stays valid even if the file is released."""
         with self._lock:
-            descriptor = file.open() if file.descriptor is None else os.dup(file.descriptor)
+            try:
+                descriptor = file.open()  # On NFS, only this renews the file's size.
+            except OSError:
+                if file.descriptor is None:
+                    raise
+                descriptor = os.dup(file.descriptor)
         try:
             yield descriptor
         finally:
@@ -109,6 +128,7 @@ class HeldFiles:
                 if all(key in present or file.is_gone for key, file in self._files.items()):
                     break
             with self._lock:
+                self.has_found_source |= walk.has_found_source
                 self._follow_moves(present)
                 for key, (path, name, stat) in present.items():
                     self.has_found_any = True

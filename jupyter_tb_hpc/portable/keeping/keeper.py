@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import secrets
 import socket
@@ -13,17 +14,26 @@ from typing import Callable
 
 from ..logtree.sources import LogSources
 from ..wire import CopyState
-from . import copying, slurm
-from .holding import HeldFiles, SourceFile, version_of
-from .marks import HEARTBEAT, Mark, awaited, judge, read_marks, remove_mark, write_mark
+from . import slurm
+from .checking import recorded_lengths
+from .copier import Copier
+from .holding import HeldFiles
+from .marks import HEARTBEAT, Mark, awaited, read_marks, remove_mark, write_mark
+from .verdict import judge_marks
 
 INTERVAL = 0.5
 HURRIED_INTERVAL = 0.05
 HURRIED_FOR = 60.0
 REST_FACTOR = 20  # After a look we rest this many times as long, to use little of a core.
-SETTLED_AFTER = 2.0  # a file that is copied whole waits until its writer pauses this long
-FILES_IN_MARK = 64
 LAST_TRIES = 3
+REMEDIES = {
+    **dict.fromkeys([errno.ENOSPC, errno.EDQUOT], "Free some space there."),
+    **dict.fromkeys(
+        [errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOENT, errno.ENOTDIR, errno.EEXIST],
+        "Pick a directory that {host} can write to.",
+    ),
+}
+USUAL_REMEDY = "If this lasts, tell your admin."
 
 
 class Keeper:
@@ -48,7 +58,9 @@ class Keeper:
         self._copy = copy
         self._report = report
         self._attempt = attempt
+        self._sources = sources
         self._files = HeldFiles(sources, os.path.realpath(copy))
+        self._copier = Copier(self._files, copy, attempt is None, self._note_progress)
         self._name = secrets.token_hex(8)
         self._mark = Mark(
             "copying",
@@ -59,13 +71,9 @@ class Keeper:
             job=slurm.current_job(),
         )
         self._other_marks: dict[str, Mark] | None = None  # as they were when last read
-        # This has the time of the last write for each name and inode that we have copied.
-        self._copied: dict[tuple[str, int], int] = {}
         self._reported: CopyState | None = None
         self._ending: str | None = None
         self._doubt: str | None = None
-        self._began = time.time_ns()
-        self._has_older_files = False
         self._hurried_until = 0.0
         self._progressed_at = 0.0
         self._wake = threading.Event()
@@ -143,130 +151,99 @@ class Keeper:
     def _round(self, state: str) -> bool:
         """Copy what is new, and record and report how that went. Returns whether all is well."""
         before = self._mark
-        problem = None
+        marks_problem = self._read_other_marks()
         try:
-            if self._other_marks is None:
-                if self._attempt is None:
-                    os.makedirs(self._copy, exist_ok=True)
-                self._other_marks = read_marks(self._copy)
-                self._other_marks.pop(self._name, None)
             if not before.written:  # The mark goes first, so that no copied file is without one.
                 self._record(before)
             if state != "copying":
                 self._files.look()
             up_to = self._files.looked_at
-            problem = self._problem_in_source()
-            has_copied_all = self._copy_files(is_last=state != "copying")
+            source_error = self._files.error
+            has_copied_all = self._copier.copy_files(is_last=state != "copying")
+            problem = problem_in_source(source_error or self._copier.source_error)
             if not has_copied_all or problem or before.has_lost:
                 up_to = before.up_to
         except OSError as error:
             up_to = before.up_to
             problem = self._problem_in_copy(error)
-        mark = replace(self._mark, state=state, up_to=up_to, problem=problem)
-        if self._files.lost:
-            lost = f"{self._files.lost} was deleted before all of it was surely copied."
-            mark = replace(mark, up_to=before.up_to, problem=problem or lost, has_lost=True)
-        if (problem or self._doubt) and state == "finished":
-            mark = replace(mark, state="paused", problem=mark.problem or self._doubt)
+        mark = self._concluded(replace(self._mark, state=state, up_to=up_to, problem=problem))
         try:
-            self._record(mark)
-            if up_to and not problem:
-                self._remove_needless_marks()
+            needless = self._needless_marks() if up_to and not problem else []
+            self._record(mark, is_urgent=bool(needless))
+            for name in needless:
+                remove_mark(self._copy, name)
+                (self._other_marks or {}).pop(name)
         except OSError as error:
             problem = problem or self._problem_in_copy(error)
             self._mark = replace(mark, problem=problem, written=before.written)
-        self._report_state(problem)
-        return not problem
+        self._report_state(problem, marks_problem)
+        return not (problem or marks_problem)
 
-    def _problem_in_source(self) -> str | None:
-        if error := self._files.error:
-            return f"Cannot read {error.filename}: {error.strerror}. Check its permissions."
+    def _concluded(self, mark: Mark) -> Mark:
+        """A round's mark, which does not say `finished` if there is any reason for doubt."""
+        if self._files.lost:
+            lost = f"{self._files.lost} was deleted before all of it was surely copied."
+            mark = replace(
+                mark, up_to=self._mark.up_to, problem=mark.problem or lost, has_lost=True
+            )
+        if mark.state != "finished":
+            return mark
+        if not (mark.problem or self._doubt or self._files.has_found_source):
+            where = ", ".join(self._sources.patterns)
+            absent = f"{where} never existed on {mark.host}. Check that the logs go there."
+            return replace(mark, state="paused", up_to=None, problem=absent, had_no_source=True)
+        problem = mark.problem or self._doubt
+        return replace(mark, state="paused", problem=problem) if problem else mark
+
+    def _read_other_marks(self) -> str | None:
+        """Read them unless we have. Copying goes on without them, so this only says what failed."""
+        if self._other_marks is None:
+            try:
+                if self._attempt is None:
+                    os.makedirs(self._copy, exist_ok=True)
+                marks = read_marks(self._copy)
+            except OSError as error:
+                return f"Cannot read {error.filename or self._copy}: {error.strerror}."
+            marks.pop(self._name, None)
+            self._other_marks = marks
+            self._copier.trust(recorded_lengths(marks.values()))
         return None
 
     def _problem_in_copy(self, error: OSError) -> str:
-        return (
-            f"Cannot copy to {self._copy}: {error.strerror}. Free some space there, or pick a "
-            f"directory that {self._mark.host} can write to."
-        )
+        remedy = REMEDIES.get(error.errno or 0, USUAL_REMEDY).format(host=self._mark.host)
+        return f"Cannot copy to {self._copy}: {error.strerror}. {remedy}"
 
-    def _copy_files(self, is_last: bool) -> bool:
-        """Copy the files that are due, and return whether that was all that are behind.
-
-        It tries every file before it raises the first error.
-        """
-        behind = [file for file in self._files.current() if file.is_behind]
-        due = [
-            each
-            for each in behind
-            if is_last or each.only_grows or each.has_moved or not 0 <= each.age < SETTLED_AFTER
-        ]
-        errors = []
-        for file in sorted(due, key=lambda file: (not file.has_moved, not file.only_grows)):
-            try:
-                self._copy_file(file)
-            except OSError as error:
-                errors.append(error)
-        if errors:
-            raise errors[0]
-        return len(due) == len(behind)
-
-    def _copy_file(self, file: SourceFile) -> None:
-        with contextlib.ExitStack() as stack:
-            try:
-                source = stack.enter_context(self._files.reading(file))
-            except FileNotFoundError:
-                self._files.lost = self._files.lost or file.path
-                return
-            except PermissionError:
-                return  # The look at the source reports this.
-            has_moved = file.has_moved
-            file.has_moved = False
-            version = version_of(os.fstat(source))
-            target = os.path.join(self._copy, file.name)
-            try:
-                file.copied_to = self._write(file, source, version[0], target, has_moved)
-            except OSError:
-                file.has_moved |= has_moved
-                raise
-        file.copied = version
-        file.version = version
-        if file.only_grows:
-            self._copied[os.path.relpath(file.copied_to, self._copy), file.inode] = version[1]
-            self._has_older_files |= version[1] < self._began
-        self._note_progress()
-
-    def _write(self, file: SourceFile, source: int, size: int, target: str, has_moved: bool) -> str:
-        if self._attempt is not None:
-            os.stat(self._copy)  # This raises if the folder is gone, so that we do not create it.
-        os.makedirs(os.path.dirname(target), exist_ok=True)
-        if has_moved and file.copied_to and file.copied_to != target:
-            copying.move_copy(file.copied_to, target)
-        if file.only_grows:
-            return copying.extend_copy(source, size, target, self._note_progress)
-        copying.replace_copy(source, size, target, file.path, self._note_progress)
-        return target
-
-    def _record(self, mark: Mark) -> None:
+    def _record(self, mark: Mark, is_urgent: bool = False) -> None:
         """Writes the mark if it says something new, or a heartbeat is due."""
-        newest = sorted(self._copied, key=self._copied.__getitem__)[-FILES_IN_MARK:]
         mark = replace(
-            mark, files=dict(newest), began=self.command_began, exit_status=self.exit_status
+            mark,
+            files=self._copier.newest_files(),
+            lengths=dict(self._copier.lengths),
+            moved=sorted(self._copier.moved),
+            began=self.command_began,
+            exit_status=self.exit_status,
         )
         before = self._mark
         now = time.time()
-        says_nothing_new = replace(mark, up_to=before.up_to) == before and before.up_to
+        # Growth alone waits for the heartbeat, since the mark of a large sweep is large.
+        without_growth = replace(mark, up_to=before.up_to, lengths=before.lengths)
+        says_nothing_new = without_growth == before and before.up_to and mark.state == "copying"
         pause = INTERVAL if self._interval() < INTERVAL else HEARTBEAT
-        if not says_nothing_new or not 0 <= now - before.written < pause:
+        if is_urgent or not says_nothing_new or not 0 <= now - before.written < pause:
             mark = replace(mark, written=now)
             write_mark(self._copy, self._name, mark)
         self._mark = mark
 
-    def _remove_needless_marks(self) -> None:
-        """Remove the marks of keepers that stopped early, if we have copied what they had begun."""
+    def _needless_marks(self) -> list[str]:
+        """The marks of keepers that stopped early, if we have copied what they had begun.
+
+        We take over what they record, so that the copy is still checked for all of it.
+        """
         others = self._other_marks or {}
-        for name in [name for name, other in others.items() if self._makes_up_for(name, other)]:
-            remove_mark(self._copy, name)
-            del others[name]
+        names = [name for name, other in others.items() if self._makes_up_for(name, other)]
+        for name in names:
+            self._copier.inherit(others[name])
+        return names
 
     def _makes_up_for(self, name: str, other: Mark) -> bool:
         """Whether we have copied the same files (names and inodes) on the same host as `other`."""
@@ -276,23 +253,33 @@ class Keeper:
             return False
         # With no file to go by, we need another sign that the scratch was not wiped since.
         is_same_start = self._attempt is not None and other.attempt == self._attempt
-        is_unwiped = bool(other.files) or is_same_start or self._has_older_files
-        has_its_files = all(entry in self._copied for entry in other.files.items())
+        is_unwiped = bool(other.files) or is_same_start or self._copier.has_older_files
+        has_its_files = all(self._copier.has_copied(*entry) for entry in other.files.items())
         return is_unwiped and has_its_files and not is_running(other)
 
-    def _report_state(self, problem: str | None) -> None:
+    def _report_state(self, problem: str | None, marks_problem: str | None) -> None:
         if problem:
             state = CopyState("paused", f"The logs are not all being kept. {problem}")
-        elif self._mark.up_to or self._mark.has_lost:
+        elif marks_problem:
+            doubt = f"Cannot tell whether the copy in {self._copy} is complete. {marks_problem}"
+            state = CopyState("copying" if self._mark.state == "copying" else "paused", doubt)
+        elif self._mark.up_to or self._mark.problem:
             # Other keepers that were copying when we read their marks may have finished since.
             ended = [mark for mark in (self._other_marks or {}).values() if mark.state != "copying"]
             own = replace(self._mark, written=time.time())
-            state = judge(self._copy, [own, *ended])
+            state = judge_marks(self._copy, [own, *ended])
         else:
             return
         if state != self._reported:
             self._reported = state
             self._report(state)
+
+
+def problem_in_source(error: OSError | None) -> str | None:
+    if error is None:
+        return None
+    remedy = "Check its permissions." if isinstance(error, PermissionError) else USUAL_REMEDY
+    return f"Cannot read {error.filename}: {error.strerror}. {remedy}"
 
 
 def is_running(mark: Mark) -> bool:

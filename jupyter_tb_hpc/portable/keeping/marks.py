@@ -1,8 +1,8 @@
 """What a copy says of itself: one small file for each keeper that has written to it.
 
 A keeper writes its mark, `.tb-hpc/<name>.json`, at least every ten seconds. The file holds the
-fields of `Mark` and a `version`. A copy is complete only if every mark says `finished`, with no
-problem. A keeper removes the mark of one that stopped early once it has copied the same files.
+fields of `Mark` and a `version`. verdict.py judges a copy by them. A keeper removes the mark of
+one that stopped early once it has copied the same files.
 
 The server writes marks too, with no host. It writes one for each start of a job that it waits for,
 which that start's keeper removes, so a start that nobody copied leaves the copy incomplete. So does
@@ -12,23 +12,22 @@ a job whose end the server has not recorded, in the mark `ended`.
 from __future__ import annotations
 
 import contextlib
+import errno
 import json
 import os
 import secrets
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, BinaryIO
 
 from ..logtree.sources import is_absence
-from ..wire import CopyState
 
 FOLDER = ".tb-hpc"
 VERSION = 1
 HEARTBEAT = 10.0
 SILENT_AFTER = 60.0  # This is long enough for clocks that differ, and for cached listings.
-CUT_OFF = "Copying stopped early: it was ended or killed, or its node was lost or does not answer."
-END_UNSEEN = "Jupyter has not seen the job end for good, so it may have started again."
+STALE_TRIES = 5
 ENDED_UNWATCHED = "Jupyter was stopped when the job ended, or the board that kept its logs was."
 NOT_BEGUN = "The job went on or started again, and copying has not."
 
@@ -47,6 +46,9 @@ class Mark:
     job: str | None = None  # the number of the job that the keeper ran in
     began: float | None = None  # when `keep` started its command
     exit_status: int | None = None  # of that command, or minus the signal that ended it
+    lengths: dict[str, int] = field(default_factory=dict)  # by name, the bytes that are safe
+    moved: list[str] = field(default_factory=list)  # the old names of files that it renamed
+    had_no_source: bool = False  # its only problem is that the logs' folder never existed
 
     @property
     def is_live(self) -> bool:
@@ -54,7 +56,8 @@ class Mark:
         return self.state == "copying" and time.time() - self.written < SILENT_AFTER
 
 
-LATER_FIELDS = ("job", "began", "exit_status")  # The marks of earlier releases lack these.
+# The marks of earlier releases lack these.
+LATER_FIELDS = ("job", "began", "exit_status", "lengths", "moved", "had_no_source")
 UNREADABLE = Mark("paused", 0, None, "Its record is damaged, or a newer release's.", has_lost=True)
 EMPTY = replace(UNREADABLE, problem="Its disk was full, or its record is damaged.")
 
@@ -124,22 +127,62 @@ def read_marks(copy: str) -> dict[str, Mark]:
             return {}
         raise
     for name in sorted(names):
-        with contextlib.suppress(FileNotFoundError), open(os.path.join(folder, name), "rb") as file:
-            marks[name.removesuffix(".json")] = parse_mark(file.read())
+        with contextlib.suppress(FileNotFoundError):
+            marks[name.removesuffix(".json")] = read_mark(os.path.join(folder, name))
     return marks
+
+
+def read_mark(path: str, tries: int = STALE_TRIES) -> Mark:
+    """On NFS, a mark that its keeper replaces while we read it is stale, and is read again."""
+    try:
+        with open(path, "rb") as file:
+            return parse_mark(file.read())
+    except OSError as error:
+        if error.errno != errno.ESTALE or tries == 1:
+            raise
+    return read_mark(path, tries - 1)
 
 
 def parse_mark(data: bytes) -> Mark:
     """The mark in a file's bytes. A damaged one gives a mark that leaves the copy incomplete."""
+    defaults = asdict(UNREADABLE)
     try:
-        saved: dict[str, Any] = {**dict.fromkeys(LATER_FIELDS), **json.loads(data)}
-        mark = Mark(**{name: saved[name] for name in asdict(UNREADABLE)})
-        for seconds in (mark.written, mark.up_to or 0, mark.began or 0, mark.exit_status or 0):
-            clock_time(float(seconds + 0))  # This raises unless it is a number, and a valid time.
-        is_sound = saved["version"] == VERSION and isinstance(mark.files, dict)
-    except (ValueError, KeyError, TypeError, OverflowError, OSError):
+        saved: dict[str, Any] = {**{n: defaults[n] for n in LATER_FIELDS}, **json.loads(data)}
+        mark = Mark(**{name: saved[name] for name in defaults})
+        return mark if saved["version"] == VERSION and is_sound(mark) else UNREADABLE
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        ArithmeticError,
+        OSError,
+        RecursionError,
+    ):
         return UNREADABLE if data else EMPTY
-    return mark if is_sound else UNREADABLE
+
+
+def is_sound(mark: Mark) -> bool:
+    """Whether each field is of its kind. For one that is not, this may also raise."""
+
+    def are(kind: type, *values: object) -> bool:
+        return all(isinstance(value, kind) for value in values)
+
+    for seconds in (mark.written, *(t for t in (mark.up_to, mark.began) if t is not None)):
+        clock_time(float(seconds + 0))
+    texts = (text for text in (mark.problem, mark.attempt, mark.job) if text is not None)
+    names = [*mark.lengths, *mark.moved]
+    return (
+        are(str, mark.state, mark.host, *texts, *names)
+        and are(int, mark.pid, mark.exit_status or 0, *mark.files.values(), *mark.lengths.values())
+        and all(map(is_name_below, names))
+    )
+
+
+def is_name_below(name: str) -> bool:
+    """Whether a name can be opened, and leads nowhere but into the copy."""
+    parts = os.fsencode(name).split(b"/")
+    return all(part not in (b"", b"..") and b"\0" not in part and len(part) < 256 for part in parts)
 
 
 def await_keeper(copy: str, attempt: str) -> None:
@@ -189,34 +232,3 @@ def close_marks(copy: str) -> dict[str, Mark]:
 
 def clock_time(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(seconds))
-
-
-def judge(copy: str, marks: Collection[Mark]) -> CopyState:
-    """Say how a copy stands. It is complete only if every mark says so."""
-    live = [mark for mark in marks if mark.is_live]
-    under_way = {mark.attempt for mark in live}
-    # The server's mark for an awaited start is no gap once that start's keeper is live.
-    gaps = [
-        mark
-        for mark in marks
-        if (mark.problem or not (mark.is_live or mark.state == "finished"))
-        and (mark.host or mark.has_lost or mark.attempt not in under_way)
-    ]
-    by_boards = [mark for mark in marks if mark.host and mark.attempt is not None]
-    has_ended = any(mark.state == "finished" and not mark.host for mark in marks)
-    if by_boards and not (gaps or live or has_ended):
-        gaps = [replace(max(by_boards, key=lambda mark: mark.written), problem=END_UNSEEN)]
-    if not gaps:
-        return CopyState("copying" if live else "complete")
-    first = min(gaps, key=lambda mark: mark.up_to or 0)
-    if first.up_to:
-        extent = f"it may lack what was logged after {clock_time(first.up_to)}"
-        cause = first.problem or CUT_OFF
-    else:
-        extent = "it may lack logs from the start"
-        cause = first.problem or (CUT_OFF if first.host else "Copying had not begun.")
-    if any(mark.has_lost or not mark.problem for mark in live):
-        state = "copying"
-    else:
-        state = "paused" if live else "incomplete"
-    return CopyState(state, f"The copy in {copy} is incomplete: {extent}. {cause}")

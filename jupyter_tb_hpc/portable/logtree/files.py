@@ -4,12 +4,22 @@ from __future__ import annotations
 
 import enum
 import re
+from typing import NamedTuple
 
 # Files that sit beside event files, and are named after them.
 COMPANION = re.compile(
     r".*(\.(meta|py|pyc|ipynb|sh|csv|json|txt|md|dvc|md5|sha256|lock|crc)|:Zone\.Identifier)",
     re.DOTALL | re.IGNORECASE,
 )
+# PyTorch and TensorFlow write SECONDS.HOST.PID.N, tensorboardX SECONDS.HOST, and R SECONDS.v2.
+# Julia writes SECONDS.HOST with a fraction, as 1798200000.25 or as 1.79820000025e9.
+ORIGIN = re.compile(
+    r"tfevents\.(\d\.\d+e\d+|\d+\.\d+(?=\.(?!v2$)\d*[^\d.])|\d+)"
+    r"(?:\.(?!\d+(?:\.|$)|v2$)(.+?)(?:\.\d+\.\d.*|\.\d+)?(?:\.v2|\.profile-empty)?$)?"
+)
+EARLIEST_TIME = 1e8  # A smaller number only counts files.
+# A node's clock may differ from the scheduler's by this many seconds.
+CLOCK_SLACK = 90.0
 PROJECTOR_CONFIG = "projector_config.pbtxt"
 PROFILE_ENDINGS = (".xplane.pb", ".xplane.riegeli", ".trace.json.gz")
 
@@ -22,6 +32,25 @@ class Feature(enum.Enum):
     EMBEDDINGS = enum.auto()
     PROFILE = enum.auto()
     TORCH_TRACE = enum.auto()
+
+
+class Origin(NamedTuple):
+    """When and where an event file was made, as far as its name says."""
+
+    seconds: float | None = None
+    host: str | None = None
+
+    @property
+    def short_host(self) -> str | None:
+        return self.host and self.host.partition(".")[0]
+
+
+def origin_of(name: str) -> Origin:
+    match = ORIGIN.search(name)
+    if match is None:
+        return Origin()
+    seconds = float(match[1])
+    return Origin(seconds if seconds >= EARLIEST_TIME else None, match[2])
 
 
 def may_hold_events(name: str) -> bool:

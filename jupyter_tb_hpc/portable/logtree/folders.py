@@ -103,10 +103,20 @@ def list_into(folder: Folder, path: str, on_entries: Callable[[int], None]) -> N
     folder.side_files.sort()
 
 
+def renewed_stat(path: str) -> os.stat_result:
+    """A file's `stat` as it is now. On NFS it may be a minute old until the file is opened."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        return os.fstat(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def with_stats(
     folder: Folder,
     before: Folder | None,
     allows: Callable[[str], bool],
+    stat_of: Callable[[str], os.stat_result],
     on_call: Callable[[], None],
 ) -> Folder:
     """The folder with a new `stat` of each event file. One that fails keeps its last `stat`."""
@@ -116,7 +126,7 @@ def with_stats(
         try:
             # Only regular files count, since opening a pipe would block.
             if (not target or allows(target)) and stat.S_ISREG(
-                (file_stat := os.stat(path)).st_mode
+                (file_stat := stat_of(path)).st_mode
             ):
                 stats[path] = file_stat
         except OSError as error:

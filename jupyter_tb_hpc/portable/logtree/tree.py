@@ -15,7 +15,7 @@ from typing import Callable, NamedTuple
 
 from .failures import Failures, missing_warning
 from .files import Feature
-from .folders import Folder, checked, with_stats
+from .folders import Folder, checked, renewed_stat, with_stats
 from .pool import Kind, Pool, Task
 from .sources import Lead, LogSources, follow, is_absence, is_within, run_name
 
@@ -88,10 +88,11 @@ class LogTree:
         self,
         on_run: Callable[[RunFolder], None] = lambda _: None,
         tick: Callable[[], None] = lambda: None,
+        is_thorough: bool = False,
     ) -> dict[str, RunFolder]:
         """The folders with event files, by name. `on_run` gets each as soon as it is found."""
         self.failures.begin()
-        scan = Scan(self, on_run, tick)
+        scan = Scan(self, on_run, tick, is_thorough)
         scan.walk()
         self.memory = scan.memory
         self.warnings = scan.warnings
@@ -106,8 +107,13 @@ class Scan:
     """
 
     def __init__(
-        self, tree: LogTree, on_run: Callable[[RunFolder], None], tick: Callable[[], None]
+        self,
+        tree: LogTree,
+        on_run: Callable[[RunFolder], None],
+        tick: Callable[[], None],
+        is_thorough: bool,
     ) -> None:
+        self._is_thorough = is_thorough
         self._tree = tree
         self._on_run = on_run
         self._tick = tick
@@ -244,8 +250,9 @@ class Scan:
     def _look(self, place: Place, then: Callable[[Folder | OSError], None]) -> None:
         known = self._before.folders.get(place.path)
         allows = self._sources.allows
-        is_resting = place.path in self._resting
-        is_overdue = place.path in self._overdue
+        is_resting = place.path in self._resting and not self._is_thorough
+        is_overdue = place.path in self._overdue or self._is_thorough
+        stat_of = renewed_stat if self._is_thorough and known else os.stat
 
         def work(progress: Callable[[], None]) -> Folder:
             def count(entries: int) -> None:
@@ -255,7 +262,9 @@ class Scan:
             trusted = replace(known, version=()) if known and is_overdue else known
             if not trusted or not is_resting:
                 trusted = checked(place.path, place.real_path, trusted, allows, count)
-            return with_stats(trusted, known, allows, progress) if trusted.files else trusted
+            if not trusted.files:
+                return trusted
+            return with_stats(trusted, known, allows, stat_of, progress)
 
         newest_first = -known.modified if known else -time.time()
         self._pool.submit(Task(Kind.LISTING, place.path, place.root, work, then, newest_first))

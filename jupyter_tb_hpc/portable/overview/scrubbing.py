@@ -8,15 +8,12 @@ import socket
 from collections import Counter
 from collections.abc import Iterable
 
+from ..logtree.files import origin_of
 from .labels import Wording
 from .model import Fate, Training, Value
 from .settings import as_text
 
 HIDDEN = "(hidden)"
-# PyTorch and Ray also name runs after the host that is in their event files' names.
-HOST_IN_NAME = re.compile(
-    r"tfevents\.\d+\.(?!\d+(?:\.|$))(.+?)(?:\.\d+\.\d.*|\.\d+)?(?:\.v2|\.profile-empty)?$"
-)
 SECRET_WORD = (
     r"(?:(?<!pad_|eos_|bos_|unk_|sep_|cls_)(?<!mask_)token|secret|passw(?:or)?d|credentials?"
     r"|webhook(?:_?url)?|(?:api|access|secret|private|wandb)[_-]?key(?:_?id)?"
@@ -53,8 +50,9 @@ class Scrubber(Wording):
     """Texts that differ still differ afterwards, so no two runs come to look alike."""
 
     def __init__(self, event_files: Iterable[str], keeps_names: bool = True) -> None:
-        matches = (HOST_IN_NAME.search(os.path.basename(path)) for path in event_files)
-        hosts = {socket.gethostname(), *(match[1] for match in matches if match)}
+        # PyTorch and Ray also name runs after the host that is in their event files' names.
+        writers = (origin_of(os.path.basename(path)).host for path in event_files)
+        hosts = {socket.gethostname(), *filter(None, writers)}
         hosts |= {host.partition(".")[0] for host in hosts}
         # A host that is a plain word, such as `gpu`, tells nothing, and is in many other names.
         telling = {host for host in hosts if not host.isalpha()}

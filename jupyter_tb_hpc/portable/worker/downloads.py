@@ -21,6 +21,8 @@ from .loader import RunLoader
 from .views import View
 
 TENSORBOARD_LINKS = ("/data/plugin/scalars/scalars", "/data/plugin/custom_scalars/download_data")
+YES = ("true", "1", "yes", "on")
+NO = ("false", "0", "no", "off", "")
 FORMATS: dict[str, tuple[Callable[[Iterable[export.Batch]], Iterator[bytes]], str]] = {
     "csv": (export.tensorboard_csv_of, "text/csv"),
     "json": (export.tensorboard_json_of, "application/json"),
@@ -78,6 +80,13 @@ def step_in(request: Request, name: str, default: int) -> int:
     return min(max(step, Steps().start), Steps().stop)
 
 
+def is_true(request: Request, name: str) -> bool:
+    text = request.args.get(name, "").strip().lower()
+    if text not in YES + NO:
+        raise RefusalError(400, f"{name} is {text[:40]!r}. Give true or false.")
+    return text in YES
+
+
 def all_scalars(loader: RunLoader, request: Request, view: View) -> Response:
     """The chosen runs, tags and steps as one CSV file."""
     steps = Steps(
@@ -85,8 +94,8 @@ def all_scalars(loader: RunLoader, request: Request, view: View) -> Response:
     )
     if steps.start > steps.stop:
         raise RefusalError(400, f"Step {steps.start} comes after {steps.stop}. Swap them.")
+    is_asked = is_true(request, "superseded")
     load_all(loader)
-    is_asked = request.args.get("superseded", "") not in ("", "0", "false")
     runs = loader.logs.runs(view.with_superseded or is_asked)
     names = request.args.getlist("runs")
     tags = request.args.getlist("tags")

@@ -22,6 +22,7 @@ NOTICE_INTERVAL = 5.0
 LAST_COPY_STALL = 60.0  # The scheduler usually kills us before this many seconds have passed.
 STRAY_WAIT = 20.0  # We should leave before we are killed, which is usually 30 s after SIGTERM.
 PAUSE_STALL = 1.5  # The server waits only a little longer for a worker that it stops.
+SHUT_OFF = "This site hides the job's processes from its board, so they may have logged for longer."
 
 
 def peak_memory() -> int:
@@ -76,6 +77,7 @@ class JobStep:
             time.sleep(NOTICE_INTERVAL)
 
     def _leave_with_job(self, job: str) -> None:
+        is_shut_off = slurm.is_shut_off_from(job)
         self._signals.get()
         if self._keeper:
             self._keeper.hurry()
@@ -87,6 +89,9 @@ class JobStep:
             doubt = processes.outlast(
                 lambda pid: slurm.belongs_to_job(pid, job) and processes.may_log(pid), STRAY_WAIT
             )
+            if is_shut_off:
+                time.sleep(STRAY_WAIT)
+                doubt = SHUT_OFF
             self._keeper.finish(True, LAST_COPY_STALL, doubt=doubt)
         self._leave(128 + signal.SIGTERM)
 

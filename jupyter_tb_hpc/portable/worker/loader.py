@@ -54,6 +54,7 @@ class RunLoader:
         self._revised_at = self._due
         self._revision = 0
         self._refreshes = 0
+        self._thorough_refresh = 0  # the number of the last one that must be thorough
 
     @property
     def has_loaded(self) -> bool:
@@ -97,9 +98,10 @@ class RunLoader:
                 self._changed.wait(left)
 
     def refresh_fully(self) -> None:
-        """Return after a whole refresh that began no earlier than this call."""
+        """Return after a whole, thorough refresh that began no earlier than this call."""
         with self._changed:
             wanted = self._refreshes + (1 if self._began is None else 2)
+            self._thorough_refresh = wanted
             while self._refreshes < wanted:
                 if self._began is None:
                     self._begin()
@@ -178,7 +180,7 @@ class RunLoader:
     def _refresh(self) -> None:
         problem = None
         try:
-            self.logs.refresh(self._tick)
+            self.logs.refresh(self._tick, is_thorough=self._refreshes < self._thorough_refresh)
         except Exception as error:  # the next refresh may do better, so this thread must live
             problem = f"The last refresh failed: {error!r}. See the board's log."
             if problem != self._notes.get("refresh"):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from .. import values
 from ..values import LABELS, Key, TagInfo
 from .labeller import Labeller, Rows
-from .records import CHUNK, DamageError, read_chunks
+from .records import CHUNK, DamageError, read_chunks, record_after
 
 SKIMMED_BYTES_PER_ROW = 4096  # With larger rows than this, it pays to skip their bodies.
 # These two stand in place of a series' number.
@@ -31,6 +31,7 @@ class FileDecoder:
         self.offset = 0  # all before it has been yielded
         self.opened = math.inf  # the first wall time
         self.earliest = math.inf  # the lowest wall time
+        self.gaps: list[tuple[int, int]] = []  # damaged parts that it has passed over
         self.labeller = Labeller()
         self._gate = gate
         self._numbers = {key: number for number, key in enumerate(self.keys)}
@@ -38,9 +39,22 @@ class FileDecoder:
         self._wants_heads = False
 
     def read(self, descriptor: int, start: int, end: int, size: int = CHUNK) -> Iterator[Rows]:
-        """Yield the rows between two offsets, up to any damage, which raises `DamageError`."""
+        """Yield the rows between two offsets. Damage with no record after it is raised."""
         self.offset = start
-        for chunk in read_chunks(descriptor, start, end, size, lambda: self._wants_heads):
+        while True:
+            try:
+                yield from self._read_to_damage(descriptor, end, size)
+                return
+            except DamageError as damage:
+                # A file that does not begin with a record may be an archive of some.
+                after = record_after(descriptor, damage.offset, end) if damage.offset else None
+                if after is None:
+                    raise
+                self.gaps.append((damage.offset, after))
+                self.offset = after
+
+    def _read_to_damage(self, descriptor: int, end: int, size: int) -> Iterator[Rows]:
+        for chunk in read_chunks(descriptor, self.offset, end, size, lambda: self._wants_heads):
             with self._gate():
                 rows, times = self.labeller.label(chunk)
                 rows = rows._replace(series=self._series_of(rows.series))
@@ -59,6 +73,11 @@ class FileDecoder:
             self.opened = float(times[np.isnan(times).argmin()])
 
     def _series_of(self, labels: NDArray[np.int32]) -> NDArray[np.int32]:
+        is_malformed = labels < 0
+        if is_malformed.any():
+            # Such a value is no point, but bare values that follow it are of its series.
+            series = self._series_of(np.where(is_malformed, ~labels, labels))
+            return np.where(is_malformed, np.int32(IGNORED), series)
         missing = len(LABELS.all) - len(self._series_by_label)
         if missing:
             unseen = np.full(missing, UNSEEN, np.int32)
@@ -93,5 +112,7 @@ class FileDecoder:
 
 def continues(bare: Key, known: Key) -> bool:
     """Whether a value that does not say what it is can be one more of a known series."""
-    are_alike = (bare.data_class == values.SCALAR) == (known.data_class == values.SCALAR)
-    return bare.tag == known.tag and are_alike
+    if bare.data_class != values.SCALAR:
+        return bare.tag == known.tag and known.data_class != values.SCALAR
+    # A plugin's own tensors may hold one number too.
+    return bare.tag == known.tag and known.data_class != values.BLOBS and known.plugin != "text"

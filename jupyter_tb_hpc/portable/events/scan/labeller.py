@@ -25,7 +25,8 @@ from .records import HEADER, PADDING, Chunk, Integers
 from .templates import TEMPLATES
 
 UNPARSED = (DecodeError, UnicodeDecodeError)
-MALFORMED = -1  # in place of a label
+# A malformed value has `~label` in place of its label, since it may still say what its tag is.
+MALFORMED = ~LABELS.NONE
 # A tensor of strings, from its size on, up to the size of its first dimension.
 STRINGS = re.compile(rb"[\x80-\xff]*.\x08\x07\x12.\x12\x02\x08([\x01-\x7f])", re.DOTALL)
 TENSOR_KEY = 0x42
@@ -34,7 +35,9 @@ TENSOR_KEY = 0x42
 class Rows(NamedTuple):
     """Values in the order of the file."""
 
-    series: NDArray[np.int32]  # a label; from a `FileDecoder`, an index into its `keys`
+    series: NDArray[
+        np.int32
+    ]  # a label or its inverse; from a `FileDecoder`, an index into its `keys`
     step: Integers
     wall_time: NDArray[np.float64]
     value: NDArray[Any]  # a scalar, or how many blobs a larger value has
@@ -81,13 +84,13 @@ class Labeller:
                     record = np.insert(record, places, records)
                     labels = np.insert(labels, places, added[0])
                     numbers = np.insert(numbers.astype(np.float64), places, added[1])
-        self.malformed += int(np.count_nonzero(labels == MALFORMED))
+        self.malformed += int(np.count_nonzero(labels < 0))
         if len(record) != len(layout.step) or not is_regular:  # not one value each
             step = rows.step[record]
             wall_time = rows.wall_time[record]
             offset = rows.offset[record]
             rows = Rows(labels, step, wall_time, numbers, offset)
-        return rows._replace(series=np.maximum(labels, LABELS.NONE)), layout.wall_time[:count]
+        return rows._replace(series=labels), layout.wall_time[:count]
 
     def _identify(self, chunk: Chunk, layout: Layout) -> tuple[NDArray[np.int32], NDArray[Any]]:
         """The label and number of each value. A record that will not parse becomes irregular."""
@@ -218,6 +221,7 @@ def parse_event(chunk: Chunk, record: int) -> Any:
 def label_and_number(value: Any) -> tuple[int, float]:
     info = values.info_of(value)
     number = values.number_of(value, info)
-    if number is None or not isinstance(value.tag, str):
+    if not isinstance(value.tag, str) or (number is None and not info.plugin):
         return MALFORMED, 0
-    return LABELS.number_of(value.tag, info), number
+    label = LABELS.number_of(value.tag, info)
+    return (~label, 0) if number is None else (label, number)

@@ -6,12 +6,13 @@ A file that ends in half a record, or in zeros, is being written and is not dama
 
 Files are read in chunks of 1 MB, as arrays. Where records are large, only their heads are read. The
 checksum of a length is always checked. That of a payload is checked only if the record does not
-parse, or runs into zeros.
+parse, runs into zeros, or comes just before or after damage.
 """
 
 from __future__ import annotations
 
 import bisect
+import contextlib
 import functools
 import math
 import os
@@ -37,6 +38,7 @@ HEAD = 512  # how much of a skimmed record is read
 LONGEST_CHECKED = 2**22  # beyond this, a checksum in Python would take seconds
 SKIM_WINDOW = 16 * 1024
 SKIMMED_RECORDS = 4096
+FARTHEST_SEARCH = 2**24  # for a record after damage
 WALL_TIME_KEY = 0x09  # the first byte of nearly every event
 
 
@@ -77,7 +79,7 @@ SMALL_CHECKSUMS = _small_checksums()
 
 
 class DamageError(Exception):
-    """Nothing from this offset on can be trusted."""
+    """No sound record begins at this offset."""
 
     def __init__(self, offset: int) -> None:
         self.offset = offset
@@ -249,6 +251,10 @@ def read_chunks(
         elif count == 0:
             check_header(descriptor, start, end)
             return
+        elif is_spoilt(chunk, end):
+            if count == 1:
+                raise DamageError(start)
+            chunk = chunk.first(count - 1)
         yield chunk
         start = int(chunk.offsets[-1])
         wanted = chunk_size
@@ -261,6 +267,32 @@ def check_header(descriptor: int, offset: int, end: int) -> None:
         if any(head[HEADER.size - 1 :]):
             raise DamageError(offset)
         check_rest_is_unwritten(descriptor, offset, offset + HEADER.size, end)
+
+
+def is_spoilt(chunk: Chunk, end: int) -> bool:
+    """Whether stray bytes lie inside the last record. That shows only at the next header."""
+    after = int(chunk.offsets[-1])
+    with contextlib.suppress(DamageError):
+        if not 0 < end - after < OVERHEAD:  # Half a header cannot be judged.
+            check_header(chunk.descriptor, after, end)
+            return False
+    return not chunk.is_intact(len(chunk.offsets) - 2)
+
+
+def record_after(descriptor: int, damage: int, end: int) -> int | None:
+    """Where the first whole record after some damage begins. Both its checksums must be right."""
+    for start in range(damage + 1, min(end, damage + FARTHEST_SEARCH), FIRST_LOOK):
+        window = os.pread(descriptor, FIRST_LOOK + HEADER.size, start)
+        key = HEADER.size - 1
+        while (key := window.find(WALL_TIME_KEY, key + 1)) >= 0:
+            offset = start + key - HEADER.size
+            length = length_at(window, key - HEADER.size)
+            if length and offset + length + OVERHEAD <= end:
+                bounds = np.array([offset, offset + length + OVERHEAD])
+                record = Chunk(bytearray(), np.zeros(2, np.int64), bounds, descriptor)
+                if length > LONGEST_CHECKED or record.is_intact(0):
+                    return offset
+    return None
 
 
 def check_rest_is_unwritten(descriptor: int, offset: int, rest: int, end: int) -> None:

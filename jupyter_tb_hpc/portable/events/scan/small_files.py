@@ -49,10 +49,11 @@ class SmallFiles:
         self._batch: list[WholeFile] = []
         self._size = 0
 
-    def read(self, path: str, stat: os.stat_result) -> WholeFile:
+    def read(self, path: str) -> WholeFile:
         """Read a file into the batch, and decode the batch if it is full."""
         with WAITS.touching(path), open(path, "rb", buffering=0) as opened:
-            file = WholeFile(path, stat, opened.read(stat.st_size))
+            stat = os.fstat(opened.fileno())
+            file = WholeFile(path, stat, opened.read(min(stat.st_size, SMALL_FILE)))
         with self._lock:
             self._batch.append(file)
             self._size += len(file.data)

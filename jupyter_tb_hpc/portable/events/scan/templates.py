@@ -17,6 +17,7 @@ import threading
 from typing import Any, TypeVar
 
 import numpy as np
+from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from tensorboard.compat.proto import types_pb2
 
@@ -69,6 +70,25 @@ def with_number(data: bytes, byte: bytes) -> tuple[bytes, int]:
     else:
         return data, 0
     return value.SerializeToString(), size
+
+
+def place_of_number(data: bytes) -> tuple[int, int] | None:
+    """The offset and size of a value's number. Writers differ in the order of a value's fields.
+
+    It lies where putting other bytes changes the number to those, and changes nothing else.
+    """
+    wanted = {byte: with_number(data, byte) for byte in (b"\x11", b"\x22")}
+    size = wanted[b"\x11"][1]
+
+    def is_at(offset: int, byte: bytes) -> bool:
+        try:
+            changed = Value.FromString(data[:offset] + byte * size + data[offset + size :])
+        except (DecodeError, UnicodeDecodeError):
+            return False
+        return bool(changed.SerializeToString() == wanted[byte][0])
+
+    offsets = range(len(data) - size, 0, -1) if size else ()
+    return next(((at, size) for at in offsets if all(is_at(at, byte) for byte in wanted)), None)
 
 
 def with_room(array: Array, index: int) -> Array:
@@ -186,20 +206,14 @@ class Templates:
         return labels, numbers
 
     def learn(self, data: bytes, label: int) -> None:
-        """Make a template of a scalar value's bytes, if they are in protobuf's own order."""
+        """Make a template of a scalar value's bytes, if its number is a float."""
         table = next((table for table in self._tables if len(data) < table.limit), None)
         if table is None or (label, len(data)) in self._tried:
             return
         self._tried.add((label, len(data)))
-        one, size = with_number(data, b"\x11")
-        other, _ = with_number(data, b"\x22")
-        if size and len(one) == len(data):
-            # The two values differ only in their numbers, which shows where the number lies.
-            differing = int.from_bytes(one, "big") ^ int.from_bytes(other, "big")
-            offset = len(one) - (differing.bit_length() + 7) // 8
-            if data[:offset] + b"\x11" * size + data[offset + size :] == one:
-                with self._lock:
-                    table.add(data, offset, size, label)
+        if place := place_of_number(data):
+            with self._lock:
+                table.add(data, *place, label)
 
 
 TEMPLATES = Templates()
