@@ -144,6 +144,11 @@ def test_a_spike_is_in_the_band_and_a_zoom_comes_down_to_its_step(jupyter, lab, 
     expect(runs.locator(".best")).to_contain_text("in steps 123,450 to 123,464")
     runs.mouse.move(box["x"] + box["width"] / 2, box["y"])
     expect(readout).to_have_text("long, step 123,457: 9")
+    runs.get_by_label("To step").fill("5")
+    runs.keyboard.press("Enter")
+    expect(runs.get_by_role("alert")).to_contain_text("Swap them")
+    button(runs, "All steps").click()
+    expect(runs.get_by_label("To step")).to_have_value("")
 
 
 def test_nothing_moves_as_data_arrives_and_the_page_outlasts_the_network(jupyter, lab, tmp_path):

@@ -40,8 +40,8 @@ def run(args: argparse.Namespace) -> int:
     for warning in logs.warnings:
         say(f"Warning: {warning}")
     for key in args.without:
-        if key not in judgement.sweep().keys:
-            known = ", ".join(judgement.sweep().columns) or "none"
+        if key not in judgement.sweep.keys:
+            known = ", ".join(judgement.sweep.columns) or "none"
             raise RefusedError(
                 f"No run has the hyperparameter {key!r}. Those that differ: {known}."
             )

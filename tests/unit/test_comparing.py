@@ -11,7 +11,7 @@ import pytest
 
 from jupyter_tb_hpc.portable.overview.papers import csv_of, latex_of, markdown_of
 
-from ..support.events import append, curve, hyperparameters, many_scalars
+from ..support.events import START, append, curve, hyperparameters, many_scalars
 from ..support.judged import comparison, document, view
 from ..support.libraries import falling, trainer
 from ..support.reference import exported, loaded
@@ -154,7 +154,7 @@ def test_two_points_at_one_step_are_both_drawn(tmp_path):
     ],
 )
 def test_the_filter(tmp_path, typed, expected):
-    for name, rate in {"Café": 0.001, "debug_1": 0.01, "seed=10": 1}.items():
+    for name, rate in {"Café": float(np.float32(0.001)), "debug_1": 0.01, "seed=10": 1}.items():
         data = curve([0], value=lambda _, rate=rate: math.nan if rate == 1 else rate)
         append(tmp_path / name, hyperparameters({"opt": "Adam", "model/lr": rate}) + data)
     assert labels(view(tmp_path, filter=typed)) == expected.split()
@@ -163,6 +163,7 @@ def test_the_filter(tmp_path, typed, expected):
 def test_a_filter_that_cannot_match_says_why(tmp_path):
     write_seeds(tmp_path, [1], lr=1)
     assert headline(view(tmp_path, filter="rate>1")).endswith("No run has a hyperparameter rate.")
+    assert "No run has a hyperparameter" in headline(view(tmp_path, filter="-rate=1"))
     assert "needs a number" in headline(view(tmp_path, filter="lr>high"))
 
 
@@ -178,6 +179,32 @@ def test_a_hidden_run_counts_for_nothing_and_is_counted(tmp_path):
     shown = view(tmp_path, hidden=view(tmp_path)["rows"][0]["ids"][:1])
     assert headline(shown).endswith("9.000 ± 1.414 over 2 seeds. This leaves out 1 hidden run.")
     assert [run["name"] for run in shown["options"]["hidden"]] == ["0.1_s0"]
+
+
+def test_hiding_a_run_regroups_no_other(tmp_path):
+    for number in (1, 2, 3):
+        append(tmp_path / f"adam_{number}", curve(range(9)))
+    shown = view(tmp_path, hidden=view(tmp_path)["rows"][0]["ids"][:1])
+    assert labels(shown) == ["adam_*"] and "Only their names suggest" in headline(shown)
+
+
+def test_a_band_is_the_deviation_at_single_steps(tmp_path):
+    values = np.random.default_rng(0).normal(size=(3, 3000)).astype(np.float32)
+    for seed, own in enumerate(values):
+        append(tmp_path / f"a_s{seed}", many_scalars(np.arange(3000), {"loss": own}))
+    band = view(tmp_path)["chart"]["lines"][0]["curve"]["band"]
+    at_steps = values[:, np.array(band["x"], int)].astype(float)
+    assert band["std"] == pytest.approx(at_steps.std(axis=0, ddof=1))
+    assert "local means" in view(tmp_path, smoothing=0.1)["chart"]["notes"][0]
+
+
+def test_a_table_for_a_paper_says_what_still_runs_and_what_is_hidden(tmp_path):
+    write_seeds(tmp_path, [1, 2, 3], net="损")
+    hidden = view(tmp_path)["rows"][0]["ids"][:1]
+    compared = comparison(tmp_path, now=START + 1, hidden=hidden)
+    assert csv_of(compared).splitlines()[0].endswith("n,failed,running")
+    assert markdown_of(compared).endswith("This leaves out 1 hidden run.\n")
+    assert "% With 2 runs still running" in latex_of(compared)
 
 
 def test_new_data_moves_no_row_and_no_column(tmp_path):
@@ -215,7 +242,7 @@ def test_tables_for_a_paper_escape_names_and_name_their_steps(tmp_path):
     assert latex_of(compared).splitlines()[3:7] == [
         r"net & Lowest val\_loss up to step 9 & n & Failed \\",
         r"\midrule",
-        r'"x",{*}y{*} & \textbf{$-$4.000 $\pm$ 1.414} & 2 & 0 \\',
+        r'\texttt{"}x\texttt{"},{*}y{*} & \textbf{$-$4.000 $\pm$ 1.414} & 2 & 0 \\',
         r"=a\_b\textbar{}50\% \& $\lambda$ & 1.500 $\pm$ 0.707 & 2 & 0 \\",
     ]
 

@@ -46,6 +46,16 @@ def logs_by_job(answer):
     }
 
 
+async def test_logs_are_a_jobs_though_its_nodes_clock_is_behind(server, tmp_path):
+    server.run("7", ago=10)
+    for name, ago in (("own", 65), ("older", 600)):
+        path = append(
+            tmp_path / "home" / name, curve([0]), f"events.out.tfevents.{NOW - ago}.5.cn1"
+        )
+        os.utime(path, (NOW - 60, NOW - 60))
+    assert logs_by_job(await server.list().describe()) == {"7": ["own"]}
+
+
 async def test_the_list_has_an_age_and_follows_refresh_and_what_boards_learn(server):
     server.run("7")
     jobs = server.list()

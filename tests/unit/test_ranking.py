@@ -121,7 +121,9 @@ def groups(folder, **more):
         ("adam/0 adam/1", True),
         ("adam_1 adam_2", True),
         ("env__algo__1__1766000000 env__algo__2__1766000099", True),
+        ("adam_42 adam_43 adam_44", True),
         ("adam_s0 sgd_s1", False),
+        *((names, False) for names in ("topk_1 topk_2 topk_4", "shots_0 shots_5", "m_s128 m_s256")),
         ("bs/32 bs/64", False),
         ("resnet_18 resnet_50", False),
         ("layers_2 layers_3", False),
@@ -135,7 +137,7 @@ def groups(folder, **more):
 def test_seeds_by_names_alone(tmp_path, names, is_one):
     for name in names.split():
         write_run(tmp_path / name)
-    assert len(groups(tmp_path)) == (1 if is_one else 2)
+    assert len(groups(tmp_path)) == (1 if is_one else len(names.split()))
 
 
 @pytest.mark.parametrize(
@@ -143,6 +145,11 @@ def test_seeds_by_names_alone(tmp_path, names, is_one):
     [
         ({"0": 1, "1": 2, "Dec28_10-15-02_gpu10": 3, "4812301_0": 4}, 1),
         ({"ppo_0": 1, "ppo_1": 2, "sac_0": 3, "sac_1": 4}, 2),
+        ({"ours_0": 1, "ours_1": 2, "base_0": 3}, 2),
+        ({"ours_seed1": 1, "baseline_seed42": 42}, 2),
+        ({"net18_seed1": 1, "net18_seed2": 2, "net50_seed3": 3, "net50_seed4": 4}, 2),
+        ({"sunny-sea-1": 1, "calm-moon-2": 2}, 1),
+        ({"version_0": 0, "version_1": 1, "version_2": 2, "version_3": 0}, 2),
         ({"bs/32": 1, "bs/64": 2}, 2),
         ({"vit/1": 1, "vit/2": 2, "mlp/1": 1, "mlp/2": 2}, 2),  # the model was not logged
         ({"version_0": 1, "version_1": 1, "version_2": 2}, 3),
@@ -154,6 +161,24 @@ def test_seeds_by_hyperparameters(tmp_path, runs, expected):
         append(write_run(tmp_path / name), hyperparameters(values))
     assert len(groups(tmp_path)) == expected
     assert len(groups(tmp_path, group_by=["lr"])) == 1
+
+
+@pytest.mark.parametrize(
+    ("paths", "expected"), [("/m/a.pt /m/a.pt /m/b.pt /m/b.pt", 2), ("None None last last", 1)]
+)
+def test_a_checkpoint_that_several_start_from_is_a_setting(tmp_path, paths, expected):
+    for seed, path in enumerate(paths.split()):
+        append(write_run(tmp_path / str(seed)), hyperparameters({"seed": seed, "ckpt_path": path}))
+    assert len(groups(tmp_path)) == expected
+
+
+def test_a_setting_whose_seeds_all_end_sooner_has_not_failed(tmp_path):
+    for seed in range(3):
+        write_run(tmp_path / f"short_s{seed}", range(110))
+        write_run(tmp_path / f"long_s{seed}", range(739))
+        write_run(tmp_path / f"dying_s{seed}", range(110 if seed else 739))
+    failed = [name for name, fate in fates(tmp_path).items() if fate == "failed?"]
+    assert sorted(failed) == ["dying_s1", "dying_s2"]
 
 
 # By folder: trainings, ranked tag, those in trouble, settings, and the best one with n and mean.

@@ -1,6 +1,5 @@
 """Small files that are decoded together, against each read alone."""
 
-
 from hypothesis import given
 from hypothesis import strategies as st
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog

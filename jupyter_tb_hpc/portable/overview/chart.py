@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .bands import Band, Floats, Trace, columns_each, listed, samples_of, trace_of
+from ..events.series import EXACT_POINTS
+from .bands import MOST_COLUMNS, Band, Floats, Trace, columns_each, listed, samples_of, trace_of
 from .comparison import Comparison, Row
 from .labels import counted
 from .model import Training
@@ -106,17 +107,30 @@ class Chart:
         self._fates = comparison.judgement.fates
         trainings = comparison.judgement.trainings
         self._trainings = {name: trainings[name] for row in rows for name in row.runs}
-        self._columns = columns_each(len(self._trainings), columns_in_all, FEWEST_COLUMNS)
-        self._traces = {
+        drawn = sum(1 + len(self._thin_lines_of(row, row.runs)) for row in rows)
+        self._columns = columns_each(drawn, columns_in_all, FEWEST_COLUMNS)
+        # A deviation among local means is too small, so a setting's runs keep all their points.
+        is_by_point = comparison.is_grouped and not comparison.question.smoothing
+        columns = EXACT_POINTS if is_by_point else MOST_COLUMNS
+        self._trace_columns = columns if comparison.is_grouped else self._columns
+        traces = {
             name: trace
             for name, training in self._trainings.items()
-            if (trace := trace_on(training, comparison, self._columns))
+            if (trace := trace_on(training, comparison, self._trace_columns))
         }
-        if comparison.question.smoothing and self._traces:
-            start = min(trace.x[0] for trace in self._traces.values())
-            end = max(trace.x[-1] for trace in self._traces.values())
-            window = comparison.question.smoothing * (end - start)
-            self._traces = {name: smoothed(each, window) for name, each in self._traces.items()}
+        start = min((trace.x[0] for trace in traces.values()), default=0)
+        end = max((trace.x[-1] for trace in traces.values()), default=0)
+        self._window = comparison.question.smoothing * (end - start)
+        self._traces = {name: self._smoothed(trace) for name, trace in traces.items()}
+
+    def _smoothed(self, trace: Trace) -> Trace:
+        return smoothed(trace, self._window) if self._comparison.question.smoothing else trace
+
+    def _thin_lines_of(self, row: Row, names: Sequence[str]) -> Sequence[str]:
+        """The runs that are drawn singly: those of an open setting, or of one with no mean."""
+        has_mean = any(self._fates[name].is_sound for name in names)
+        is_shown = row.is_setting and (self._comparison.is_open(row) or not has_mean)
+        return names[:MOST_THIN_LINES] if is_shown else []
 
     def as_json(self) -> dict[str, Any]:
         question = self._comparison.question
@@ -130,8 +144,14 @@ class Chart:
             "axis_tag": wording.tag(axis_tag) if is_tag else "",
             "smoothing": question.smoothing,
             "lines": list(filter(None, map(self._line, self._rows))),
-            "notes": self._axis_notes(axis_tag) if is_tag else [],
+            "notes": [*(self._axis_notes(axis_tag) if is_tag else []), *self._deviation_notes()],
         }
+
+    def _deviation_notes(self) -> list[str]:
+        is_exact = all(trace.is_each_point for trace in self._traces.values())
+        if is_exact or not self._comparison.is_grouped:
+            return []
+        return ["The deviation is among the runs' local means, and less than at single steps."]
 
     def _axis_notes(self, axis_tag: str) -> list[str]:
         label = self._comparison.wording.tag(axis_tag)
@@ -162,17 +182,20 @@ class Chart:
         sound = [self._traces[name] for name in names if self._fates[name].is_sound]
         count = f"{len(sound)} of {len(row.runs)}" if len(sound) < len(row.runs) else None
         curve = {"label": label, "band": mean_band(sound, self._columns)} if sound else None
-        shows_runs = not sound or self._comparison.is_open(row)
         return {
             "key": row.key,
             "label": f"{label} ({count or f'n = {len(sound)}'})",
             "curve": curve,
-            "runs": [self._curve(name) for name in names[:MOST_THIN_LINES] if shows_runs],
+            "runs": [self._curve(name) for name in self._thin_lines_of(row, names)],
         }
 
     def _curve(self, name: str) -> dict[str, Any]:
+        trace = self._traces[name]
+        if len(trace.x) > self._columns:
+            coarser = trace_on(self._trainings[name], self._comparison, self._columns)
+            trace = self._smoothed(coarser or trace)
         return {
             "label": self._comparison.name_of(self._comparison.row_of_run(name)),
-            "band": self._traces[name].as_band(),
+            "band": trace.as_band(),
             "is_wild": self._fates[name].name == "diverged",
         }

@@ -13,17 +13,19 @@ WHERE_OR_WHEN = re.compile(
     r"|(.*_)?(run|job|trial|experiment|wandb|hub_model)_?(id|uuid|num)|(run|job|trial)_?name"
     r"|uuid|pid|slurm_.*|(.*_)?(host|hostname|port|addr|node_?ip|node_?list|node_?name)"
     r"|(start|end|creation)_time|timestamp|(local|global|node)_rank"
-    r"|(.*_)?resume(_.*)?|ckpt_path|load_(run|checkpoint)|device|gpu_?ids?",
+    r"|(.*_)?resume(_.*)?|device|gpu_?ids?",
     re.IGNORECASE,
 )
 # These may just as well name a model or a task. They are no setting if no two runs share a value.
 PERHAPS_WHERE_OR_WHEN = re.compile(
-    r"(.*_)?(checkpoints?|ckpt|root|exp|experiment|trial)(_?(dir|path|folder|name))?|save|load"
+    r"(.*_)?(checkpoints?|ckpt|root|exp|experiment|trial)(_?(dir|path|folder|name))?|save|load|load_run"
     r"|project|version|(task|array)_?(id|num)|time|date|datetime|comment|notes?|tags?|description",
     re.IGNORECASE,
 )
 # So may these, but `model.name` and `dataset.name` never say where.
 OWN_NAME = re.compile(r"(.*(logger|wandb|tensorboard|job|run|experiment)[\w.]*\.)?(name|id)")
+# A checkpoint with such a name is the run's own, and no model that it starts from.
+UNSET = re.compile(r"None|(.*/)?(last|latest|auto|hpc)(\.\w+)?|-1")
 # The insides of a dumped object. Hydra's `_target_` and a model's `_name_or_path` are settings.
 PRIVATE = re.compile(r"\._(?!target_|name_or_path)")
 DATE = re.compile(r"20[0-9]{2}-?[01][0-9]-?[0-3][0-9][ T_/-]?[0-2][0-9][:_-]?[0-5][0-9]")
@@ -95,7 +97,9 @@ def is_incidental(key: str, trainings: list[Training]) -> bool:
         return True
     having = [training for training in trainings if key in training.hparams]
     # Attempts in one folder share their place, and many leave such a key unset.
-    places = {t.directory: t.hparams[key] for t in having if t.hparams[key] != "None"}
+    places = {
+        t.directory: t.hparams[key] for t in having if not UNSET.fullmatch(str(t.hparams[key]))
+    }
     is_shared = len(set(places.values())) < len(places)
     return not is_shared and all(
         may_say_where_or_when(key, training) for training in having if training.directory in places

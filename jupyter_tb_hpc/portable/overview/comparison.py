@@ -35,8 +35,11 @@ class Comparison:
         self.judgement = judgement
         self.question = question
         self.wording = wording or Wording()
-        self.sweep = judgement.sweep(question.hidden)
-        self.filter = Filter(question.filter, judgement, self.sweep)
+        self.sweep = judgement.sweep
+        # Hidden runs still count in grouping and naming, so that hiding one changes no other.
+        trainings = judgement.trainings
+        self.unhidden = [n for n in self.sweep.names if trainings[n].id not in question.hidden]
+        self.filter = Filter(question.filter, judgement, self.unhidden)
         tags = [tag for tag in question.tags if tag in judgement.tags]
         if not tags and judgement.usual_tag is not None:
             tags = [judgement.usual_tag]

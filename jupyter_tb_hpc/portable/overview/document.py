@@ -55,7 +55,7 @@ def document_of(
     """The answer of the `runs` route."""
     tags = {tag for tag in judgement.tags if fits(tag, tag_globs)}
     scores = judgement.scores(criterion)
-    sweep = judgement.sweep()
+    sweep = judgement.sweep
     settings = [
         (setting, spread_of(setting.runs, judgement.fates, scores))
         for setting in sweep.settings(group_by)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import re
 from typing import Any, Callable
@@ -11,7 +12,6 @@ from .judging import Judgement
 from .labels import searchable
 from .model import Value
 from .settings import as_text
-from .sweep import Sweep
 
 SIGN = r"!=|[<>=]=|[=<>]"
 COMPARISON = re.compile(rf"(.+?)({SIGN})(.*)")
@@ -26,12 +26,12 @@ Test = Callable[[str], bool]  # of a training, by its name
 
 
 class Filter:
-    def __init__(self, text: str, judgement: Judgement, sweep: Sweep) -> None:
+    def __init__(self, text: str, judgement: Judgement, names: list[str]) -> None:
         self._trainings = judgement.trainings
         self._fates = judgement.fates
-        self._sweep = sweep
+        self._sweep = judgement.sweep
         self.problems: list[str] = []
-        self.names = sweep.names  # those that pass
+        self.names = names  # those that pass
         for quoted in WORD.findall(re.sub(rf"\s*({SIGN})\s*", r"\1", searchable(text))):
             word = quoted.replace('"', "")
             is_wanted = not word.startswith("-")
@@ -58,7 +58,8 @@ class Filter:
                 self.problems.append(f"{sign} needs a number, such as 0.001 or 1e-3.")
                 return lambda name: False
             return lambda name: any(
-                is_number(value) and ORDERS[sign](value, wanted)
+                is_number(value)
+                and ORDERS[sign](wanted if is_near(value, wanted) else value, wanted)
                 for value in self._values(name, keys)
             )
         in_name = self._mentions(f"{typed_key}={text}")
@@ -102,5 +103,11 @@ def is_number(value: object) -> bool:
     return isinstance(value, (int, float)) and not isinstance(value, bool)
 
 
+def is_near(value: Any, wanted: Any) -> bool:
+    """A rate of 0.001 that was logged as a 32-bit number is 0.0010000000475."""
+    is_fraction = is_number(wanted) and wanted % 1 != 0
+    return math.isclose(value, wanted, rel_tol=1e-7) if is_fraction else bool(value == wanted)
+
+
 def equals(value: Value, text: str, typed_value: Value | None) -> bool:
-    return value == typed_value if is_number(value) else searchable(as_text(value)) == text
+    return is_near(value, typed_value) if is_number(value) else searchable(as_text(value)) == text

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .comparison import Comparison, Row
 from .labels import counted, number_text, spread_text, steps_text
 from .model import Criterion
+from .settings import seed_of
 
 UNRANKED = "No run has logged a result that we know, so none is the best. Choose what to rank by."
 
@@ -24,7 +25,7 @@ def headline_of(comparison: Comparison) -> Headline:
     criterion = comparison.criterion
     if comparison.tag is None:
         return Headline("There are no scalars yet.")
-    if not comparison.sweep.names:
+    if not comparison.unhidden:
         return Headline("All runs are hidden.")
     if not comparison.rows:
         return Headline("No run matches the filter.", remarks=tuple(comparison.filter.problems))
@@ -87,6 +88,9 @@ def best_setting(comparison: Comparison, criterion: Criterion, measure: str) -> 
     remarks = [rival_remark(comparison)]
     if failed := sum(not comparison.judgement.fates[name].is_sound for name in best.runs):
         remarks.append(f"The mean leaves out {counted(failed, member)} that diverged or failed.")
+    trainings = [comparison.judgement.trainings[name] for name in best.runs]
+    if not comparison.group_by and len(trainings) > 1 and not all(map(seed_of, trainings)):
+        remarks.append("Only their names suggest that its runs are seeds of one setting.")
     if spread.std is None:
         remarks.append(f"With one {member}, its spread is unknown.")
     rest = f", with the {measure}: {spread_text(spread, spread)} over {count}."
@@ -112,14 +116,14 @@ def general_remarks(comparison: Comparison, criterion: Criterion) -> list[str]:
     """What the ranking does not cover, whichever row is the best."""
     names = comparison.filter.names
     fates = comparison.judgement.fates
-    remarks = []
+    remarks = list(comparison.filter.problems)
     if running := sum(fates[name].name == "running" for name in names):
         remarks.append(f"With {counted(running, 'run')} still running, this may change.")
     if lacking := sum(name not in comparison.scores and fates[name].is_sound for name in names):
         where = steps_text(criterion)
         remarks.append(f"This leaves out {counted(lacking, 'run')} with no such result{where}.")
-    if filtered := len(comparison.sweep.names) - len(names):
+    if filtered := len(comparison.unhidden) - len(names):
         remarks.append(f"The filter leaves out {counted(filtered, 'run')}.")
-    if hidden := len(fates) - len(comparison.sweep.names):
+    if hidden := len(fates) - len(comparison.unhidden):
         remarks.append(f"This leaves out {counted(hidden, 'hidden run')}.")
     return remarks

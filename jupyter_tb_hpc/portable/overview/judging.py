@@ -6,7 +6,7 @@ import functools
 import math
 import threading
 import time
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ..events.logset import LogSet
@@ -77,7 +77,6 @@ class Judgement:
         self.trainings = trainings
         self._marks_by_copy = marks_by_copy
         self._sweeps = sweeps
-        self._sweep_by_hidden: dict[Set[str], Sweep] = {}
         self._usual_criterion = functools.cache(functools.partial(usual_criterion, trainings))
         self.usual_tag = ranked_tag(trainings)
         self._results = self._results_with(chosen_result)
@@ -128,12 +127,9 @@ class Judgement:
         """By name, the best first."""
         return self._scores(criterion) if criterion else {}
 
-    def sweep(self, hidden: Set[str] = frozenset()) -> Sweep:
-        """Of the trainings whose ids are not `hidden`. Fates go by all of them in any case."""
-        if hidden not in self._sweep_by_hidden:
-            shown = {name: t for name, t in self.trainings.items() if t.id not in hidden}
-            self._sweep_by_hidden[hidden] = self._sweeps.of(shown, self.fates)
-        return self._sweep_by_hidden[hidden]
+    @functools.cached_property
+    def sweep(self) -> Sweep:
+        return self._sweeps.of(self.trainings, self.fates)
 
     def notes_on(self, name: str) -> list[str]:
         """What is worth knowing of a training, though it is no trouble."""

@@ -8,7 +8,8 @@ from typing import Callable
 
 from ..events.export import as_cell
 from .comparison import Comparison
-from .labels import steps_text
+from .headline import general_remarks
+from .labels import counted, steps_text
 from .model import Value
 from .settings import as_text
 from .table import Column, Table
@@ -26,14 +27,19 @@ LATEX_ESCAPES = str.maketrans(
         # After the end of a row, these would be read as its options.
         "[": "{[}",
         "*": "{*}",
+        '"': r'\texttt{"}',
+        "`": r"\textasciigrave{}",
+        "ϵ": r"$\epsilon$",
+        "√": r"$\surd$",
         "±": r"$\pm$",
         "…": r"\ldots{}",
     }
 )
 # pdfLaTeX knows accented Latin letters, but refuses Greek ones in text.
-for letter in "αβγδεζηθικλμνξπρστυφχψω":
+for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ":
     command = unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
-    LATEX_ESCAPES[ord(letter)] = f"$\\{command}$"
+    LATEX_ESCAPES[ord(letter)] = f"$\\{command.title() if letter.isupper() else command}$"
+LAST_LATIN = "\u017f"
 
 
 def exported_columns(table: Table) -> list[Column]:
@@ -87,18 +93,37 @@ def texts_of(
     return columns, lines
 
 
+def caveats_of(comparison: Comparison) -> list[str]:
+    """What the page says beside the table, and the table's figures do not show."""
+    fates = [comparison.judgement.fates[name] for name in comparison.filter.names]
+    guessed = sum(fate.is_guess and not fate.is_sound for fate in fates)
+    remarks = general_remarks(comparison, comparison.criterion) if comparison.criterion else []
+    if guessed and comparison.is_grouped:
+        remarks.append(f"For {counted(guessed, 'run')}, the failure is a guess.")
+    return [" ".join(remark.split()) for remark in remarks]
+
+
 def markdown_of(comparison: Comparison) -> str:
-    columns, lines = texts_of(comparison, lambda t: MARKDOWN_SPECIAL.sub(r"\\\g<0>", t), "**{}**")
+    columns, lines = texts_of(comparison, markdown_text, "**{}**")
     lines.insert(1, ["--:" if column.is_number else ":--" for column in columns])
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    caveats = markdown_text(" ".join(caveats_of(comparison)))
+    return f"{table}\n{caveats}\n" if caveats else table
+
+
+def markdown_text(text: str) -> str:
+    return MARKDOWN_SPECIAL.sub(r"\\\g<0>", text)
 
 
 def latex_of(comparison: Comparison) -> str:
     columns, lines = texts_of(comparison, latex_text, r"\textbf{{{}}}")
     heading, *rows = (" & ".join(line) + r" \\" for line in lines)
     alignment = "".join("r" if column.is_number else "l" for column in columns)
+    is_latin = max("".join([heading, *rows])) <= LAST_LATIN
+    engine = "" if is_latin else ", and XeLaTeX or LuaLaTeX with a font for all its letters"
     parts = [
-        r"% Needs \usepackage{booktabs}.",
+        rf"% Needs \usepackage{{booktabs}}{engine}.",
+        *(f"% {caveat}" for caveat in caveats_of(comparison)),
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
         heading,

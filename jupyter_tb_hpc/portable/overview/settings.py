@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import functools
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Callable
 
 from ..logtree.tree import unused
-from .hparams.names import SHORT_SEED, words_in
+from .hparams.names import SHORT_SEED
 from .model import Fates, Setting, Training, Trainings
 
-SEED_KEY = re.compile(r"(^|[^a-z])(seed|seed_everything|random_state)$", re.IGNORECASE)
+SEED_KEY = re.compile(
+    r"(^|[^a-z]|random|rand|rng)(seed(_?(id|num|value|everything))?|random_state)$", re.IGNORECASE
+)
 SEED_IN_NAME = re.compile(rf"((?<![a-z\d]){SHORT_SEED}|seed[=_:/-]?)\d+(?![a-z\d.])", re.IGNORECASE)
 TIMESTAMP = re.compile(r"(?<![\d.])\d{10}(?![\d.])")
 # These only count or date runs, which may differ in anything.
@@ -21,6 +23,12 @@ SERIAL = re.compile(
     r"|(?<![a-z])(version|run|trial|job|exp|rep)[_-]?\d+(?![a-z\d.])",
     re.IGNORECASE,
 )
+# PyTorch names a run so, and a job's number has many digits.
+PLACE_IN_NAME = re.compile(
+    r"[A-Z][a-z]{2}\d\d_(\*|[\d-]+)_[^_/]+|(?<![^\W_]|\.)\d{4,}(?![^\W_]|\.)"
+)
+WORD = re.compile(r"[^\W_]*[^\W\d_][^\W_]*")
+FIRST_SEEDS = (0, 1, 42)
 BARE_NUMBER = re.compile(r"(?<![^/_])\d+(?![^/_])")
 
 
@@ -57,7 +65,8 @@ def common_name(names: Sequence[str], patterns: Mapping[str, str]) -> str:
     if len(names) == 1:
         return names[0]
     shared = {patterns[name] for name in names}
-    return shared.pop() if len(shared) == 1 else f"{names[0]} and {len(names) - 1} more"
+    is_telling = len(shared) == 1 and WORD.search(patterns[names[0]])
+    return shared.pop() if is_telling else f"{names[0]} and {len(names) - 1} more"
 
 
 def grouped(names: Iterable[str], key_of: Callable[[str], Hashable]) -> list[list[str]]:
@@ -96,21 +105,41 @@ def seeds_among(
     must show that they belong together.
     """
 
-    def repeats_a_seed(group: list[str]) -> bool:
-        seeds = [seed_of(trainings[name]) for name in group if fates[name].is_sound]
-        return len(set(filter(None, seeds))) < len(list(filter(None, seeds)))
-
     def has_logged_seed(training: Training) -> bool:
         return bool(seed_of(training)) and training.configuration.is_recorded
 
-    if all(has_logged_seed(trainings[name]) for name in names) and not repeats_a_seed(names):
-        # Even so, ppo_0, ppo_1, sac_0 and sac_1 are two settings.
-        by_words = grouped(names, words_in)
-        return by_words if all(len(group) > 1 for group in by_words) else [names]
+    def repeats_in(group: list[str]) -> list[str]:
+        """The sound runs whose seed an earlier one has. If those are many, all of the group."""
+        sound = (name for name in group if fates[name].is_sound and seed_of(trainings[name]))
+        by_start = sorted(sound, key=lambda name: trainings[name].start_time)
+        by_seed = grouped(by_start, lambda name: seed_of(trainings[name]))
+        repeats = [name for same_seed in by_seed for name in same_seed[1:]]
+        return group if repeats and 2 * len(repeats) >= len(by_seed) else repeats
+
+    if all(has_logged_seed(trainings[name]) for name in names) and repeats_in(names) != names:
+        candidates = apart_by_names(names, patterns)
+    else:
+        candidates = grouped(names, patterns.__getitem__)
     groups = []
-    for group in grouped(names, patterns.__getitem__):
-        groups += [[name] for name in group] if repeats_a_seed(group) else [group]
-    return groups
+    for group in candidates:
+        repeats = repeats_in(group)
+        groups += [[name for name in group if name not in repeats], *([name] for name in repeats)]
+    return list(filter(None, groups))
+
+
+def apart_by_names(names: list[str], patterns: Mapping[str, str]) -> list[list[str]]:
+    """Split runs whose names say more than their hyperparameters, as ppo_0, ppo_1 and sac_2 do."""
+    stems = {name: PLACE_IN_NAME.sub("*", patterns[name]) for name in names}
+    if all(SEED_IN_NAME.search(name) for name in names):
+        return grouped(names, stems.__getitem__)
+    # A word that only one name has may be a random id.
+    words = {name: set(WORD.findall(stem)) for name, stem in stems.items()}
+    counts = Counter(word for each in words.values() for word in each)
+    return grouped(names, lambda name: frozenset(w for w in words[name] if counts[w] > 1))
+
+
+def without_number(serial: re.Match[str]) -> str:
+    return re.sub(r"\d.*", "*", serial[0])
 
 
 def name_patterns(trainings: Trainings) -> dict[str, str]:
@@ -118,7 +147,7 @@ def name_patterns(trainings: Trainings) -> dict[str, str]:
     patterns = {}
     for name, training in trainings.items():
         pattern = TIMESTAMP.sub("*", SEED_IN_NAME.sub(r"\1*", name))
-        patterns[name] = SERIAL.sub("*", pattern) if seed_of(training) else pattern
+        patterns[name] = SERIAL.sub(without_number, pattern) if seed_of(training) else pattern
     # The last bare number counts seeds if it runs on, as in adam/0 and adam/1, and is no value.
     counters = {}
     for name, pattern in patterns.items():
@@ -130,6 +159,8 @@ def name_patterns(trainings: Trainings) -> dict[str, str]:
         counts = [counters[name][1] for name in names]
         has_word = re.search("[a-z]", counters[names[0]][0], re.IGNORECASE)
         are_seeds = all(count in seed_of(trainings[n]) for n, count in zip(names, counts))
-        if are_seeds or (has_word and min(counts) <= 1 and max(counts) <= 2 * len(counts)):
+        gaps = max(counts) - min(counts) + 1 - len(counts)
+        runs_on = min(counts) in FIRST_SEEDS and gaps <= len(counts) // 4
+        if are_seeds or (has_word and runs_on):
             patterns.update({name: counters[name][0] for name in names})
     return patterns

@@ -59,7 +59,7 @@ class Table:
             naming = [f"hparam:{key}" for key in comparison.naming_keys[:LEADING_KEYS]]
             leading = [column for column in hparams if column.id in naming]
             self.leading = [self._name("Setting"), *leading] if comparison.needs_names else leading
-            figures = [*map(self._mean, comparison.criteria), self._n(), self._failed()]
+            figures = [*map(self._mean, comparison.criteria), self._n(), *self._counts()]
             rest = [self._fate()._replace(fields=()), *(c for c in hparams if c not in leading)]
         else:
             self.leading = [self._name("Run")]
@@ -194,14 +194,21 @@ class Table:
         title = "How many runs the mean is of"
         return Column("n", "n", cell, place, ("n",), is_number=True, starts_high=True, title=title)
 
-    def _failed(self) -> Column:
-        """For a paper. On screen, the fates say the same."""
+    def _counts(self) -> list[Column]:
+        """For a paper: how many runs failed, and any that are not done. On screen, fates say so."""
 
-        def cell(row: Row) -> Cell:
-            count = sum(not self._fates[name].is_sound for name in row.runs)
-            return Cell(str(count), (count,))
+        def counting(label: str, fates: tuple[str, ...]) -> Column:
+            def cell(row: Row) -> Cell:
+                count = sum(self._fates[name].name in fates for name in row.runs)
+                return Cell(str(count), (count,))
 
-        return Column("failed", "Failed", cell, None, ("failed",), True, is_on_screen=False)
+            return Column(label, label, cell, None, (label.lower(),), True, is_on_screen=False)
+
+        under_way = ("running", "stalled")
+        columns = [counting("Failed", ("diverged", "failed"))]
+        if any(self._fates[name].name in under_way for name in self._comparison.filter.names):
+            columns.append(counting("Running", under_way))
+        return columns
 
     def _fate(self) -> Column:
         def cell(row: Row) -> Cell:

@@ -59,7 +59,7 @@ class RunsRoutes:
             raise RefusalError(400, f"No run has the scalar {rank[:200]!r}. Rank by another tag.")
         group_by = list(filter(None, request.args.getlist("group_by")))
         for key in group_by:
-            if key not in judgement.sweep().keys:
+            if key not in judgement.sweep.keys:
                 raise RefusalError(400, f"No run has {key[:200]!r}. Group by a key of `hparams`.")
         goal = choice_in(request, "goal", get_args(Goal))
         criterion = judgement.criterion(rank, goal, choice_in(request, "by", get_args(By)))

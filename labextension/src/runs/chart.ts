@@ -1,7 +1,7 @@
 import { counted, h, shortNumber } from '../shared/dom';
 import type { ICurve, Span, Values } from './data';
 import { Figure, IDrawing, sampleOf } from './figure';
-import { notesOn, xAxisOf } from './scale';
+import { keyTo, notesOn, xAxisOf } from './scale';
 
 const SHORTEST_DRAG = 5; // pixels
 
@@ -43,6 +43,7 @@ export class Chart {
         count < tickedCount &&
         `It draws ${count} of ${counted(tickedCount, 'ticked row')}.`,
       ...notesOn(chart, look),
+      ...keyTo(chart),
       count > 0 && (look.magnified ? 'Double-click to see it all.' : 'Drag to zoom.')
     ];
     this._notes.textContent = this._notes.title = notes.filter(Boolean).join(' ');

@@ -6,7 +6,7 @@ import { area, line } from 'd3-shape';
 import { svg } from '../shared/dom';
 import type { IBand, IChart, ILine, ILook, Values } from './data';
 import type { ILineLook } from './looks';
-import { edgesOf, hasThinPart, notesOn, tickText, xAxisOf, xSpanOf, ySpanOf } from './scale';
+import { edgesOf, hasThinPart, keyTo, notesOn, tickText, xAxisOf, xSpanOf, ySpanOf } from './scale';
 
 // Sizes are in pixels.
 const FONT_SIZE = 12;
@@ -229,14 +229,18 @@ export function paperFigure(drawing: IDrawing): string {
     const parts = [sampleOf(looks.get(key)!), text(label, SAMPLE_WIDTH + 6, 10)];
     return svg('g', { transform: `translate(${x},${y})` }, ...parts);
   });
-  const height = PAPER.height + 12 + LEGEND_LINE * Math.ceil(entries.length / perRow);
+  const legendEnd = PAPER.height + LEGEND_LINE * Math.ceil(entries.length / perRow);
+  const notes = notesOn(chart, look).map((note, index) =>
+    text(note, MARGIN.right, legendEnd + LEGEND_LINE * (index + 1))
+  );
+  const height = legendEnd + 12 + LEGEND_LINE * notes.length;
   const { node } = new Figure(drawing, { width, height: PAPER.height });
   node.setAttribute('height', String(height));
   node.setAttribute('viewBox', `0 0 ${width} ${height}`);
   node.setAttribute('color', '#000');
-  node.prepend(svg('desc', {}, notesOn(chart, look).join(' ')));
+  node.prepend(svg('desc', {}, keyTo(chart).join(' ')));
   node.children[0]?.after(svg('rect', { width, height, fill: '#fff' }));
-  node.append(...entries);
+  node.append(...entries, ...notes);
   // XML has no way to spell a control character, which a name may hold.
   return new XMLSerializer().serializeToString(node).replace(/\p{Cc}/gu, ' ');
 }

@@ -23,7 +23,7 @@ export class RunsPage implements IListener, IScreenActions {
     const session = (this.session = new Session(choices, ask, this));
     const choose = (changes: Partial<IChoices>) => this._choose(changes);
     const complain = (error: unknown) => this.onError(error);
-    this._rankingBar = new RankingBar(choose, complain);
+    this._rankingBar = new RankingBar(choose);
     this._tableBar = new TableBar({
       choose,
       unhide: ids => void this._setHidden(ids, false),

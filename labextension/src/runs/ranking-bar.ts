@@ -1,6 +1,6 @@
 import { h } from '../shared/dom';
 import { formatNumber, hasRange, parseRange } from '../shared/view';
-import { UNTRANSLATED } from '../shared/wording';
+import { messageOf, UNTRANSLATED } from '../shared/wording';
 import type { By, Choose, Goal, IChoices } from './choices';
 import type { IOptions } from './data';
 import { labelled, Menu, setOptions, tickBox } from './menu';
@@ -30,10 +30,7 @@ function showStep(field: HTMLInputElement, step: number | null): void {
 export class RankingBar {
   readonly node = h('div', { className: 'controls' });
 
-  constructor(
-    private _choose: Choose,
-    onProblem: (error: unknown) => void
-  ) {
+  constructor(private _choose: Choose) {
     this._way.title = 'Final is the mean of the last tenth of the points in these steps';
     this._tag.onchange = () => this._rankBy(this._tag.value);
     this._suggestion.onclick = () => {
@@ -47,18 +44,21 @@ export class RankingBar {
     };
     this._from.onchange = this._to.onchange = () => {
       try {
+        this._problem.textContent = '';
         _choose(parseRange(this._from.value, this._to.value, UNTRANSLATED));
       } catch (error) {
-        onProblem(error);
+        this._problem.textContent = messageOf(error);
       }
     };
     this._allSteps.onclick = () => {
       this._from.focus();
+      this._from.value = this._to.value = this._problem.textContent = '';
       _choose({ from: null, to: null });
     };
     this.node.append(
       h('span', {}, 'Rank by', this._way, this._tag, this._suggestion),
       h('span', {}, 'Steps', this._from, 'to', this._to, this._allSteps),
+      this._problem,
       new Menu('Chart', () => this._chartControls()).node
     );
   }
@@ -126,5 +126,6 @@ export class RankingBar {
   private _suggestion = h('button', { className: 'link', title: 'A likelier result has arrived' });
   private _from = stepField('From step', 'first');
   private _to = stepField('To step', 'last');
+  private _problem = h('p', { role: 'alert' });
   private _allSteps = h('button', { className: 'link' }, 'All steps');
 }

@@ -101,10 +101,20 @@ export function tickText(tick: number): string {
 /** Whether some of a mean is of fewer runs than the rest. */
 export const hasThinPart = ({ count }: IBand): boolean => new Set(count?.filter(Boolean)).size > 1;
 
-/** What the chart's shapes mean, and what it cannot show. */
+/** What the chart's shapes mean. */
+export function keyTo(chart: IChart): string[] {
+  const bands = curvesOf(chart).map(curve => curve.band);
+  return [
+    bands.some(band => band.std) && 'Means over runs, ± one standard deviation.',
+    bands.some(hasThinPart) && 'Faint stretches are of fewer runs.',
+    bands.some(band => band.low) && "A run's band reaches from its lowest to its highest values.",
+    bands.some(band => band.broken?.length) && '× marks NaN or infinity.'
+  ].filter(note => typeof note === 'string');
+}
+
+/** What the chart cannot show. */
 export function notesOn(chart: IChart, look: ILook): string[] {
   const curves = curvesOf(chart);
-  const bands = curves.map(curve => curve.band);
   const [bottom, top] = ySpanOf(chart, look);
   const leaving = curves.filter(curve => {
     const [low, high] = spanOf(valuesOf([curve], look), look.isLog) ?? [bottom, top];
@@ -112,10 +122,6 @@ export function notesOn(chart: IChart, look: ILook): string[] {
   });
   const [lowest] = spanOf(valuesOf(curves, look)) ?? [1];
   return [
-    bands.some(band => band.std) && 'Means over runs, ± one standard deviation.',
-    bands.some(hasThinPart) && 'Faint stretches are of fewer runs.',
-    bands.some(band => band.low) && "A run's band reaches from its lowest to its highest values.",
-    bands.some(band => band.broken?.length) && '× marks NaN or infinity.',
     leaving.length > 0 &&
       `The scale cuts off ${counted(leaving.length, 'curve')} that would flatten the others.`,
     look.isLog && lowest <= 0 && 'Values of 0 or less lie below a log scale.',

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Container
+from collections.abc import Container, Hashable
+from functools import cached_property
 
+from ..columns import may_say_where_or_when
 from ..figures import kept_points
+from ..hparams.names import words_in
 from ..model import Criterion, Fate, Training, Trainings
 from ..ranking import score_of
+from ..settings import is_named_like_a_seed
 from ..tags import Kind, meaning_of
 from .budgets import all_limits, epochs_done
 
@@ -33,6 +37,7 @@ class Peers:
         self, quiet: list[Training], running: list[Training], criterion: Criterion | None
     ) -> None:
         self._criterion = criterion
+        self._all = quiet + running
         self._ends = Counter(training.step or 0 for training in quiet)
         longest_first = sorted(quiet, key=lambda training: -(training.step or 0))
         self._planned = planned_end(longest_first)
@@ -78,8 +83,22 @@ class Peers:
             return None
         if not self._planned and self._scores_better(training, other):
             return None  # Lengths vary here, and it may have stopped because it was good enough.
+        if self._ends[step] > 1 and self._ends_like_its_seeds(training):
+            return None  # Their setting may be a shorter one.
         others = "Runs beside it reach" if self._planned else "The longest run beside it reaches"
         return Fate("failed", f"It stopped at step {step:,}. {others} {goal:,}.", is_guess=True)
+
+    @cached_property
+    def _ends_by_kind(self) -> dict[Hashable, list[int | None]]:
+        ends = defaultdict(list)
+        for training in self._all:
+            ends[kind_of(training)].append(training.step)
+        return ends
+
+    def _ends_like_its_seeds(self, training: Training) -> bool:
+        ends = self._ends_by_kind.get(kind_of(training), [])
+        has_points = max(curve.total for curve in training.by_step) >= FEWEST_POINTS
+        return has_points and len(ends) > 1 and set(ends) == {training.step}
 
     def _scores_better(self, one: Training, other: Training) -> bool:
         if self._criterion is None:
@@ -88,6 +107,16 @@ class Peers:
         if score is None or others_score is None:
             return False
         return score < others_score if self._criterion.goal == "min" else score > others_score
+
+
+def kind_of(training: Training) -> Hashable:
+    """Roughly its setting. Settings proper cannot be known before fates are."""
+    values = frozenset(
+        (key, value)
+        for key, value in training.hparams.items()
+        if not is_named_like_a_seed(key) and not may_say_where_or_when(key, training)
+    )
+    return values, words_in(training.folder)
 
 
 def ends_at_round_step(training: Training) -> bool:

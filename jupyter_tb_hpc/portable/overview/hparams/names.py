@@ -17,7 +17,7 @@ KNOWN_KEYS = (
 )
 # Such as lr_0_01 or lr0p01, by people who keep dots out of names.
 FRACTION = r"(?<!seed)(?<!seed.)0[_p][0-9]+(?![0-9a-z.])"
-SHORT_SEED = r"s(?!(?:14|16|32|64)(?![0-9]))"  # `vit_s16` is a model
+SHORT_SEED = r"s(?!(?:14|16|32|64|128|224|256|384|512|1024|2048)(?![0-9]))"  # `vit_s16` is a model
 MONTH = re.compile(r"(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?=[0-9])")
 PAIR = re.compile(
     rf"(?<![a-z0-9.])(?:(?P<key>{KNOWN_KEYS})[_/-]?(?P<number>{FRACTION}|{NUMBER})"
