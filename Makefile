@@ -11,6 +11,7 @@ export TB_HPC_SITE := $(SITE)
 
 # Two for each of two cores, since tests wait much. More would starve the boards, whose priority is low.
 WORKERS := 4
+FUZZ_TARGETS := records summaries marks hparams
 LINTERS := lint-front-end lint-types lint-python
 
 .PHONY: demo quick test test-front-end lint $(LINTERS) bench fuzz system-packages
@@ -49,7 +50,10 @@ bench: system-packages .venv/test.stamp
 
 fuzz: .venv/test.stamp
 	$(BIN)/pip install --quiet atheris
-	$(BIN)/python -m tests.fuzz_records -max_total_time=300 -len_control=0 -max_len=256 $(FUZZ_ARGS)
+	for target in $(FUZZ_TARGETS); do \
+		$(BIN)/python -m tests.fuzz.$$target -max_total_time=300 -len_control=0 -max_len=256 \
+			$(FUZZ_ARGS) || exit; \
+	done
 
 system-packages:
 	sh tests/system-packages.sh

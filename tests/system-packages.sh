@@ -5,6 +5,7 @@ set -eu
 packages="chromium-headless-shell fonts-dejavu-core git openssl python3-venv strace util-linux"
 if [ "${TB_HPC_SITE:-}" = 1 ]; then
   packages="$packages apache2-bin firefox-esr gcc libc6-dev libfuse3-dev iproute2 lmod munge slurm-wlm tcsh zsh"
+  packages="$packages mariadb-server-core slurmdbd"
 fi
 if [ "$(id -u)" != 0 ] || ! grep -qsx ID=debian /etc/os-release; then
   echo "Not root on Debian, so no system packages are installed. Tests that lack one will skip."

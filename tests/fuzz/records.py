@@ -1,9 +1,6 @@
-"""Fuzzes the record parser and the decoders: `make fuzz`. It needs atheris, and is not in CI."""
+"""The record parser and the decoders."""
 
 import struct
-import sys
-import tempfile
-from pathlib import Path
 
 import atheris
 
@@ -12,14 +9,17 @@ with atheris.instrument_imports(include=["jupyter_tb_hpc"]):
     from jupyter_tb_hpc.portable.events.scan.layout import layout_of
     from jupyter_tb_hpc.portable.events.scan.records import checksum
 
-    from .support.reference import kept, read_in_parts
+    from ..support.reference import kept, read_in_parts
 
-from .support.events import FORMS, histogram, image, scalar
+from ..support.events import FORMS, histogram, image, scalar
+from . import FOLDER, fuzz, mutated
 
 MODELS = [scalar(tag, 300, 0.5, form) for tag in ("a", "loss") for form in FORMS]
 MODELS += [histogram("h", 1, 3), histogram("h", 2, 30), image("i", 1, b"png" * 120)]
-MODELS = [event.SerializeToString() for event in MODELS]
-PATH = Path(tempfile.mkdtemp()) / "events"
+BARE = scalar("a", 1, 0.5, "float_val")
+BARE.summary.value[0].ClearField("metadata")
+MODELS = [event.SerializeToString() for event in [*MODELS, BARE]]
+PATH = FOLDER / "events"
 
 
 def framed(payload):
@@ -32,16 +32,6 @@ def framed(payload):
     )
 
 
-def mutated(source, original):
-    data = bytearray(original)
-    for _ in range(source.ConsumeIntInRange(0, 2)):
-        at = source.ConsumeIntInRange(0, len(data))
-        data[at : at + source.ConsumeIntInRange(0, 2)] = source.ConsumeBytes(
-            source.ConsumeIntInRange(0, 2)
-        )
-    return bytes(data)
-
-
 def all_irregular(chunk):
     """Leaves every record to protobuf."""
     layout = layout_of(chunk)
@@ -49,9 +39,8 @@ def all_irregular(chunk):
     return layout._replace(record=layout.record[:0], start=layout.start[:0], size=layout.size[:0])
 
 
-def check(data):
+def check(source):
     """Nothing may raise, and the array path must agree with protobuf, on damaged input too."""
-    source = atheris.FuzzedDataProvider(data)
     chunk_size = source.ConsumeIntInRange(1, 2000)
     payloads = [mutated(source, source.PickValueInList(MODELS)) for _ in range(12)]
     file = mutated(source, b"".join(map(framed, payloads)))
@@ -62,6 +51,4 @@ def check(data):
     assert answers[0] == answers[1], answers
 
 
-if __name__ == "__main__":
-    atheris.Setup(sys.argv, check)
-    atheris.Fuzz()
+fuzz(check)
