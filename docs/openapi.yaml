@@ -188,11 +188,12 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [runs, rank, goal, by, best, differing, settings]
+                required: [runs, rank, goal, by, best, differing, settings, jobs_note]
                 properties:
                   rank: {type: [string, "null"], description: The tag that was ranked by. Null if none is a result.}
                   goal: {enum: [min, max, null]}
                   by: {enum: [best, last, final, null]}
+                  jobs_note: {type: [string, "null"], description: Why the jobs of runs may be missing.}
                   differing:
                     description: The keys of the hyperparameters that Runs shows as columns.
                     $ref: "#/components/schemas/Texts"
@@ -394,7 +395,7 @@ components:
     Run:
       type: object
       required: [name, fate, guessed, status, reason, notes, score, step, last_write, hparams,
-        sources, scalars]
+        sources, scalars, job, jobs]
       properties:
         name: {type: string}
         fate: {enum: [running, stalled, finished, diverged, failed, unknown]}
@@ -403,6 +404,20 @@ components:
         reason: {type: string}
         notes: {$ref: "#/components/schemas/Texts", description: "Such as a harmless NaN."}
         score: {type: [number, "null"], description: The figure that it is ranked by.}
+        job:
+          description: The job that wrote its last point. Null unless only one can have.
+          type: [object, "null"]
+          required: [id, state, exit_code, output]
+          properties:
+            id: {type: string}
+            state: {type: [string, "null"], description: "The scheduler's own word, if it has a record."}
+            exit_code:
+              type: [integer, "null"]
+              description: >-
+                Null while it runs, or if it was killed. With no record, that of the command that
+                `keep` ran.
+            output: {type: [string, "null"], description: The path of the file that has its errors.}
+        jobs: {$ref: "#/components/schemas/Texts", description: "The ids of all its jobs, in order."}
         step: {type: [integer, "null"], description: The highest of any scalar that counts steps.}
         last_write: {type: number, description: Unix time of the newest event.}
         hparams:

@@ -4,9 +4,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .overview import read_runs
     from .scalars import read_scalars
 
-__all__ = ["read_scalars"]
+__all__ = ["read_runs", "read_scalars"]
 __version__: str
 
 
@@ -14,6 +15,8 @@ def __getattr__(name: str) -> Any:
     """Imports the reader, and looks up the version, only for those who use them."""
     if name == "read_scalars":
         return importlib.import_module(".scalars", __name__).read_scalars
+    if name == "read_runs":
+        return importlib.import_module(".overview", __name__).read_runs
     if name == "__version__":
         return _installed_version()
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -11,6 +11,7 @@ from traitlets.config.loader import DeferredConfig, LazyConfigValue
 from .environments.catalog import check_entry
 from .errors import RefusedError
 from .flags import clean_flags
+from .portable.wire import USUAL_INDEX_SIZE
 from .schedulers import JOB_PLACEHOLDER, SCHEDULER_NAME
 
 USUAL_ROOTS = [".", "$SCRATCH", "$WORK"]
@@ -71,7 +72,7 @@ class Options(Configurable):
         16, min=1, config=True, help="Threads of a board that may wait on the file system at once."
     )
     index_size = Int(
-        256 * 2**20, min=0, config=True, help="Bytes of saved summaries of logs; 0 for none."
+        USUAL_INDEX_SIZE, min=0, config=True, help="Bytes of saved summaries of logs; 0 for none."
     )
     slurm = Bool(
         True,

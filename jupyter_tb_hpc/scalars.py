@@ -1,5 +1,7 @@
 """Every logged scalar, with no server: for `read_scalars`, and the commands that read logs."""
 
+import contextlib
+import importlib
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -51,12 +53,36 @@ def listed(patterns: Patterns) -> list[str]:
     return [patterns] if isinstance(patterns, str) else list(patterns or [])
 
 
-def load_logs(logdirs: Iterable[PathText], on_progress: Callable[[Progress], None]) -> LogSet:
+def paths_in(logdirs: PathText | Iterable[PathText]) -> Iterable[PathText]:
+    return [logdirs] if isinstance(logdirs, str | os.PathLike) else logdirs
+
+
+def import_pandas(needed_by: str) -> Any:
+    try:
+        return importlib.import_module("pandas")
+    except ImportError as error:
+        raise ImportError(f"{needed_by} needs pandas. Run `pip install pandas`.") from error
+
+
+@contextlib.contextmanager
+def as_builtin_errors() -> Iterator[None]:
+    """Our public functions raise only what any program knows."""
+    try:
+        yield
+    except UnavailableError as error:
+        raise OSError(str(error)) from None
+    except RefusedError as error:
+        raise ValueError(str(error)) from None
+
+
+def load_logs(
+    logdirs: Iterable[PathText], on_progress: Callable[[Progress], None], reading: Reading
+) -> LogSet:
     """Read the logs once, to their ends. Refuses if any part could not be read."""
     paths = list(dict.fromkeys(resolved(os.fspath(text)) for text in logdirs))
     if not paths:
         raise RefusedError("No log directory was given. Name at least one.")
-    logs = LogSet(LogSources(paths, [], []), Reading())
+    logs = LogSet(LogSources(paths, [], []), reading)
     logs.refresh(lambda: on_progress(logs.progress))
     for path, error in logs.passing_failures().items():
         raise UnavailableError(f"Cannot read {path}: {error.strerror}. Try again in a while.")
@@ -71,7 +97,7 @@ def load_scalars(
     on_progress: Callable[[Progress], None] = lambda _: None,
 ) -> Scalars:
     """Read the logs and choose among their series, with a note on whatever is left out."""
-    logs = load_logs(logdirs, on_progress)
+    logs = load_logs(logdirs, on_progress, Reading())
     names = listed(runs)
     patterns = listed(tags)
     selection = Selection.of(logs.runs(superseded), names, patterns, Steps())
@@ -159,19 +185,11 @@ def read_scalars(
 
     Raises `ValueError` for a path that cannot be read, and `OSError` if the logs fail meanwhile.
     """
-    try:
-        import pandas
-    except ImportError as error:
-        raise ImportError("read_scalars needs pandas. Run `pip install pandas`.") from error
-
-    paths = [logdirs] if isinstance(logdirs, str | os.PathLike) else logdirs
-    try:
-        scalars = load_scalars(paths, runs, tags, superseded)
+    library = import_pandas("read_scalars")
+    with as_builtin_errors():
+        scalars = load_scalars(paths_in(logdirs), runs, tags, superseded)
         columns = columns_of(scalars)
-    except UnavailableError as error:
-        raise OSError(str(error)) from None
-    except RefusedError as error:
-        raise ValueError(str(error)) from None
     for note in scalars.notes:
         warnings.warn(note, stacklevel=2)
-    return pandas.DataFrame(columns, copy=False)
+    frame: pandas.DataFrame = library.DataFrame(columns, copy=False)
+    return frame

@@ -22,6 +22,7 @@ from .logdirs.resolve import RootPolicy
 from .magic.ports import AskedPorts
 from .options import Options
 from .schedulers import JOB_VARIABLE
+from .schedulers.history import JobMemory
 from .schedulers.queue import JobQueue
 from .schedulers.slurm import Slurm
 
@@ -62,6 +63,7 @@ class Service:
         scheduler = Slurm(options.slurm, variables)
         self.finder = LogdirFinder(options.search_roots, self.policy, options.expected_search_roots)
         queue = JobQueue(scheduler)
+        self.job_memory = JobMemory(scheduler, session=os.environ.get(JOB_VARIABLE))
         self.jobs = JobList(queue, options.job_scratch, self.policy, variables)
         self.requests = RequestReader(self.policy, self.environments, scheduler)
         self.launcher = WorkerLauncher(self.environments, scheduler)

@@ -52,6 +52,16 @@ def pytest_runtest_setup(item):
     system.in_unmarked_test = not item.get_closest_marker("site")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_surroundings(tmp_path_factory):
+    """Commands that need no server use no folder of the real home, and ask no real scheduler."""
+    folder = tmp_path_factory.mktemp("surroundings")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JUPYTER_DATA_DIR", str(folder / "data"))
+        patch.setenv("PATH", f"{system.without_slurm(folder)}:{os.environ['PATH']}")
+        yield
+
+
 @pytest.fixture
 def launch(tmp_path):
     """Starts servers that share one empty home and root, and ends them after the test."""

@@ -1,7 +1,6 @@
 """Runs a board's workers, from its start until it is cancelled or can go on no longer."""
 
 import contextlib
-import os
 import shutil
 import signal
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ from ..errors import RefusedError
 from ..flags import clean_flags
 from ..launch.launcher import WorkerLauncher
 from ..launch.runtime import RuntimeDirectory
-from ..logdirs.memory import cache_directory
+from ..logdirs.memory import summary_directory
 from ..logdirs.resolve import RootPolicy
 from ..options import Options
 from ..portable import wire
@@ -105,7 +104,7 @@ class Supervisor:
             place,
             memory_limit=min(filter(None, limits), default=0),
             read_threads=options.read_threads,
-            index_directory=os.path.join(cache_directory(), "summaries"),
+            index_directory=summary_directory(),
             index_size=options.index_size,
         )
 

@@ -12,7 +12,7 @@ from ..portable.keeping import command
 from .output import whole_file
 
 KEEPING = Path(command.__file__).parent
-NEEDED = ["keeping/*.py", "logtree/*.py", "__init__.py", "wire.py"]
+NEEDED = ["keeping/*.py", "logtree/*.py", "__init__.py", "jobs.py", "wire.py"]
 
 
 def script_line() -> str:

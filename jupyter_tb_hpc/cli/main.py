@@ -15,6 +15,7 @@ COMMANDS = {
     "list": "list your boards",
     "stop": "stop a board",
     "logs": "print a board's recent output",
+    "runs": "print the best setting, and which runs failed and why; needs no server",
     "export": "write every scalar of some logs as CSV or Parquet; needs no server",
     "snapshot": "write the Runs page of some logs as one HTML file; needs no server",
     "keep": "run a command, and copy its logs as they grow; needs no server",

@@ -50,4 +50,9 @@ def find_server(pid: int | None) -> tuple[Connection, dict[str, Any]]:
 
 
 def say(text: str) -> None:
-    print(text, file=sys.stderr)
+    print("\n".join(map(harmless, text.split("\n"))), file=sys.stderr)
+
+
+def harmless(text: str) -> str:
+    """Text with its control characters spelled out, so that a terminal does not obey them."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

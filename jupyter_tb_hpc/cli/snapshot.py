@@ -25,19 +25,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     # Here, because TensorBoard and NumPy would slow `--help`.
-    from ..portable.overview.judging import Evidence
+    from ..overview import load_overview
     from ..portable.overview.question import Question
     from ..portable.overview.snapshot import Snapshot
-    from ..scalars import load_logs
     from .progress import reading_bar
 
     with reading_bar(quiet=not sys.stderr.isatty()) as show:
-        logs = load_logs([*args.logdirs, *args.after_dashes], show)
-    judgement = Evidence(logs).judged(time.time())
+        judgement, _, warnings = load_overview(
+            [*args.logdirs, *args.after_dashes], on_progress=show
+        )
     if not judgement.tags:
-        cause = "These runs hold no scalars." if judgement.trainings else logs.why_empty()
-        raise RefusedError(" ".join([*(logs.warnings or [cause]), "Check the path."]))
-    for warning in logs.warnings:
+        raise RefusedError(
+            " ".join([*(warnings or ["These runs hold no scalars."]), "Check the path."])
+        )
+    for warning in warnings:
         say(f"Warning: {warning}")
     for key in args.without:
         if key not in judgement.sweep.keys:
@@ -48,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
     question = Question(columns=dict.fromkeys(args.without, False))
     other_tags = [(tag,) for tag in judgement.tags if tag != judgement.usual_tag]
     snapshot = Snapshot(judgement, question, [(), *other_tags])
-    data = snapshot.as_json(time.time(), len(logs.warnings))
+    data = snapshot.as_json(time.time(), len(warnings))
     before, after = dashboard.around_snapshot()
     with whole_file(None if args.output == "-" else os.path.expanduser(args.output)) as file:
         file.write((before + data + after).encode())

@@ -2,22 +2,17 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Collection, Iterable, Mapping
 
 from ..logdirs.listing import Found
 from ..logdirs.tree import Findings, FolderTree, Row, ancestors, newest_first
 from ..portable.keeping.marks import read_marks
-from ..portable.logtree.files import CLOCK_SLACK, origin_of
+from ..portable.logtree.files import CLOCK_SLACK, NUMBER_IN_PATH, TASK_IN_PATH, origin_of
 from ..portable.logtree.sources import is_within
 from ..portable.logtree.trainings import Contents, Holds
 from ..schedulers import main_number
 from ..schedulers.base import Job
 
-# A job's number in a folder's name. Numbers of fewer than four digits usually count trials.
-NUMBER = re.compile(r"(?<![0-9A-Za-z.])[0-9]{4,}(?![0-9A-Za-z.])")
-# An array's number and a task's index, as scripts put them into a folder's name.
-TASK = re.compile(r"(?<![0-9A-Za-z.])([0-9]+)[_/-]([0-9]+)(?![0-9A-Za-z.])")
 SHOWN = 4
 
 
@@ -65,7 +60,7 @@ class Ownership:
         def is_own(path: str) -> bool:
             if path in keepers:
                 return job.number in keepers[path]
-            tasks = set(TASK.findall(os.path.dirname(path)))
+            tasks = set(TASK_IN_PATH.findall(os.path.dirname(path)))
             if tasks & self._tasks:
                 return (job.array, job.task) in tasks
             named = numbers_in(path) & self._numbers
@@ -87,7 +82,7 @@ def numbers_of(job: Job) -> set[str]:
 
 
 def numbers_in(path: str) -> set[str]:
-    return set(NUMBER.findall(os.path.dirname(path)))
+    return set(NUMBER_IN_PATH.findall(os.path.dirname(path)))
 
 
 def experiments(own: Mapping[str, float], every: Collection[str], root: str) -> list[Row]:

@@ -17,6 +17,10 @@ def cache_directory() -> str:
     return os.path.join(cache, "jupyter-tb-hpc")
 
 
+def summary_directory() -> str:
+    return os.path.join(cache_directory(), "summaries")
+
+
 class SearchMemory:
     """One file for each set of roots, so that nothing shows that another policy allowed."""
 

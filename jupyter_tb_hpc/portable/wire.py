@@ -21,6 +21,8 @@ MAX_PAYLOAD = 32 * 2**20
 WINDOW = 64 * 1024
 STUCK_AFTER = 3.0  # Work counts as stuck after this many seconds with no progress at all.
 
+USUAL_INDEX_SIZE = 256 * 2**20  # bytes of saved summaries
+
 STEP_VARIABLE = "TB_HPC_STEP"  # set for what we run inside a job, to tell it from the job's own
 
 # A reply of unknown length has this header, and ends in this mark. Otherwise a worker that died
@@ -29,6 +31,9 @@ STREAM_HEADER = "X-Tb-Hpc-Stream"
 END_OF_STREAM = b"\x00tb-hpc-end\x00"
 
 RUNS_ROUTES = "/_hpc/runs/"
+# Only the server may use this route, and it shows that by a header that it never passes on.
+JOBS_ROUTE = f"{RUNS_ROUTES}jobs"
+SERVER_HEADER = "X-Tb-Hpc-Server"
 
 # Hide GPUs, and keep numerical libraries from starting a thread for each core of a login node.
 FRUGAL_ENVIRONMENT = {

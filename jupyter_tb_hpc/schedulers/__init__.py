@@ -1,6 +1,6 @@
 """What we ask of a batch scheduler, and Slurm's answers.
 
-Only `slurm.py` knows Slurm's states, ids, variables and commands. The rest of the server works
+Only `slurm*.py` know Slurm's states, ids, variables and commands. The rest of the server works
 with the `Job` and `Scheduler` of `base.py`, and takes the names below from here.
 """
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ..errors import RefusedError
+from ..portable.jobs import JobRecord
 
 
 class Phase(str, enum.Enum):
@@ -96,6 +97,18 @@ class Scheduler(ABC):
     @abstractmethod
     async def my_jobs(self) -> list[Job]:
         """This user's jobs that have not ended."""
+
+    @abstractmethod
+    async def recent_records(self) -> list[JobRecord]:
+        """This user's jobs that run, or that the queue still remembers, by one question."""
+
+    @abstractmethod
+    async def past_records(self, since: float) -> list[JobRecord]:
+        """This user's jobs that have ended since then, by one question to the accounts."""
+
+    @abstractmethod
+    def usual_output(self, job: JobRecord) -> str:
+        """Where a job's output is, unless its script says otherwise."""
 
     @abstractmethod
     async def find(self, job_id: str) -> Job:

@@ -5,16 +5,20 @@ job is 12+1.
 """
 
 import asyncio
-import itertools
+import math
 import os
 import re
 import shutil
+import time
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..blocking import in_thread, last_line, run_command
 from ..errors import NotAllowedError, RefusedError, UnavailableError
+from ..portable.jobs import JobRecord
+from . import slurm_records
 from .base import Ending, Job, Phase, Scheduler
+from .slurm_words import FIELD, ROW, STATES, STEP_NAME, Meaning, expand_hosts
 
 SCHEDULER_NAME = "Slurm"
 LIST_COMMAND = "squeue --me"
@@ -24,46 +28,16 @@ JOB_VARIABLE = "SLURM_JOB_ID"
 # This stays in a path until the job has a number. Board ids are hashed from it: never change it.
 JOB_PLACEHOLDER = "$SLURM_JOB_ID"
 JOB_ID = re.compile(r"[0-9]{1,10}([_+][0-9]{1,10})?")
-# Names and paths may hold any printable character, so fields are set apart by control codes.
-FIELD = "\x1f"
-ROW = "\x1e"
 FORMAT = FIELD.join(["%i", "%A", "%U", "%T", "%N", "%L", "%S", "%r", "%j", "%Z", "%B"]) + ROW
 # Left in, the variables of a job that Jupyter itself runs in would steer our steps.
 INHERITED = re.compile(r"_*(SLURM|SRUN|SBATCH|SALLOC|SQUEUE|SACCT|PMI|SPANK|PYXIS)")
 NEEDED = re.compile(r"SLURM_(CONF.*|CLUSTERS|JWT|SACK_SOCKET)")  # these say how to reach Slurm
 OLDEST_FOR_STEPS = (22, 5)
+OLDEST_WITH_OUTPUTS = (24, 5)  # in its accounts
 TIMEOUT = 8.0
 # Slurm's commands say this where they are installed, but there is no cluster.
 UNCONFIGURED = "Could not establish a configuration source"
 ABSENT = "Slurm is not installed here, or is switched off. Leave out the job."
-
-
-class Meaning(NamedTuple):
-    """What one of Slurm's states means to us."""
-
-    phase: Phase
-    cause: str = ""  # continues "Job 12 ended:"
-    ending: Ending | None = None
-
-
-# Any other state counts as a pause.
-STATES = {
-    "PENDING": Meaning(Phase.WAITING),
-    "RUNNING": Meaning(Phase.RUNNING),
-    "COMPLETING": Meaning(Phase.ENDING),
-    "STAGE_OUT": Meaning(Phase.ENDING),
-    "BOOT_FAIL": Meaning(Phase.ENDED, "its node did not boot"),
-    "CANCELLED": Meaning(Phase.ENDED, "it was cancelled", Ending.CANCELLED),
-    "COMPLETED": Meaning(Phase.ENDED, "it completed"),
-    "DEADLINE": Meaning(Phase.ENDED, "it missed its deadline", Ending.EXPIRED),
-    "FAILED": Meaning(Phase.ENDED, "it failed"),
-    "NODE_FAIL": Meaning(Phase.ENDED, "its node failed", Ending.NODE_LOST),
-    "OUT_OF_MEMORY": Meaning(Phase.ENDED, "it ran out of memory"),
-    "PREEMPTED": Meaning(Phase.ENDED, "it was preempted"),
-    "REVOKED": Meaning(Phase.ENDED, "another cluster of the federation took it"),
-    "TIMEOUT": Meaning(Phase.ENDED, "it reached its time limit"),
-    "UNKNOWN": Meaning(Phase.ENDED, ending=Ending.UNKNOWN),  # our own word for no record
-}
 
 
 def make_job(job_id: str, state: str, number: str | None, reason: str = "", **facts: Any) -> Job:
@@ -103,26 +77,6 @@ def path_variables(job: Job) -> dict[str, str]:
 
 def uses_job_variables(path: str) -> bool:
     return "$SLURM" in path.replace("{", "")
-
-
-def expand_range(part: str) -> list[str]:
-    """Expand `[01-02,7]` to 01, 02 and 7. Text without brackets stands for itself."""
-    if not part.startswith("["):
-        return [part]
-    numbers = []
-    for span in part[1:-1].split(","):
-        low, _, high = span.partition("-")
-        numbers += [str(n).zfill(len(low)) for n in range(int(low), int(high or low) + 1)]
-    return numbers
-
-
-def expand_hosts(hosts: str) -> list[str]:
-    """Expand `cn[01-02,7],gpu1` to cn01, cn02, cn7 and gpu1."""
-    names = []
-    for pattern in re.findall(r"(?:[^,\[]|\[[^]]*\])+", hosts):
-        choices = [expand_range(part) for part in re.split(r"(\[[^]]*\])", pattern)]
-        names += ["".join(parts) for parts in itertools.product(*choices)]
-    return names
 
 
 def parse_jobs(output: str) -> list[Job]:
@@ -178,11 +132,13 @@ class Slurm(Scheduler):
             )
         return self._present
 
-    async def _ask(self, command: list[str]) -> str:
+    async def _ask(self, command: list[str], **variables: str) -> str:
         if not await self.is_present():
             raise RefusedError(ABSENT)
         try:
-            result = await run_command(command, without_inherited(self._variables()), TIMEOUT)
+            result = await run_command(
+                command, without_inherited(self._variables()) | variables, TIMEOUT
+            )
         except asyncio.TimeoutError:
             cause = f"no reply in {TIMEOUT:g} seconds"
         else:
@@ -198,6 +154,37 @@ class Slurm(Scheduler):
         options = ["--noheader", "--array", "--all", f"--format={FORMAT}"]
         return parse_jobs(await self._ask(["squeue", *options, *selection]))
 
+    async def _sacct(self, *selection: str) -> str:
+        question = ["sacct", "-nP", f"--user={os.getuid()}", *selection]
+        if clusters := self._variables().get("SLURM_CLUSTERS"):  # `sacct` does not heed this
+            question += ["-M", clusters]
+        return await self._ask(question, SLURM_TIME_FORMAT="%s")
+
+    async def _release(self) -> tuple[int, int] | None:
+        """Asking for this puts no load on the scheduler."""
+        if self._version is None:
+            self._version = await self._ask(["srun", "--version"])
+        release = re.search(r"([0-9]+)\.([0-9]+)", self._version)
+        return (int(release[1]), int(release[2])) if release else None
+
+    async def recent_records(self) -> list[JobRecord]:
+        options = ["--noheader", "--all", "--states=all", f"--user={os.getuid()}"]
+        question = ["squeue", *options, f"--Format={slurm_records.QUEUE_FORMAT}"]
+        return slurm_records.records_in_queue(await self._ask(question, SLURM_TIME_FORMAT="%s"))
+
+    async def past_records(self, since: float) -> list[JobRecord]:
+        fields = slurm_records.ACCOUNT_FIELDS
+        if (await self._release() or (0, 0)) >= OLDEST_WITH_OUTPUTS:
+            fields = fields + slurm_records.OUTPUT_FIELDS
+        start = f"--starttime=now-{math.ceil((time.time() - since) / 60)}minutes"
+        output = await self._sacct(
+            "--duplicates", f"--delimiter={FIELD}", start, "-o", ",".join(fields)
+        )
+        return slurm_records.records_in_accounts(output, fields)
+
+    def usual_output(self, job: JobRecord) -> str:
+        return slurm_records.usual_output(job)
+
     async def my_jobs(self) -> list[Job]:
         return await self._squeue(f"--user={os.getuid()}")
 
@@ -211,11 +198,10 @@ class Slurm(Scheduler):
         for job in sorted(jobs, key=lambda job: job.state == "REVOKED"):
             if job_id in (job.id, job.number):
                 return job
-        question = ["sacct", "-nXP", "-o", "State", f"--user={os.getuid()}", "-j", job_id]
-        if clusters := self._variables().get("SLURM_CLUSTERS"):  # `sacct` does not heed this
-            question += ["-M", clusters]
         try:
-            states = set(re.findall(r"^\w+", await self._ask(question), re.M))
+            states = set(
+                re.findall(r"^\w+", await self._sacct("-X", "-o", "State", "-j", job_id), re.M)
+            )
         except UnavailableError:
             states = set()  # many sites keep no accounts
         # Several clusters may each have had a job with this number.
@@ -244,13 +230,11 @@ class Slurm(Scheduler):
         return str(counts[0]) if counts else ""
 
     async def why_no_steps(self) -> str | None:
-        if self._version is None:
-            self._version = await self._ask(["srun", "--version"])
-        release = re.search(r"([0-9]+)\.([0-9]+)", self._version)
-        if not release or (int(release[1]), int(release[2])) >= OLDEST_FOR_STEPS:
+        release = await self._release()
+        if not release or release >= OLDEST_FOR_STEPS:
             return None
         return (
-            f"With Slurm {release[0]}, a board inside a job would hold the job's CPUs and block "
+            f"With Slurm {release[0]}.{release[1]:02}, a board inside a job would hold the job's CPUs and block "
             "its training; that needs 22.05 or newer. Have the job's script keep a copy of its "
             "logs instead, and open that. `jupyter tb-hpc keep --help` gives the line to add."
         )
@@ -269,7 +253,7 @@ class Slurm(Scheduler):
             "--mpi=none",
             "--export=ALL",
             "--chdir=/",
-            "--job-name=tensorboard",
+            f"--job-name={STEP_NAME}",
             "--quiet",
         ]
         if len(nodes) == 1:

@@ -28,6 +28,7 @@ from ..portable.wire import RUNS_ROUTES
 from ..service import Service
 from ..validation import TEXT, TEXT_OR_NULL, Schema, check
 from . import upstream
+from .job_news import API_PATIENCE, tell_of_jobs
 from .rechecks import recheck
 
 SCALARS_ARGUMENTS = ("runs", "tags", "start", "stop", "superseded")
@@ -276,6 +277,8 @@ async def relay_from_worker(call: Call, path: str, arguments: tuple[str, ...]) -
     asked = call.handler.request.query_arguments
     query = urlencode({name: asked[name] for name in arguments if name in asked}, True)
     try:
+        if path.startswith(RUNS_ROUTES):
+            await tell_of_jobs(board.worker, call.service.job_memory, API_PATIENCE)
         request = upstream.encode_request("GET", f"{path}?{query}")
         with contextlib.closing(await board.worker.request(request)) as reply:
             await upstream.relay(reply, call.handler, call.service.url_of(board))

@@ -31,6 +31,7 @@ from ..validation import TEXTS, Schema, check
 from . import origin, pages, upstream
 from .api import Call, status_of
 from .handlers import authorize
+from .job_news import PAGE_PATIENCE, tell_of_jobs
 
 # All else stays here, so that no cookie or token reaches a plugin, whatever a site calls it.
 PASSED_HEADERS = re.compile(
@@ -259,6 +260,10 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         self.add_header("Content-Security-Policy", pages.POLICY)
         self.finish(html)
 
+    @property
+    def _is_runs_question(self) -> bool:
+        return self.request.method == "POST" and f"/{self._route}".startswith(wire.RUNS_ROUTES)
+
     def _upstream_request(self, board: Board) -> bytes:
         if len(self.request.body) > MAX_BODY:
             raise TooLargeError("The request is over 16 MB. Select fewer runs.")
@@ -269,7 +274,7 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
         ]
         target = f"/{self._path}?{query}"
         body = self.request.body
-        if self.request.method == "POST" and f"/{self._route}".startswith(wire.RUNS_ROUTES):
+        if self._is_runs_question:
             # Only the record knows these, so all pages of a board agree on them.
             body = json.dumps(board.record.hidden_runs or []).encode() + b"\n" + body
         return upstream.encode_request(self.request.method, target, headers, body)
@@ -277,6 +282,8 @@ class BoardHandler(ProxyHandler):  # type: ignore[misc]
     async def _relay(self, board: Board) -> None:
         """Pass the reply on piece by piece, reading no faster than the browser does."""
         assert board.worker is not None
+        if self._is_runs_question:
+            await tell_of_jobs(board.worker, self._service.job_memory, PAGE_PATIENCE)
         self._reply = await board.worker.request(self._upstream_request(board))
         with contextlib.closing(self._reply):
             await upstream.relay(self._reply, self, self._service.url_of(board))

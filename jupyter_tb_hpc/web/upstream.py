@@ -62,7 +62,11 @@ async def body_of(
 
 
 async def fetch(worker: WorkerProcess, target: str) -> bytes:
-    with contextlib.closing(await worker.request(encode_request("GET", target))) as reply:
+    return await answer_to(worker, encode_request("GET", target))
+
+
+async def answer_to(worker: WorkerProcess, request: bytes) -> bytes:
+    with contextlib.closing(await worker.request(request)) as reply:
         _, headers, start = await read_head(reply)
         return b"".join([piece async for piece in body_of(reply, headers, start)])
 

@@ -503,6 +503,8 @@ export interface paths {
                             goal: "min" | "max" | null;
                             /** @enum {unknown} */
                             by: "best" | "last" | "final" | null;
+                            /** @description Why the jobs of runs may be missing. */
+                            jobs_note: string | null;
                             /** @description The keys of the hyperparameters that Runs shows as columns. */
                             differing: components["schemas"]["Texts"];
                             /** @description The best first. */
@@ -952,6 +954,18 @@ export interface components {
             notes: components["schemas"]["Texts"];
             /** @description The figure that it is ranked by. */
             score: number | null;
+            /** @description The job that wrote its last point. Null unless only one can have. */
+            job: {
+                id: string;
+                /** @description The scheduler's own word, if it has a record. */
+                state: string | null;
+                /** @description Null while it runs, or if it was killed. With no record, that of the command that `keep` ran. */
+                exit_code: number | null;
+                /** @description The path of the file that has its errors. */
+                output: string | null;
+            } | null;
+            /** @description The ids of all its jobs, in order. */
+            jobs: components["schemas"]["Texts"];
             /** @description The highest of any scalar that counts steps. */
             step: number | null;
             /** @description Unix time of the newest event. */

@@ -28,6 +28,7 @@ from .system import (
     script,
     unix_user,
     wait_until,
+    write_private,
 )
 
 ADDRESSES = {"login": "10.77.0.1", "cn2": "10.77.0.2"}
@@ -55,6 +56,20 @@ TaskProlog={folder}/prolog
 NodeName=login,cn2 CPUs=16 RealMemory=16000
 PartitionName=all Nodes=ALL Default=YES
 """
+ACCOUNTING_CONF = """
+AccountingStorageType=accounting_storage/slurmdbd
+AccountingStorageHost=login
+AccountingStoragePass={folder}/munge.socket
+"""
+SLURMDBD_CONF = """
+AuthInfo=socket={folder}/munge.socket
+DbdHost=login
+SlurmUser=root
+PidFile={folder}/slurmdbd.pid
+StorageType=accounting_storage/mysql
+StorageHost=127.0.0.1
+StorageUser=root
+"""
 PRIVATE_NODE = """
 hostname {name}; ip link set lo up; mount --bind {folder}/hosts /etc/hosts
 mount -t tmpfs tmpfs /lscratch; echo ready; exec sleep infinity
@@ -62,6 +77,7 @@ mount -t tmpfs tmpfs /lscratch; echo ready; exec sleep infinity
 SQUEUE = """
 import os, re, sys
 if "--Format=RestartCnt" in sys.argv: sys.exit(print(0))
+if any(word.startswith("--Format") for word in sys.argv): sys.exit()
 fields = {"i": "7", "A": "7", "U": str(os.getuid()), "T": sys.argv[1], "N": "cn[1-2]"}
 fields |= {"L": "1:00:00", "S": "2024-01-01T00:00:00", "r": "None", "j": "train", "Z": os.getcwd()}
 fields["B"] = "cn1"
@@ -77,12 +93,13 @@ class Cluster:
         self.env = {"SLURM_CONF": str(folder / "slurm.conf"), "PATH": "/usr/sbin:/usr/bin:/bin"}
         self._nodes = {}
 
-    def start(self):
+    def start(self, has_accounts=False):
         folder = self.folder
         os.makedirs("/lscratch", exist_ok=True)
         hosts = {"localhost": "127.0.0.1", **ADDRESSES}
         (folder / "hosts").write_text("".join(f"{ip} {name}\n" for name, ip in hosts.items()))
-        (folder / "slurm.conf").write_text(SLURM_CONF.format(folder=folder))
+        conf = SLURM_CONF + ACCOUNTING_CONF * has_accounts
+        (folder / "slurm.conf").write_text(conf.format(folder=folder))
         script(folder / "prolog", "echo print Welcome to the cluster")
         for name in ADDRESSES:
             setup = PRIVATE_NODE.format(name=name, folder=folder)
@@ -102,10 +119,30 @@ class Cluster:
         files = [f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "seed", "log")]
         self._daemon("login", "munged", "-Ff", f"--socket={folder}/munge.socket", *files)
         wait_until((folder / "munge.socket").exists)
+        if has_accounts:
+            self._start_accounts()
         self.start_controller()
         for name in ADDRESSES:
             self._daemon(name, "slurmd", "-D", "-N", name)
         wait_until(lambda: self.slurm("sinfo", "-h", "-o", "%D %t") == "2 idle", 60)
+
+    def _start_accounts(self):
+        """MariaDB and slurmdbd, which only the login node's own network can reach."""
+        data = self.folder / "database"
+        data.mkdir(mode=0o700)
+        options = [
+            "--no-defaults",
+            "--user=root",
+            "--skip-grant-tables",
+            "--bind-address=127.0.0.1",
+        ]
+        options += [f"--datadir={data}", f"--socket={data}/socket", "--innodb-log-file-size=4M"]
+        self._daemon("login", "mariadbd", *options, "--innodb-flush-log-at-trx-commit=0")
+        wait_until((data / "socket").exists)
+        write_private(self.folder / "slurmdbd.conf", SLURMDBD_CONF.format(folder=self.folder))
+        self._daemon("login", "slurmdbd", "-D")
+        ask = [*self.on("login"), "sacctmgr", "-n", "list", "cluster"]
+        wait_until(lambda: not subprocess.run(ask, env=self.env, capture_output=True).returncode)
 
     def _end_node(self, holder):
         """Slurm's steps detach from their parents, so find them by the namespace that we made."""
@@ -198,13 +235,19 @@ def relay(near, address):
 
 
 @contextlib.contextmanager
-def slurm_cluster():
+def slurm_cluster(has_accounts=False):
     need_root()
-    for program in ("slurmctld", "slurmd", "munged", "ip"):
+    for program in (
+        "slurmctld",
+        "slurmd",
+        "munged",
+        "ip",
+        *["mariadbd", "slurmdbd"] * has_accounts,
+    ):
         need_program(program)
     with public_directory() as folder, unix_user(folder) as user, contextlib.ExitStack() as stack:
         cluster = Cluster(folder, user, stack)
-        cluster.start()
+        cluster.start(has_accounts)
         yield cluster
 
 

@@ -154,3 +154,11 @@ def script(path, text):
     path.write_text(f"#!/bin/sh\n{text}\n")
     path.chmod(0o755)
     return path
+
+
+def without_slurm(folder):
+    """A folder for the front of PATH, with which Slurm's commands find no cluster."""
+    script(
+        folder / "no-slurm/squeue", "echo Could not establish a configuration source >&2; exit 1"
+    )
+    return folder / "no-slurm"

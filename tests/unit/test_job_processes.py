@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from jupyter_tb_hpc.portable.keeping import processes, slurm
+from jupyter_tb_hpc.portable.keeping import on_node, processes
 
 WE = os.getpid()
 TRAINER, STRAY, NEIGHBOUR, DAEMON = range(2**22 + 1, 2**22 + 5)
@@ -36,18 +36,18 @@ def node(monkeypatch):
 
 
 def awaited(node):
-    return [pid for pid in node if slurm.belongs_to_job(pid, "7") and slurm.is_in_a_step(pid)]
+    return [pid for pid in node if on_node.belongs_to_job(pid, "7") and on_node.is_in_a_step(pid)]
 
 
 @pytest.mark.parametrize("hidden", [[], [1, DAEMON]])
 def test_the_job_is_found_with_no_number_in_its_group_and_under_hidepid(node, hidden):
     for pid in hidden:
         del node[pid]
-    assert awaited(node) == [TRAINER] and not slurm.is_shut_off_from("7")
+    assert awaited(node) == [TRAINER] and not on_node.is_shut_off_from("7")
 
 
 def test_in_a_namespace_it_waits_for_all_it_sees_or_knows_that_it_sees_nothing(node):
     node[DAEMON] = ("init", 1, "")
-    assert awaited(node) == [TRAINER, STRAY] and not slurm.is_shut_off_from("7")
+    assert awaited(node) == [TRAINER, STRAY] and not on_node.is_shut_off_from("7")
     del node[TRAINER], node[STRAY]
-    assert slurm.is_shut_off_from("7")
+    assert on_node.is_shut_off_from("7")

@@ -6,7 +6,8 @@ import subprocess
 import pytest
 
 from jupyter_tb_hpc.errors import RefusedError
-from jupyter_tb_hpc.schedulers.slurm import FIELD, ROW, STATES, Slurm, expand_hosts, parse_jobs
+from jupyter_tb_hpc.schedulers.slurm import Slurm, parse_jobs
+from jupyter_tb_hpc.schedulers.slurm_words import FIELD, ROW, STATES, expand_hosts
 from jupyter_tb_hpc.schedulers.steps import STATUS_LINE, harmless
 
 from ..support.system import REPOSITORY, script
@@ -37,6 +38,7 @@ def test_only_schedulers_knows_slurms_words():
         "slurm = Bool(",  # the option, and the wiring that reads it
         "from .schedulers.slurm import Slurm",
         "scheduler = Slurm(options.slurm, variables)",
+        "question = JobQuestion(JobMemory(Slurm(True, os.environ.copy)))",
     }
 
 

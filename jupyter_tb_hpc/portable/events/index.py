@@ -40,9 +40,11 @@ DRAFT = ".draft-"
 STALE_DRAFT = 3600.0
 SMALLEST_FILE = 2**20  # a smaller one is as quick to read as its entry is to find
 RESTORE_WAIT = 1.5
+CLOSE_WAIT = 30.0
 SPOTS = 32
 SPOT_SIZE = 512
-UNUSABLE = (OSError, ValueError, TypeError, KeyError, IndexError, struct.error)
+COLUMN_TYPES = {np.dtype(kind).str: kind for kind in ("u2", "u4", "i4", "i8", "f4", "f8")}
+UNUSABLE = (OSError, ValueError, TypeError, LookupError, OverflowError, struct.error)
 
 
 def spot_checks(summary: FileSummary) -> str:
@@ -108,7 +110,7 @@ def decode(data: memoryview, empty: FileSummary) -> tuple[FileSummary, tuple[int
     for tag, info, total, width, rises, lowest, highest, count, types in header["series"]:
         columns = [positions(0, count)] if width == 1 else []
         for dtype in types:
-            columns.append(np.frombuffer(data, dtype, count, at))
+            columns.append(np.frombuffer(data, COLUMN_TYPES[dtype], count, at))
             at += columns[-1].nbytes
         series = Series(infos[info], total, width, rises, lowest, highest, Points(*columns))
         by_key[Key.of(tag, series.info)] = series
@@ -241,6 +243,11 @@ class BackgroundIndex:
                 with contextlib.suppress(RuntimeError):
                     saver.start()
                     self._saver = saver
+
+    def close(self) -> None:
+        """Wait for what is being saved, since a command would end before that."""
+        if saver := self._saver:
+            saver.join(CLOSE_WAIT)
 
     def _save_all(self) -> None:
         while True:

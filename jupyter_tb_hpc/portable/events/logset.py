@@ -146,6 +146,11 @@ class LogSet:
         folder = self._tree.memory.folders.get(path)
         return folder.side_files if folder else None
 
+    def is_users_own(self, path: str) -> bool:
+        """Whether an event file belongs to this user, by the last scan."""
+        folder = self._tree.memory.folders.get(os.path.dirname(path))
+        return bool(folder and path in folder.stats and folder.stats[path].st_uid == os.getuid())
+
     def may_read(self, path: str) -> bool:
         """Whether the site's `allowed_roots` let us. This may touch the file system."""
         sources = self._tree.sources

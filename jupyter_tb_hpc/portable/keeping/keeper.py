@@ -14,7 +14,7 @@ from typing import Callable
 
 from ..logtree.sources import LogSources
 from ..wire import CopyState
-from . import slurm
+from . import on_node
 from .checking import recorded_lengths
 from .copier import Copier
 from .holding import HeldFiles
@@ -68,7 +68,9 @@ class Keeper:
             host=socket.gethostname(),
             pid=os.getpid(),
             attempt=attempt,
-            job=slurm.current_job(),
+            job=on_node.current_job(),
+            job_id=on_node.current_job_id(),
+            output=on_node.current_output(),
         )
         self._other_marks: dict[str, Mark] | None = None  # as they were when last read
         self._reported: CopyState | None = None

@@ -44,6 +44,8 @@ class Mark:
     attempt: str | None = None  # which start of a job, if a board keeps it
     files: dict[str, int] = field(default_factory=dict)  # the newest: name in the copy, and inode
     job: str | None = None  # the number of the job that the keeper ran in
+    job_id: str | None = None  # that job as users know it
+    output: str | None = None  # the path of that job's output
     began: float | None = None  # when `keep` started its command
     exit_status: int | None = None  # of that command, or minus the signal that ended it
     lengths: dict[str, int] = field(default_factory=dict)  # by name, the bytes that are safe
@@ -57,7 +59,16 @@ class Mark:
 
 
 # The marks of earlier releases lack these.
-LATER_FIELDS = ("job", "began", "exit_status", "lengths", "moved", "had_no_source")
+LATER_FIELDS = (
+    "job",
+    "job_id",
+    "output",
+    "began",
+    "exit_status",
+    "lengths",
+    "moved",
+    "had_no_source",
+)
 UNREADABLE = Mark("paused", 0, None, "Its record is damaged, or a newer release's.", has_lost=True)
 EMPTY = replace(UNREADABLE, problem="Its disk was full, or its record is damaged.")
 
@@ -170,7 +181,11 @@ def is_sound(mark: Mark) -> bool:
 
     for seconds in (mark.written, *(t for t in (mark.up_to, mark.began) if t is not None)):
         clock_time(float(seconds + 0))
-    texts = (text for text in (mark.problem, mark.attempt, mark.job) if text is not None)
+    texts = (
+        text
+        for text in (mark.problem, mark.attempt, mark.job, mark.job_id, mark.output)
+        if text is not None
+    )
     names = [*mark.lengths, *mark.moved]
     return (
         are(str, mark.state, mark.host, *texts, *names)

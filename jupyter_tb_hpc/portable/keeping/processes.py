@@ -26,6 +26,12 @@ def status(pid: int, field: str) -> str:
     return os.fsdecode(rest.split()[0]) if label else ""
 
 
+def numbers_of(pid: int) -> list[str]:
+    """A process's ids in each namespace that it is in."""
+    _, _, rest = proc_file(pid, "status").partition(b"\nNSpid:")
+    return [str(pid), *rest.partition(b"\n")[0].decode().split()]
+
+
 def has_variable(pid: int, assignment: str) -> bool:
     """Whether a process was started with this `NAME=value`."""
     return f"\0{assignment}\0".encode() in b"\0" + proc_file(pid, "environ")

@@ -17,9 +17,14 @@ ORIGIN = re.compile(
     r"tfevents\.(\d\.\d+e\d+|\d+\.\d+(?=\.(?!v2$)\d*[^\d.])|\d+)"
     r"(?:\.(?!\d+(?:\.|$)|v2$)(.+?)(?:\.\d+\.\d.*|\.\d+)?(?:\.v2|\.profile-empty)?$)?"
 )
+WRITERS_PID = re.compile(r"\.(\d+)\.\d+(\.v2)?$")
 EARLIEST_TIME = 1e8  # A smaller number only counts files.
 # A node's clock may differ from the scheduler's by this many seconds.
 CLOCK_SLACK = 90.0
+# A job's number in a folder's name. Numbers of fewer than four digits usually count trials.
+NUMBER_IN_PATH = re.compile(r"(?<![0-9A-Za-z.])[0-9]{4,}(?![0-9A-Za-z.])")
+# An array's number and a task's index, as scripts put them into a folder's name.
+TASK_IN_PATH = re.compile(r"(?<![0-9A-Za-z.])([0-9]+)[_/-]([0-9]+)(?![0-9A-Za-z.])")
 PROJECTOR_CONFIG = "projector_config.pbtxt"
 PROFILE_ENDINGS = (".xplane.pb", ".xplane.riegeli", ".trace.json.gz")
 

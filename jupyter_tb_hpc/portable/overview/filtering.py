@@ -29,6 +29,7 @@ class Filter:
     def __init__(self, text: str, judgement: Judgement, names: list[str]) -> None:
         self._trainings = judgement.trainings
         self._fates = judgement.fates
+        self._ran = judgement.ran
         self._sweep = judgement.sweep
         self.problems: list[str] = []
         self.names = names  # those that pass
@@ -82,7 +83,7 @@ class Filter:
         return [hparams[key] for key in keys if key in hparams]
 
     def _mentions(self, word: str) -> Test:
-        """Whether a row shows the word in its name, its fate or its values."""
+        """Whether a row shows the word in its name, its fate, its job or its values."""
         # Or `seed=1` would take in `seed=10`.
         ending = r"(?!\.?\d|e-?\d)" if "=" in word and word[-1].isdigit() else ""
         search = re.compile(re.escape(word) + ending).search
@@ -91,6 +92,8 @@ class Filter:
         def mentions(name: str) -> bool:
             fate = self._fates[name]
             if search(texts[name]) or word in fate.name or word in fate.status.split():
+                return True
+            if any(word in (job.id, job.array) for job in self._ran[name].jobs):
                 return True
             # A row leaves out the folders that all names share, but a path may still be typed.
             path = searchable(name)

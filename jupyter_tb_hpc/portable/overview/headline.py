@@ -22,6 +22,13 @@ class Headline(NamedTuple):
 
 
 def headline_of(comparison: Comparison) -> Headline:
+    headline = answer_of(comparison)
+    history = comparison.judgement.history
+    lack = [comparison.wording.text(history.lack)] if history.lack and history.is_failing else []
+    return headline._replace(remarks=(*headline.remarks, *lack))
+
+
+def answer_of(comparison: Comparison) -> Headline:
     criterion = comparison.criterion
     if comparison.tag is None:
         return Headline("There are no scalars yet.")

@@ -10,11 +10,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ..events.logset import LogSet
-from ..keeping.marks import Mark
+from ..jobs import JobHistory
 from ..wire import Steps
 from .fates import divergence, fates_of
 from .grouping import TrainingSet
 from .hparams import Configurations
+from .jobs import HasLeft, Jobs, Ran
+from .jobs.output import Outputs
 from .model import ALL_STEPS, By, Criterion, Goal, Trainings
 from .ranking import ranked_tag, scores_of, usual_criterion
 from .resumes import Resumes
@@ -27,8 +29,12 @@ KEPT_RANKINGS = 16
 class Evidence:
     """Follows some logs, and what lies beside them. Nothing is read until `judged` is called."""
 
-    def __init__(self, logs: LogSet) -> None:
+    def __init__(self, logs: LogSet, has_left: HasLeft | None = None) -> None:
+        self.history = JobHistory()  # Whoever can ask the scheduler sets this.
         self._logs = logs
+        self._jobs = Jobs(logs, has_left)
+        self._matched: tuple[object, ...] = ()
+        self._ran: Mapping[str, Ran] = {}
         self._lock = threading.Lock()
         self.logged = TrainingSet(logs)
         self._configurations = Configurations(logs)
@@ -48,11 +54,21 @@ class Evidence:
         result = tag if tag and meaning_of(tag).kind else None
         with self._lock:
             trainings = self._current_trainings(max_age)
-            marks = dict(self._logs.copies.marks)
+            history = self.history
+            ran = self._current_jobs(trainings, history)
             known = self._judgement
-            if known is None or not known.holds_for(trainings, now, marks, result):
-                known = self._judgement = Judgement(trainings, now, marks, result, self._sweeps)
+            if known is None or not known.holds_for(trainings, now, ran, history, result):
+                outputs = self._jobs.outputs
+                known = Judgement(trainings, now, ran, history, result, self._sweeps, outputs)
+                self._judgement = known
             return known
+
+    def _current_jobs(self, trainings: Trainings, history: JobHistory) -> Mapping[str, Ran]:
+        facts = trainings, history, self._logs.copies.marks
+        if facts != self._matched:
+            self._ran = self._jobs.of(*facts)
+            self._matched = facts
+        return self._ran
 
     def _current_trainings(self, max_age: float) -> Trainings:
         logged = self.logged.current()
@@ -70,17 +86,21 @@ class Judgement:
         self,
         trainings: Trainings,
         now: float,
-        marks_by_copy: Mapping[str, list[Mark]],
+        ran: Mapping[str, Ran],
+        history: JobHistory,
         chosen_result: str | None,
         sweeps: Sweeps,
+        outputs: Outputs,
     ) -> None:
         self.trainings = trainings
-        self._marks_by_copy = marks_by_copy
+        self.ran = ran
+        self.history = history
+        self._outputs = outputs
         self._sweeps = sweeps
         self._usual_criterion = functools.cache(functools.partial(usual_criterion, trainings))
         self.usual_tag = ranked_tag(trainings)
         self._results = self._results_with(chosen_result)
-        self.fates = fates_of(trainings, self.criterion(), self._results, now, marks_by_copy)
+        self.fates = fates_of(trainings, self.criterion(), self._results, now, ran)
         self.holds_until = min((fate.holds_until for fate in self.fates.values()), default=math.inf)
         self._scores = functools.lru_cache(KEPT_RANKINGS)(
             functools.partial(scores_of, trainings, self.fates)
@@ -90,14 +110,16 @@ class Judgement:
         self,
         trainings: Trainings,
         now: float,
-        marks_by_copy: Mapping[str, list[Mark]],
+        ran: Mapping[str, Ran],
+        history: JobHistory,
         chosen_result: str | None,
     ) -> bool:
         """Whether a new judgement of these would be the same."""
         return (
             now < self.holds_until
             and trainings == self.trainings
-            and marks_by_copy == self._marks_by_copy
+            and ran is self.ran
+            and history is self.history
             and self._results_with(chosen_result) == self._results
         )
 
@@ -138,3 +160,24 @@ class Judgement:
         if not self.fates[name].is_non_finite:
             notes += divergence.harmless_notes(training)
         return list(dict.fromkeys(filter(None, notes)))
+
+    def job_notes(self, name: str) -> list[str]:
+        """A sentence on each of a training's jobs, in order, unless its fate already has it."""
+        reason = self.fates[name].reason.lower()
+        ran = self.ran[name]
+        return [j.sentence for j in ran.jobs if j != ran.job or f"job {j.id} " not in reason]
+
+    def lacks_job(self, name: str) -> bool:
+        """Whether a job's record might have said more of a training."""
+        fate = self.fates[name]
+        job = self.ran[name].job
+        return (fate.is_guess or fate.is_trouble) and (job is None or job.state is None)
+
+    def output_of(self, name: str) -> tuple[str, tuple[str, ...]] | None:
+        """The path and the last lines of its job's output. A running job's is read now."""
+        job, output = self.ran[name].job, self.ran[name].output
+        if job and not job.has_ended:
+            output = self._outputs.read([job]).get(job)
+        return (
+            (job.output, output.lines) if job and job.output and output and output.lines else None
+        )

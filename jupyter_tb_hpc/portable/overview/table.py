@@ -64,7 +64,7 @@ class Table:
         else:
             self.leading = [self._name("Run")]
             figures = [column for each in comparison.criteria for column in self._of_tag(each)]
-            rest = [self._fate(), *hparams, self._step(), self._last_write()]
+            rest = [self._fate(), *self._jobs(), *hparams, self._step(), self._last_write()]
         self.columns = [*self.leading, *figures, *rest]
         sort_by = comparison.question.sort_by
         by_id = {column.id: column for column in self.columns if column.place}
@@ -225,6 +225,16 @@ class Table:
             return NUMBER, min(WORST_FIRST.index(self._fates[name].name) for name in row.runs)
 
         return Column("status", "Fate", cell, place, ("fate",))
+
+    def _jobs(self) -> list[Column]:
+        """A column only if some run has a job."""
+        ran = self._comparison.judgement.ran
+
+        def cell(row: Row) -> Cell:
+            return Cell(", ".join(dict.fromkeys(job.id for job in ran[row.runs[0]].jobs)))
+
+        column = Column("job", "Job", cell, lambda row: place_of(cell(row).text or None))
+        return [column] if any(each.jobs for each in ran.values()) else []
 
     def _of_tag(self, criterion: Criterion) -> list[Column]:
         """A run's score, its last value unless that is the score, and its whole curve."""

@@ -11,10 +11,12 @@ from typing import Any
 from .chart import Chart, rising_tags
 from .comparison import Comparison, Row
 from .headline import headline_of
+from .judging import Judgement
 from .table import Cell, Table
 
 MOST_LINES = 20  # as many as the chart has looks for
 MOST_IN_TROUBLE = 3  # that are named above the chart
+JOBS_INTERVAL = 20.0  # The server still asks the scheduler only once a minute.
 MOST_SAMPLED = 20  # trainings that are looked at for rising tags
 
 
@@ -98,6 +100,17 @@ def page_of(comparison: Comparison, table: Table) -> list[Row]:
     return table.rows[:limit]
 
 
+def holds_for(judgement: Judgement, now: float) -> float | None:
+    """The seconds after which the page should ask again, though nothing is logged."""
+    seconds = judgement.holds_until - now
+    is_under_way = any(fate.name in ("running", "stalled") for fate in judgement.fates.values())
+    if judgement.history.is_failing:
+        seconds = 0
+    elif judgement.history.answered_at and is_under_way:
+        seconds = min(seconds, JOBS_INTERVAL)
+    return None if seconds == math.inf else seconds
+
+
 def view_of(comparison: Comparison, now: float) -> dict[str, Any]:
     judgement = comparison.judgement
     table = Table(comparison)
@@ -114,7 +127,7 @@ def view_of(comparison: Comparison, now: float) -> dict[str, Any]:
         **picture_of(comparison, table, rows),
         "chart": Chart(comparison, charted).as_json(),
         "now": now,
-        "holds_for": None if judgement.holds_until == math.inf else judgement.holds_until - now,
+        "holds_for": holds_for(judgement, now),
         "options": {
             "tags": judgement.tags,
             "usual_tag": judgement.usual_tag,

@@ -13,7 +13,7 @@ import time
 from typing import Callable, NoReturn
 
 from .. import wire
-from ..keeping import notices, processes, slurm
+from ..keeping import notices, on_node, processes
 from ..keeping.keeper import Keeper
 from ..logtree.sources import LogSources
 
@@ -69,7 +69,7 @@ class JobStep:
         """Tell the server where the job's own script keeps these logs. It may begin at any time."""
         known: set[notices.Notice] = set()
         while True:
-            pids = [pid for pid in processes.own_processes() if slurm.belongs_to_job(pid, job)]
+            pids = [pid for pid in processes.own_processes() if on_node.belongs_to_job(pid, job)]
             posted = {notice for pid in pids for notice in notices.notices_of(pid)}
             if posted - known:
                 known |= posted
@@ -77,17 +77,17 @@ class JobStep:
             time.sleep(NOTICE_INTERVAL)
 
     def _leave_with_job(self, job: str) -> None:
-        is_shut_off = slurm.is_shut_off_from(job)
+        is_shut_off = on_node.is_shut_off_from(job)
         self._signals.get()
         if self._keeper:
             self._keeper.hurry()
         processes.outlast(
-            lambda pid: slurm.belongs_to_job(pid, job) and slurm.is_in_a_step(pid), math.inf
+            lambda pid: on_node.belongs_to_job(pid, job) and on_node.is_in_a_step(pid), math.inf
         )
         if self._keeper:
             # Some sites let processes outlive their step: a trainer that flushes, or a monitor.
             doubt = processes.outlast(
-                lambda pid: slurm.belongs_to_job(pid, job) and processes.may_log(pid), STRAY_WAIT
+                lambda pid: on_node.belongs_to_job(pid, job) and processes.may_log(pid), STRAY_WAIT
             )
             if is_shut_off:
                 time.sleep(STRAY_WAIT)

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import json
 import time
-from typing import Any, Callable, get_args
+from typing import Any, Callable
 
 from tensorboard.backend import http_util
 from werkzeug.wrappers import Request, Response
 
 from ..events.summary import FileChangedError
+from ..jobs import JobHistory
 from ..overview.comparison import Comparison
-from ..overview.document import document_of, sources_of
+from ..overview.document import BadQuestionError, checked_criterion, document_of, sources_of
 from ..overview.fates.divergence import non_finite
 from ..overview.judging import Evidence, Judgement
-from ..overview.model import By, Goal
 from ..overview.papers import FORMS
 from ..overview.question import Question
 from ..overview.snapshot import Snapshot
 from ..overview.tags import results_among
 from ..overview.view import view_of
-from ..wire import RUNS_ROUTES
+from ..wire import RUNS_ROUTES, SERVER_HEADER
 from .downloads import RefusalError, load_all, unreadable
 from .loader import RunLoader
 
@@ -33,9 +33,10 @@ class RunsRoutes:
     def __init__(self, loader: RunLoader) -> None:
         self._loader = loader
         self._evidence = Evidence(loader.logs)
-        answers = self.document, self.view, self.details, self.table, self.snapshot, self.non_finite
+        answers = self.document, self.view, self.details, self.table, self.snapshot
         self._answers: dict[str, Callable[[Request], object]] = {
-            RUNS_ROUTES + answer.__name__: answer for answer in answers
+            RUNS_ROUTES + answer.__name__: answer
+            for answer in (*answers, self.non_finite, self.jobs)
         }
 
     def respond(self, request: Request, route: str) -> Response:
@@ -53,17 +54,21 @@ class RunsRoutes:
     def document(self, request: Request) -> object:
         """The public route. It waits for all logs, so that no figure passes for final too soon."""
         load_all(self._loader)
-        rank = request.args.get("rank") or None
-        judgement = self._evidence.judged(time.time(), rank)
-        if rank is not None and rank not in judgement.tags:
-            raise RefusalError(400, f"No run has the scalar {rank[:200]!r}. Rank by another tag.")
+        rank, goal, by = (request.args.get(name) or None for name in ("rank", "goal", "by"))
         group_by = list(filter(None, request.args.getlist("group_by")))
-        for key in group_by:
-            if key not in judgement.sweep.keys:
-                raise RefusalError(400, f"No run has {key[:200]!r}. Group by a key of `hparams`.")
-        goal = choice_in(request, "goal", get_args(Goal))
-        criterion = judgement.criterion(rank, goal, choice_in(request, "by", get_args(By)))
+        judgement = self._evidence.judged(time.time(), rank)
+        try:
+            criterion = checked_criterion(judgement, rank, goal, by, group_by)
+        except BadQuestionError as error:
+            raise RefusalError(400, str(error)) from None
         return document_of(judgement, criterion, request.args.getlist("tags"), group_by)
+
+    def jobs(self, request: Request) -> object:
+        """The server says how the user's jobs ran. That names files which we then read."""
+        if SERVER_HEADER not in request.headers:
+            raise RefusalError(403, "Only Jupyter itself may use this route.")
+        self._evidence.history = JobHistory.from_json(request.data)
+        return {}
 
     def _judged(self, question: Question) -> Judgement:
         return self._evidence.judged(time.time(), next(iter(question.tags), None), CONFIG_AGE)
@@ -84,8 +89,17 @@ class RunsRoutes:
         name = str(asked.get("run"))
         if name not in judgement.trainings:
             raise RefusalError(404, "This run is gone from the logs.")
+        lack = (
+            [judgement.history.lack] if judgement.history.lack and judgement.lacks_job(name) else []
+        )
         return {
-            "sentences": [judgement.fates[name].reason, *judgement.notes_on(name)],
+            "sentences": [
+                judgement.fates[name].reason,
+                *judgement.job_notes(name),
+                *judgement.notes_on(name),
+                *lack,
+            ],
+            "output": judgement.output_of(name),
             "sources": sources_of(judgement.trainings[name]),
         }
 
@@ -127,10 +141,3 @@ def with_rows(comparison: Comparison) -> Comparison:
     if not comparison.rows:
         raise RefusalError(404, "No runs are shown, so there is nothing to save. Show some first.")
     return comparison
-
-
-def choice_in(request: Request, name: str, choices: tuple[str, ...]) -> Any:
-    choice = request.args.get(name) or None
-    if choice is not None and choice not in choices:
-        raise RefusalError(400, f"{name} is {choice[:40]!r}. Give {' or '.join(choices)}.")
-    return choice

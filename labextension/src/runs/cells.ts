@@ -37,8 +37,8 @@ export function contentOf(cell: ICell, now: number): (Node | string)[] {
   return [cell.time === undefined ? cell.text : timeText(cell.time, now)];
 }
 
-/** Why a run has its fate, and its whole configuration. */
-export function detailsOf({ sentences, sources }: IDetails): HTMLElement {
+/** Why a run has its fate, what its job printed last, and its whole configuration. */
+export function detailsOf({ sentences, output, sources }: IDetails): HTMLElement {
   const parts = (sources ?? []).flatMap(({ origin, values }) => [
     h('p', { className: 'quiet' }, `From ${origin}`),
     h(
@@ -53,6 +53,8 @@ export function detailsOf({ sentences, sources }: IDetails): HTMLElement {
     'div',
     { className: 'details' },
     ...sentences.map(sentence => h('p', {}, sentence)),
+    output && h('p', { className: 'quiet' }, `The end of ${output[0]}`),
+    output && h('pre', {}, output[1].join('\n')),
     ...parts,
     sources?.length === 0 && h('p', { className: 'quiet' }, 'No hyperparameters were found.')
   );

@@ -120,9 +120,11 @@ export interface IView extends IPicture {
   is_loading: boolean;
 }
 
-/** What a run's row opens to. A snapshot holds no `sources`. */
+/** What a run's row opens to. A snapshot holds only `sentences`. */
 export interface IDetails {
   sentences: string[];
+  /** The path of its job's output, and the last lines there. */
+  output?: [string, string[]] | null;
   sources?: { origin: string; values: Record<string, string | number | boolean> }[];
 }
 

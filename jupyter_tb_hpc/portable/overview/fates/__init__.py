@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ...keeping.marks import HEARTBEAT, SILENT_AFTER, Mark
+from ...keeping.marks import HEARTBEAT, SILENT_AFTER
 from ...logtree.trainings import LIVE_SECONDS
+from ..jobs import Ran
 from ..model import Criterion, Fate, Fates, Training, Trainings
 from ..tags import Kind, meaning_of
-from . import divergence, records
+from . import divergence, endings, records
 from .budgets import Progress, progress_of
 from .peers import Peers, checks_since_best, peers_of
 
@@ -25,13 +26,12 @@ def fates_of(
     criterion: Criterion | None,
     ranked_tags: list[str],
     now: float,
-    marks_by_copy: Mapping[str, list[Mark]],
+    ran: Mapping[str, Ran],
 ) -> Fates:
     """`criterion` is what early stopping would watch. A breakdown of `ranked_tags` is trouble."""
-    keepers = records.keepers_of(trainings, marks_by_copy)
     progress = {name: progress_of(training) for name, training in trainings.items()}
     known = {
-        name: by_own_evidence(training, progress[name], keepers.get(name), ranked_tags, now)
+        name: by_own_evidence(training, progress[name], ran[name], ranked_tags, now)
         for name, training in trainings.items()
     }
     if all(known.values()):
@@ -46,51 +46,55 @@ def fates_of(
     fates = {}
     for name, training in trainings.items():
         unmet = [each for each in progress[name] if each.is_unit_known or each.budget in proven]
-        fates[name] = known[name] or guess(
-            training, unmet, keepers.get(name), peers[name], criterion
-        )
+        fates[name] = known[name] or guess(training, unmet, ran[name], peers[name], criterion)
     return fates
 
 
 def by_own_evidence(
     training: Training,
     progress: list[Progress],
-    keeper: Mark | None,
+    ran: Ran,
     ranked_tags: list[str],
     now: float,
 ) -> Fate | None:
     """None for a training that has stopped logging, with no sign of why."""
-    activity = by_activity(training, keeper, now)
+    activity = by_activity(training, ran, now)
     return (
         divergence.non_finite(training, ranked_tags)
         or records.recorded_failure(training)
         or divergence.blown_up(training, ranked_tags)
         or records.clean_end(training, progress)
         or budget_reached(training, progress, is_active=activity is not None)
-        or records.failed_command(keeper)
+        or endings.failed_job(training, ran)
+        or endings.failed_command(ran)
+        or endings.crashed(ran)
         or activity
     )
 
 
-def by_activity(training: Training, keeper: Mark | None, now: float) -> Fate | None:
-    if keeper and keeper.exit_status is not None:
+def by_activity(training: Training, ran: Ran, now: float) -> Fate | None:
+    keeper = ran.keeper
+    job = ran.job
+    if ran.is_writer_gone or (keeper and keeper.exit_status is not None) or (job and job.has_ended):
         return None
     usual = training.pace.seconds if training.has_real_times else 0
     is_kept = keeper is not None and keeper.is_live
-    allowed = max(LIVE_SECONDS, (STALLED if is_kept else STILL_RUNNING) * usual)
+    is_in_job = job is not None and job.outcome == "running" and ran.is_last and not job.is_session
+    allowed = max(LIVE_SECONDS, (STALLED if is_kept or is_in_job else STILL_RUNNING) * usual)
     quiet_at = training.last_write + allowed
     # No file changes when a keeper is killed, so its fate must be looked at again.
-    look_again = now + SILENT_AFTER - HEARTBEAT if is_kept else quiet_at
+    look_again = now + SILENT_AFTER - HEARTBEAT if is_kept or is_in_job else quiet_at
     if now < quiet_at:
         is_recent = allowed == LIVE_SECONDS
         reason = (
             "It has logged in the last five minutes." if is_recent else "It logs at its usual pace."
         )
         return Fate("running", reason, holds_until=min(quiet_at, look_again))
-    if is_kept:
+    if is_kept or is_in_job:
+        runner = f"Job {job.id}" if job and is_in_job else "Its command"
         minutes = (now - training.last_write) / 60
-        reason = f"Its command still runs, but it has logged nothing for {minutes:,.0f} minutes."
-        return Fate("stalled", reason, holds_until=look_again)
+        reason = f"{runner} still runs, but it has logged nothing for {minutes:,.0f} minutes."
+        return Fate("stalled", reason, not (is_kept or ran.is_sure), holds_until=look_again)
     return None
 
 
@@ -112,7 +116,7 @@ def budget_reached(training: Training, progress: list[Progress], is_active: bool
 def guess(
     training: Training,
     unmet: list[Progress],
-    keeper: Mark | None,
+    ran: Ran,
     peers: Peers,
     criterion: Criterion | None,
 ) -> Fate:
@@ -137,9 +141,8 @@ def guess(
         return Fate("failed", f"It stopped at {unmet[0].text}, with no clean end.", is_guess=True)
     by_length = peers.by_length(training)
     # A script can exit with 0 after its trainer crashed, so this does not outweigh a short length.
-    if keeper and keeper.exit_status == 0 and (by_length is None or by_length.is_sound):
-        return Fate("finished", "The command that keep ran exited with status 0.")
-    return by_length or UNKNOWN
+    exited = endings.clean_exit(ran) if by_length is None or by_length.is_sound else None
+    return exited or by_length or UNKNOWN
 
 
 def out_of_patience(training: Training, criterion: Criterion | None) -> Fate | None:

@@ -1,8 +1,8 @@
 import { caretDownIcon, caretRightIcon, HTMLSelect } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
-import { Job, JobListing, Logdir } from '../api';
-import { ActionButton, LogdirFacts, RowButton } from '../parts';
+import { BoardRequest, Job, JobListing, Logdir } from '../api';
+import { ActionButton, LogdirFacts, RowButton, RunsButton } from '../parts';
 import { ageText, nameOf } from '../text';
 import { ISectionProps, ShortList } from './section';
 
@@ -19,6 +19,25 @@ function JobState({ state, phase, count }: Pick<Job, 'state' | 'phase'> & { coun
     <span className="tbhpc-state" data-state={phase === 'running' ? 'running' : 'asleep'}>
       {count ? `${count} ${words}` : words.charAt(0).toUpperCase() + words.slice(1)}
     </span>
+  );
+}
+
+/** The board for these jobs' logs. One board can see the own disk of only one job's one node. */
+function requestFor(jobs: Job[]): BoardRequest | null {
+  const found = jobs.flatMap(job => job.logdirs);
+  const shared = found.filter(logdir => !logdir.node);
+  const node = shared.length || jobs.length > 1 ? undefined : found[0]?.node;
+  const chosen = node ? found.filter(logdir => logdir.node === node) : shared;
+  const logdirs = [...new Set(chosen.map(logdir => logdir.path))];
+  return logdirs.length ? { logdirs, ...(node && { job: jobs[0]!.id, node }) } : null;
+}
+
+function JobRuns({ context, open, jobs, name }: IRowProps & { jobs: Job[]; name: string }) {
+  const request = requestFor(jobs);
+  return (
+    request && (
+      <RunsButton name={name} trans={context.trans} onClick={() => open(request, 'runs')} />
+    )
   );
 }
 
@@ -42,6 +61,7 @@ export function ArrayRow(
             <JobState key={state} state={state} phase={phase} count={tasks} />
           ))}
         </span>
+        <JobRuns {...props} jobs={props.tasks} name={trans.__('array %1', array)} />
         <button
           type="button"
           className="tbhpc-expand"
@@ -97,6 +117,7 @@ export function JobRow(props: IRowProps & { job: Job }) {
           )}
           <JobState state={job.state} phase={job.phase} />
         </span>
+        <JobRuns {...props} jobs={[job]} name={trans.__('job %1', job.id)} />
         {job.can_look && (
           <ActionButton onClick={() => look(job)}>{trans.__('Find logs')}</ActionButton>
         )}

@@ -1,6 +1,7 @@
 import { TranslationBundle } from '@jupyterlab/translation';
 import * as React from 'react';
 
+import { Side } from '../../shared/sides';
 import { BoardRequest } from '../api';
 import { IContext } from '../context';
 import { ActionButton } from '../parts';
@@ -8,7 +9,7 @@ import { ActionButton } from '../parts';
 export interface ISectionProps {
   context: IContext;
   isShown: boolean;
-  open: (request: BoardRequest) => void;
+  open: (request: BoardRequest, side?: Side) => void;
 }
 
 /** The first rows of a list, and a button for the rest. */
