@@ -26,6 +26,7 @@ GROUPS = {
     "later": charts.later_board,
     "table": overview.click_to_answer,
     "sorting": overview.sorting_many_runs,
+    "shell": cluster.runs_in_a_shell,
     "zoom": overview.zoom,
     "snapshot": overview.snapshot_size,
     "pandas": exports.into_pandas,

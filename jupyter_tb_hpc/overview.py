@@ -62,7 +62,7 @@ def load_overview(
     group_by: Iterable[str] = (),
     on_progress: Callable[[Progress], None] = lambda _: None,
 ) -> Overview:
-    """Read the logs, with the boards' saved summaries, and judge them. Refuses if there are none."""
+    """Read the logs, with the boards' saved summaries, and judge them."""
     question = JobQuestion(JobMemory(Slurm(True, os.environ.copy)))
     index = BackgroundIndex(SummaryIndex(summary_directory(), USUAL_INDEX_SIZE))
     with contextlib.closing(index):

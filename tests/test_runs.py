@@ -1,19 +1,25 @@
-"""The `runs` route and the `snapshot` command, through real processes."""
+"""The `runs` route and command, `read_runs` and the `snapshot` command, through real processes."""
 
+import json
+import os
+import pty
 import subprocess
+import sys
 import time
 
 import pytest
+from wcwidth import wcswidth
 
 from demo import train
+from jupyter_tb_hpc import read_runs
 from jupyter_tb_hpc.launch.launcher import worker_program
 
-from .support import envs
-from .support.events import append, curve, write_run
+from .support import docs, envs
+from .support.events import append, curve, hyperparameters, many_scalars, write_run
 from .support.jupyter import PAGE_LOAD, session
 from .support.libraries import falling, write
 from .support.sweeps import BEST, DEAD, DIVERGED, write_sweep
-from .support.system import run
+from .support.system import run, script
 
 
 def test_the_route_gives_each_trainings_figures_from_its_first_answer(jupyter, tmp_path):
@@ -124,3 +130,95 @@ def test_a_snapshot_that_cannot_be_made_says_why_and_harms_no_file(tmp_path, log
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert result.returncode == 1 and message in result.stderr and "Traceback" not in result.stderr
     assert (tmp_path / "runs.html").read_text() == "earlier"
+
+
+def command(*words, **options):
+    program = [envs.BIN / "jupyter-tb-hpc", "runs", *words]
+    return subprocess.run(program, capture_output=True, text=True, check=False, **options)
+
+
+def test_the_command_and_pandas_give_what_the_route_does(jupyter, real_sweeps):
+    logs = real_sweeps / "hydra"
+    query = {"rank": "val_mse", "by": "last", "group_by": "seed"}
+    answer = jupyter.api("GET", f"boards/{jupyter.open(logs).id}/runs", params=query).json()
+    result = command(logs, "--rank=val_mse", "--by=last", "--group-by=seed", "--json", "--check")
+    assert (json.loads(result.stdout), result.returncode) == (answer, 3)
+    frame = read_runs(logs, **query)
+    assert frame.name[0] == answer["best"] and sorted(set(frame["data.batch_size"])) == [
+        16,
+        64,
+        256,
+    ]
+    assert dict(zip(frame.name, frame.score, strict=True)) == {
+        r["name"]: r["score"] for r in answer["runs"]
+    }
+    with pytest.raises(ValueError, match="Rank by another tag: 'val_mse'"):
+        read_runs(logs, rank="typo")
+
+
+@pytest.mark.parametrize("name", ["trainer", "hydra", "sb3", "cleanrl", "all-crashed"])
+def test_the_table_of_a_real_sweep_fits_a_terminal(real_sweeps, name):
+    result = command(real_sweeps / name)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert max(map(wcswidth, result.stdout.splitlines())) <= 80 and "Fate" in result.stdout
+    assert ("▁" in result.stdout) == (name != "all-crashed")
+
+
+def test_names_reach_a_terminal_as_text_and_only_a_terminal_gets_colour(tmp_path):
+    for name in ("\x1b]0;title\x07a\nb", 30 * "損失"):
+        append(tmp_path / name, hyperparameters({"note\x9b": name + "\x1b[2J"}) + curve([0, 1]))
+    append(tmp_path / "\x1b[31mbad", b"no record at all, this")
+    append(tmp_path / "nan", curve([0], value=lambda _: float("nan")))
+    result = command(tmp_path)
+    assert all(line.isprintable() for line in (result.stdout + result.stderr).split("\n"))
+    assert max(map(wcswidth, result.stdout.splitlines())) <= 80
+    reading, terminal = pty.openpty()
+    env = {**os.environ, "TERM": "xterm", "NO_COLOR": ""}
+    subprocess.run(
+        [envs.BIN / "jupyter-tb-hpc", "runs", tmp_path], stdout=terminal, env=env, check=True
+    )
+    shown = os.read(reading, 2**16)
+    assert b"\x1b[31mdiverged" in shown and b"\x1b]" not in shown and b"\x1b[2J" not in shown
+    os.close(reading)
+    os.close(terminal)
+
+
+def test_help_imports_no_tensorboard_and_a_wrong_path_is_no_all_clear(tmp_path):
+    program = "from jupyter_tb_hpc.cli.main import main; main(['runs', '--help'])"
+    imports = subprocess.run(
+        [sys.executable, "-X", "importtime", "-c", program], capture_output=True
+    )
+    assert b"--check" in imports.stdout and b"tensorboard" not in imports.stderr
+    result = command(tmp_path, "--check")
+    assert result.returncode == 1 and "Check the path" in result.stderr
+
+
+def test_a_scheduler_that_hangs_costs_the_table_only_its_jobs(tmp_path):
+    script(tmp_path / "bin/squeue", "exec sleep 600")
+    script(tmp_path / "bin/srun", "")
+    env = {"PATH": f"{tmp_path}/bin:/usr/bin:/bin", "HOME": str(tmp_path)}
+    result = command(write_run(tmp_path / "logs"), env=env)
+    assert "Best run: logs" in result.stdout and "Slurm has not answered" in result.stdout
+
+
+def test_the_command_saves_the_summaries_that_boards_use(tmp_path):
+    append(tmp_path / "logs", many_scalars(range(40_000), {"loss": range(40_000)}))
+    command(tmp_path / "logs", env={**os.environ, "XDG_CACHE_HOME": str(tmp_path)})
+    assert len(list(tmp_path.glob("jupyter-tb-hpc/summaries/*.summary"))) == 1
+
+
+def test_the_docs_commands_for_a_shell_cron_and_pandas(tmp_path, monkeypatch):
+    logs = write_sweep(tmp_path / "logs", steps=200)
+    env = {"HOME": str(tmp_path), "PATH": f"{envs.BIN}:{os.environ['PATH']}"}
+    line = docs.block("docs/runs.md", "jupyter tb-hpc runs logs")
+    assert "Best setting: lr=0.01, model=wide" in run("sh", "-c", line, cwd=tmp_path, env=env)
+    monkeypatch.chdir(tmp_path)
+    *steps, last = docs.block("docs/runs.md", "import read_runs").strip().splitlines()
+    exec("\n".join(steps), names := {})
+    assert eval(last, names)["mean"].idxmin() == "lr=0.01, model=wide"
+    cron = docs.block("docs/runs.md", "0 7 * * *").split(maxsplit=5)[5]
+    cron = cron.replace("/opt/jupyter/bin", str(envs.BIN))
+    assert f"{DEAD}: probably failed" in run("sh", "-c", cron, env=env)
+    for name in (DEAD, *DIVERGED):
+        (logs / name).rename(tmp_path / name)
+    assert run("sh", "-c", cron, env=env) == ""

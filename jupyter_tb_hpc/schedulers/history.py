@@ -68,7 +68,7 @@ class JobMemory:
 
     async def _refresh(self) -> None:
         with contextlib.suppress(UnavailableError):
-            self._saved = await in_thread(self._load, self._path) or self._saved
+            self._saved = await in_thread(self._load, self._path)
         saved = self._saved
         now = time.time()
         if not await self._scheduler.is_present():
@@ -116,13 +116,13 @@ class JobMemory:
         if history != self._history:
             self._history = history
 
-    def _load(self) -> Saved | None:
+    def _load(self) -> Saved:
         with contextlib.suppress(OSError, ValueError, TypeError), open(self._path, "rb") as file:
             version, asked_at, asked_from, accounts_until = json.loads(file.readline())
             if version == VERSION:
                 history = JobHistory.from_json(file.read())
                 return Saved(history, float(asked_at), asked_from, float(accounts_until))
-        return None
+        return self._saved
 
     async def _save(self, saved: Saved) -> None:
         """Without the file, all this lasts only as long as the process."""

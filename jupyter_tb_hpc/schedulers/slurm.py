@@ -234,9 +234,10 @@ class Slurm(Scheduler):
         if not release or release >= OLDEST_FOR_STEPS:
             return None
         return (
-            f"With Slurm {release[0]}.{release[1]:02}, a board inside a job would hold the job's CPUs and block "
-            "its training; that needs 22.05 or newer. Have the job's script keep a copy of its "
-            "logs instead, and open that. `jupyter tb-hpc keep --help` gives the line to add."
+            f"With Slurm {release[0]}.{release[1]:02}, a board inside a job would hold the "
+            "job's CPUs and block its training; that needs 22.05 or newer. Have the job's script "
+            "keep a copy of its logs instead, and open that. `jupyter tb-hpc keep --help` "
+            "gives the line to add."
         )
 
     def step(

@@ -9,9 +9,20 @@ from ..portable.jobs import OUT_OF_MEMORY, REQUEUED, JobRecord, Outcome
 from .base import Phase
 from .slurm_words import FIELD, ROW, STATES, STEP_NAME, expand_hosts
 
-QUEUE_FIELDS = ["JobID", "ArrayJobID", "ArrayTaskID", "State", "exit_code", "DerivedEC", "StartTime", "EndTime", "NodeList", "BatchHost", "Name", "UserName", "WorkDir", "StdOut", "StdErr"]
+ACCOUNT_FIELDS = ["JobID", "JobIDRaw", "State", "ExitCode", "DerivedExitCode", "Start", "End"]
+ACCOUNT_FIELDS += ["NodeList", "JobName", "User", "WorkDir"]
+# Each with what `sacct` calls it, if that differs.
+QUEUE_FIELDS = {
+    **dict.fromkeys(["JobID", "ArrayJobID", "ArrayTaskID", "State", "NodeList", "BatchHost"]),
+    **dict.fromkeys(["WorkDir", "StdOut", "StdErr"]),
+    "exit_code": "ExitCode",
+    "DerivedEC": "DerivedExitCode",
+    "StartTime": "Start",
+    "EndTime": "End",
+    "UserName": "User",
+    "Name": "JobName",
+}
 QUEUE_FORMAT = f":{FIELD},".join(QUEUE_FIELDS) + f":{ROW}"
-ACCOUNT_FIELDS = ["JobID", "JobIDRaw", "State", "ExitCode", "DerivedExitCode", "Start", "End", "NodeList", "JobName", "User", "WorkDir"]
 OUTPUT_FIELDS = ["StdOut", "StdErr"]  # `sacct` has these from 24.05 on
 MEMORY_SIGNAL = 125  # Slurm puts this in the place of a signal, for a step that ran out of memory
 NO_TASK = "4294967294"
@@ -115,10 +126,8 @@ def has_run(row: Row) -> bool:
 
 def records_in_queue(output: str) -> list[JobRecord]:
     """From `squeue` in `QUEUE_FORMAT`."""
-    names = {"exit_code": "ExitCode", "DerivedEC": "DerivedExitCode", "Name": "JobName"}
-    names |= {"StartTime": "Start", "EndTime": "End", "UserName": "User"}
     jobs = []
-    for row in rows_in(output, ROW, [names.get(field, field) for field in QUEUE_FIELDS]):
+    for row in rows_in(output, ROW, [alias or field for field, alias in QUEUE_FIELDS.items()]):
         task = row["ArrayTaskID"] if row["ArrayTaskID"].isdigit() else None
         if has_run(row):
             jobs.append(record_of(row, row["JobID"], task and row["ArrayJobID"], task))
@@ -126,7 +135,7 @@ def records_in_queue(output: str) -> list[JobRecord]:
 
 
 def records_in_accounts(output: str, fields: list[str]) -> list[JobRecord]:
-    """The ended jobs, from `sacct`. A job's steps follow it, and only they show a lack of memory."""
+    """The ended jobs, from `sacct`. Only a job's steps, which follow it, show a lack of memory."""
     jobs: list[JobRecord] = []
     for row in filter(has_run, rows_in(output, "\n", fields)):
         number, is_step, _ = row["JobIDRaw"].partition(".")

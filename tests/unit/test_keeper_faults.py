@@ -14,6 +14,7 @@ import pytest
 
 from jupyter_tb_hpc import read_scalars
 from jupyter_tb_hpc.portable.keeping import copying, keeper, marks
+from jupyter_tb_hpc.portable.keeping.processes import Doubt
 
 from ..support.events import append, curve, opening, write_run
 from ..support.keepers import Stepped, contents, verdict
@@ -228,9 +229,106 @@ def test_a_source_that_never_exists_is_no_complete_copy(source, copy, tmp_path):
     ended = Stepped(source, copy).step().end()
     assert ended.state == "incomplete" and f"{source} never existed" in ended.warning
     ranks = [Stepped(path, tmp_path / "both") for path in (source, write_run(tmp_path / "rank0"))]
+    ranks[0]._mark = replace(ranks[0]._mark, host="another")
     for rank in ranks:
         rank.command_began = 1e9
     assert [rank.end().state for rank in ranks] == ["incomplete", "complete"]
+
+
+def test_no_other_job_excuses_a_source_that_never_existed(source, copy, tmp_path, monkeypatch):
+    keepers = []
+    for job, path in enumerate([write_run(tmp_path / "other"), source]):
+        monkeypatch.setenv("SLURM_JOB_ID", str(job + 1))
+        keepers.append(Stepped(path, copy).step())
+    assert [keeping.end().state for keeping in keepers][-1] == "incomplete"
+
+
+@pytest.mark.parametrize("later", ["another source", "the same, without it", "restored"])
+@pytest.mark.parametrize("fault", ["full", "killed"])
+def test_nobody_makes_up_for_a_file_that_was_never_copied(source, copy, disk, fault, later):
+    keeping = killable(write_run(source / "a").parent, copy).step()
+    write_run(source / "b")
+    faults = iter(["short", fault])
+    disk.fault = lambda call: call == "write" and next(faults, "full")
+    with contextlib.suppress(Killed):
+        keeping.step().end()
+    keeping._files.close()
+    disk.fault = lambda call: None
+    shutil.rmtree(source / "b")
+    if later == "restored":
+        append(source / "b", (copy / "b" / EVENTS).read_bytes().rstrip(b"\0"))
+    elif later == "another source":
+        source = write_run(source.with_name("other"))
+    assert Stepped(source, copy).end().state != "complete"
+
+
+def test_a_purge_that_takes_a_starts_mark_with_its_files_is_seen(source, copy, tmp_path):
+    Stepped(write_run(source / "first").parent, copy).end()
+    old = [*copy.glob(".tb-hpc/*"), copy / "first" / EVENTS]
+    Stepped(write_run(tmp_path / "node2/second").parent, copy).end()
+    for path in old:
+        path.unlink()
+    assert f"first/{EVENTS} is missing" in verdict(copy).warning
+
+
+def test_a_doubt_stays_while_the_process_that_may_log_does(source, copy):
+    Stepped(write_run(source), copy).finish(True, 5, doubt=Doubt("It runs.", os.getpid()))
+    assert Stepped(source, copy).end().state == "incomplete"
+
+
+def test_a_blank_file_is_left_to_the_node_that_is_slow_to_fill_it(tmp_path, copy, disk):
+    nodes = [append(tmp_path / f"cn{n}", opening(1e9 + n) + curve(range(9))) for n in (1, 2)]
+    slow, quick = (Stepped(path.parent, copy) for path in nodes)
+    waiting = [quick]
+    disk.fault = lambda call: call == "write" and waiting and waiting.pop().end() and None
+    assert slow.end().state == "complete"
+    assert sorted(contents(copy).values()) == sorted(path.read_bytes() for path in nodes)
+
+
+def test_a_linked_folder_that_does_not_answer_is_a_problem(source, copy, tmp_path, monkeypatch):
+    (write_run(source) / "link").symlink_to(write_run(tmp_path / "elsewhere"))
+    real = os.stat
+
+    def stale(path, **options):
+        if str(path).endswith("link"):
+            raise failure(errno.ESTALE)
+        return real(path, **options)
+
+    monkeypatch.setattr(os, "stat", stale)
+    assert "Stale file handle" in Stepped(source, copy).end().warning
+
+
+def test_a_replaced_configuration_is_not_copied_over_its_successor(source, copy):
+    (write_run(source) / "hparams.yaml").write_text("lr: 1")
+    keeping = Stepped(source, copy).step()
+    os.utime(new := append(source, b"lr: 2", "new"), (1000, 1000))
+    new.rename(source / "hparams.yaml")
+    assert keeping.step().end().state == "complete" and contents(copy) == contents(source)
+
+
+def test_zeros_in_the_source_are_copied_again_once_they_are_filled(source, copy):
+    data = curve(range(900))
+    path = append(source, data[:9000] + bytes(4096) + data[13096:])
+    keeping = Stepped(source, copy).step()
+    path.write_bytes(data)
+    assert keeping.end().state == "complete" and contents(copy) == {EVENTS: data}
+
+
+@pytest.mark.parametrize("linked", ["a", f"a/{EVENTS}"])
+def test_a_copy_is_checked_through_a_link_and_for_zeros(source, copy, tmp_path, linked):
+    Stepped(write_run(source / "a").parent, copy).end()
+    path = copy / "a" / EVENTS
+    path.write_bytes(path.read_bytes()[:-200] + bytes(200))
+    (tmp_path / "links").mkdir()
+    (tmp_path / "links" / os.path.basename(linked)).symlink_to(copy / linked)
+    assert f"a/{EVENTS} ends in zeros" in loaded(tmp_path / "links").warnings[0]
+
+
+def test_a_killed_keeper_is_made_up_for_after_a_renaming(source, copy):
+    keeping = killable(write_run(source / "tmp").parent, copy).step()
+    (source / "tmp").rename(source / "run")
+    keeping.step()
+    assert Stepped(source, copy).end().state == "complete"
 
 
 def test_a_released_mark_still_counts(copy):

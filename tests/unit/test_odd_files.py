@@ -14,7 +14,7 @@ from jupyter_tb_hpc.portable.events.scan import labeller
 from jupyter_tb_hpc.portable.events.scan.outline import varint
 from jupyter_tb_hpc.portable.logtree.files import origin_of
 
-from ..support.events import START, append, curve, many_scalars, record, scalar
+from ..support.events import START, append, curve, image, many_scalars, record, scalar
 from ..support.reference import drawn, exported, loaded, read_in_parts, scalars_of
 
 LINE = b"Epoch 3: loss = 0.25\n"
@@ -77,6 +77,12 @@ def test_a_line_of_text_costs_at_most_the_record_that_it_lands_in(tmp_path, into
     assert values_in(logs) == expected and "is damaged at byte" in logs.warnings[0]
     grown = read_in_parts(path, [data[:at], LINE, data[at:]], 100)
     assert [step for step, *_ in scalars_of(grown)["loss"]] == expected and grown.damage
+
+
+def test_records_after_a_torn_one_are_not_hidden_silently(tmp_path):
+    torn = record(image("picture", 1, bytes(200_000)))[:4096]
+    append(tmp_path, curve(range(9)) + torn + curve(range(9, 99)))
+    assert "is damaged at byte" in loaded(tmp_path).warnings[0]
 
 
 def test_new_damage_never_makes_an_export_short(tmp_path):

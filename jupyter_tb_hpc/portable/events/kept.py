@@ -127,7 +127,14 @@ def possible_copies(memory: Memory) -> dict[str, Folder | None]:
     }
     # A board may show only a part of a copy. No folder becomes a copy once it holds logs.
     roots = {root for paths in memory.roots.values() for root in paths}
-    above = {str(up) for root in roots & memory.folders.keys() for up in PurePath(root).parents}
+    tops = roots & memory.folders.keys()
+    for path, folder in memory.folders.items():  # Links lead into copies too.
+        linked = (memory.folders.get(f"{path}/{name}") for name in folder.links)
+        tops.update(each.real_path for each in linked if each)
+        tops.update(filter(None, map(folder.files.get, folder.stats)))
+        if path in roots:
+            tops.add(folder.real_path)
+    above = {str(up) for top in tops for up in PurePath(top).parents}
     return {**dict.fromkeys(above), **among}
 
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Callable
 from ..logtree.files import is_event_file
 from ..logtree.waits import WAITS
 from .scan.decoder import FileDecoder, Gate
-from .scan.records import CHUNK, DamageError
+from .scan.records import CHUNK, DamageError, is_torn
 from .series import Limits, Series, SeriesBuilder
 from .values import Key, TagInfo
 
@@ -194,6 +194,8 @@ class EventFile:
                     due = time.monotonic() + pause
                 progress(decoder.offset - reached)
                 reached = decoder.offset
+            if decoder.offset < end and is_torn(descriptor, decoder.offset, end):
+                raise DamageError(decoder.offset)
         except DamageError as error:
             damage = describe_damage(before.path, descriptor, error.offset)
         self.summary = continued(before, descriptor, decoder, builder)

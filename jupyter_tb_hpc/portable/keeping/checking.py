@@ -7,47 +7,56 @@ from collections.abc import Collection
 from typing import Callable
 
 from ..logtree.files import may_hold_events
-from ..logtree.folders import renewed_stat
 from ..logtree.sources import is_absence
 from .marks import Mark
+
+LOST_END = bytes(64)  # No whole record ends so.
 
 
 def recorded_lengths(marks: Collection[Mark]) -> dict[str, int]:
     """By name, the least that each file of a copy must hold."""
     lengths: dict[str, int] = {}
     movers = [mark for mark in marks if mark.moved]
+    ever_renamed = {name for mark in movers for name in mark.moved}
     for mark in marks:
         renamed = {name for other in movers if other.written > mark.written for name in other.moved}
-        for name in mark.lengths.keys() - renamed:
-            length = mark.lengths[name]
+        own = [pair for pair in mark.lengths.items() if pair[0] not in renamed]
+        inherited = (pair for each in mark.earlier.values() for pair in each.items())
+        for name, length in [*own, *(pair for pair in inherited if pair[0] not in ever_renamed)]:
             # A file that is copied whole may have been replaced by a shorter one.
             choose = max if may_hold_events(os.path.basename(name)) else min
             lengths[name] = choose(length, lengths.get(name, length))
     return lengths
 
 
-def length_of(path: str) -> int | None:
-    """A file's length now, or None if it is gone."""
+def lack_in(path: str, wanted: int) -> str | None:
+    """How a file falls short. Its `stat` may be a minute old, so it is opened."""
     try:
-        return renewed_stat(path).st_size
-    except PermissionError:  # Others may be let in to only some of a copy's files.
-        return os.stat(path).st_size
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    except PermissionError:
+        return "may not be read"
     except OSError as error:
         if is_absence(error):
-            return None
+            return "is missing"
         raise
+    try:
+        length = os.fstat(descriptor).st_size
+        if length < wanted:
+            return f"has {length:,} of its {wanted:,} bytes"
+        has_end = may_hold_events(os.path.basename(path)) and wanted >= len(LOST_END)
+        end = os.pread(descriptor, len(LOST_END), wanted - len(LOST_END)) if has_end else b""
+        return "ends in zeros" if end == LOST_END else None
+    finally:
+        os.close(descriptor)
 
 
 def shortfalls(
     copy: str, marks: Collection[Mark], progress: Callable[[], None] = lambda: None
 ) -> list[str]:
-    """A clause for each file that is missing from a copy, or is shorter than it was."""
+    """A clause for each file that is missing from a copy, or holds less than it did."""
     clauses = []
     for name, wanted in sorted(recorded_lengths(marks).items()):
         progress()
-        length = length_of(os.path.join(copy, name))
-        if length is None:
-            clauses.append(f"{name} is missing")
-        elif length < wanted:
-            clauses.append(f"{name} has {length:,} of its {wanted:,} bytes")
+        if lack := lack_in(os.path.join(copy, name), wanted):
+            clauses.append(f"{name} {lack}")
     return clauses

@@ -119,7 +119,7 @@ class Child:
         outside_witness.end()
         return status
 
-    def outlast_family(self) -> str | None:
+    def outlast_family(self) -> processes.Doubt | None:
         """Wait for the command's descendants that may log. Returns a warning if one is left.
 
         A shell dies of a signal at once, while the trainer that it started still flushes.

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
+import socket
 import time
 from collections.abc import Mapping
+from typing import Callable
 
 from . import copying
 from .holding import HeldFiles, SourceFile, version_of
-from .marks import Mark
+from .marks import Mark, read_marks
 
 FILES_IN_MARK = 64
+# At the end, a file's copy is compared again if it was written in this many nanoseconds before we
+# began, or since. For an older one its length will do, since a sweep may have thousands.
+RECENT = 600 * 10**9
 
 
 class Copier:
@@ -25,6 +31,7 @@ class Copier:
         self.has_older_files = False  # than this keeper
         self.source_error: OSError | None = None  # of the last `copy_files`
         self._files = files
+        self._round: list[SourceFile] = []  # the files as of the last `copy_files`
         self._copy = copy
         self._may_create = may_create
         self._progress = progress
@@ -32,6 +39,7 @@ class Copier:
         self._vouched: dict[str, int] = {}  # by path
         # This has the time of the last write for each name and inode of an event file.
         self._copied: dict[tuple[str, int], int] = {}
+        self._sizes: dict[tuple[str, int], int] = {}  # what we copied, by the source's own names
 
     def trust(self, lengths: Mapping[str, int]) -> None:
         """Take the lengths that other keepers have recorded as safe. Those need no writing."""
@@ -43,20 +51,30 @@ class Copier:
         self.lengths = {**still_there, **self.lengths}
         self.moved.update(other.moved)
 
-    def has_copied(self, name: str, inode: int) -> bool:
-        return (name, inode) in self._copied
+    def has_copied_all_of(self, other: Mark) -> bool:
+        """Whether we have copied the newest files of another keeper, and all that it owed."""
+        return all(entry in self._copied for entry in other.files.items()) and all(
+            self._sizes.get((name, inode), -1) >= size for name, (inode, size) in other.owed.items()
+        )
+
+    def owed(self) -> dict[str, list[int]]:
+        """The `owed` of a mark: files that are new, or whose last copy failed."""
+        files = (file for file in self._round if file.only_grows and not file.copied)
+        return {file.name: [file.inode, file.version[0]] for file in files if file.version[0]}
 
     def newest_files(self) -> dict[str, int]:
         """By name, the inodes of the event files that were written last."""
         return dict(sorted(self._copied, key=self._copied.__getitem__)[-FILES_IN_MARK:])
 
-    def copy_files(self, is_last: bool) -> bool:
+    def copy_files(self, is_last: bool, record: Callable[[], None]) -> bool:
         """Copy the files that are due, and return whether that was all that are behind.
 
-        It tries every file before it raises the first error.
+        It calls `record` first, so that no file is begun that the mark does not know of. It tries
+        every file before it raises the first error.
         """
         self.source_error = None
-        files = self._files.current()
+        files = self._round = self._files.current()
+        record()
         behind = [file for file in files if file.is_behind]
         due = [file for file in behind if is_last or file.is_settled]
         due.sort(key=lambda file: (not file.has_moved, not file.only_grows))
@@ -84,12 +102,14 @@ class Copier:
                 self.source_error = self.source_error or error
                 return
             file.version = version = version_of(os.fstat(source))
-            if file.is_behind or not self._is_in_place(file):
+            is_recent = file.only_grows and version[1] >= self._began - RECENT
+            if file.is_behind or is_recent or not self._is_in_place(file):
                 file.copied = None
                 self._write(file, source)
                 file.copied = version
         if file.only_grows and file.copied_to:
             self._copied[self._name_of(file.copied_to), file.inode] = version[1]
+            self._sizes[file.name, file.inode] = version[0]
             self.has_older_files |= version[1] < self._began
         self._progress()
 
@@ -116,11 +136,18 @@ class Copier:
         else:
             if file.growing_copy is None or file.growing_copy.target != target:
                 self._move(file.growing_copy.path if file.growing_copy else None, target)
-                file.growing_copy = copying.GrowingCopy(target)
+                file.growing_copy = copying.GrowingCopy(
+                    target, functools.partial(self._is_contested, file)
+                )
             path = file.growing_copy.extend(source, self._vouched, self._progress)
             length = max(file.growing_copy.safe, self.lengths.get(self._name_of(path), 0))
         file.copied_to = path
         self.lengths[self._name_of(path)] = length
+
+    def _is_contested(self, file: SourceFile) -> bool:
+        ours = socket.gethostname(), file.inode
+        marks = read_marks(self._copy).values()
+        return any((m.host, m.owed[file.name][0]) != ours for m in marks if file.name in m.owed)
 
     def _move(self, old: str | None, target: str) -> None:
         """Follow a renamed folder. Other keepers' marks still have the old name."""
@@ -129,3 +156,4 @@ class Copier:
         copying.move_copy(old, target)
         self.lengths.pop(self._name_of(old), None)
         self.moved.add(self._name_of(old))
+        self._copied = {key: t for key, t in self._copied.items() if key[0] != self._name_of(old)}

@@ -7,6 +7,7 @@ and all that follows the last safe byte is always written again, whatever seems 
 Locks may hold on one node only, so nothing depends on them. Two keepers of one source write the
 same bytes to the same places. Two sources of one name get a file each, since only one keeper can
 create a file, and the other then finds another wall time in its first bytes.
+Until there are any, it goes by the marks.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ import fcntl
 import itertools
 import os
 import time
+from collections import deque
 from collections.abc import Mapping
 from typing import Callable
 
@@ -28,6 +30,8 @@ PIECE = 2**20
 COMPARED_BYTES = 4096  # We compare this much at each end, where wall times and checksums differ.
 # We wait this many seconds for the first bytes of a file that another keeper has just created.
 FIRST_BYTES_WAIT = 3.0
+HOLE = bytes(512)  # A source on NFS may show such zeros, and later the data in their place.
+WATCHED_HOLES = 64
 JUST_CREATED = 120.0  # This allows for clocks that differ.
 
 Progress = Callable[[], None]
@@ -39,9 +43,14 @@ def mode_for(source: int) -> int:
 
 
 class GrowingCopy:
-    """The copy of one event file. No byte of it is ever changed, unless it was lost."""
+    """The copy of one event file. No byte of it is ever changed, unless it was lost.
 
-    def __init__(self, target: str) -> None:
+    `is_contested` says whether a keeper of another source is about to write to `target`.
+    """
+
+    def __init__(self, target: str, is_contested: Callable[[], bool]) -> None:
+        self._is_contested = is_contested
+        self._holes: deque[int] = deque(maxlen=WATCHED_HOLES)
         self.target = target
         self.path: str | None = None  # `target`, or with a number if that holds something else
         self.safe = 0  # bytes
@@ -59,30 +68,42 @@ class GrowingCopy:
         """Returns False if the file at `path` holds something else."""
         size = os.fstat(source).st_size
         copy = self._open(path, source, size)
+        if copy is None:
+            return False
         try:
             with contextlib.suppress(OSError):
                 fcntl.flock(copy, fcntl.LOCK_EX)
-            is_as_we_left_it = path == self.path and begin_alike(source, copy, self.safe)
+            is_as_we_left_it = path == self.path and self._still_agrees(source, copy)
             same_up_to = agreement(source, copy, self.safe if is_as_we_left_it else 0, progress)
             if same_up_to is None:
                 return False
             self.path = path
             self.safe = self.safe if is_as_we_left_it else min(same_up_to, vouched)
-            end = transfer(source, copy, self.safe, size, progress)
-            os.fsync(copy)
+            end = transfer(source, copy, self.safe, size, progress, self._holes.append)
+            if end > self.safe or not end:
+                os.fsync(copy)
         finally:
             os.close(copy)
         self.safe = end
         return True
 
-    def _open(self, path: str, source: int, size: int) -> int:
+    def _still_agrees(self, source: int, copy: int) -> bool:
+        if any(os.pread(source, len(HOLE), hole) != HOLE for hole in self._holes):
+            self._holes.clear()
+            return False
+        return begin_alike(source, copy, self.safe)
+
+    def _open(self, path: str, source: int, size: int) -> int | None:
+        """None if the file is likely to become another source's."""
         with contextlib.suppress(FileExistsError):
             copy = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, mode_for(source))
             self.path = path
             self.safe = 0
             return copy
         deadline = time.monotonic() + FIRST_BYTES_WAIT
-        while size and path != self.path and is_just_created(path) and time.monotonic() < deadline:
+        while size and path != self.path and is_just_created(path):
+            if time.monotonic() > deadline:
+                return None if self._is_contested() else os.open(path, os.O_RDWR)
             time.sleep(FIRST_BYTES_WAIT / 50)
         return os.open(path, os.O_RDWR)
 
@@ -140,9 +161,18 @@ def begin_alike(one: int, other: int, size: int) -> bool:
     return ends[0] == ends[1] and len(ends[0][1]) == length
 
 
-def transfer(source: int, copy: int, start: int, end: int, progress: Progress) -> int:
+def transfer(
+    source: int,
+    copy: int,
+    start: int,
+    end: int,
+    progress: Progress,
+    on_hole: Callable[[int], None] = lambda _: None,
+) -> int:
     """Write the source's bytes between two offsets to the same place. Returns where they end."""
     while start < end and (piece := os.pread(source, min(PIECE, end - start), start)):
+        if (hole := piece.find(HOLE)) >= 0:
+            on_hole(start + hole)
         written = os.pwrite(copy, piece, start)
         if not written:
             raise OSError(errno.EIO, os.strerror(errno.EIO))

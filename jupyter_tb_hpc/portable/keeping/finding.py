@@ -91,8 +91,14 @@ class Walk:
                     self._side_files[entry.path] = name_in_copy
                 elif is_profile and entry.name[0] != ".":
                     self._take(entry.path, name_in_copy)
-                elif entry.is_symlink() and os.path.isdir(entry) and self._may_follow(entry.path):
-                    self._folders.append((entry.path, name_in_copy))
+                elif entry.is_symlink():
+                    self._follow_if_folder(entry.path, name_in_copy)
+
+    def _follow_if_folder(self, link: str, name: str) -> None:
+        # A link that we may not follow hides nothing that we have logged.
+        with self._noting_errors(), contextlib.suppress(PermissionError):
+            if self._may_follow(link) and stat.S_ISDIR(os.stat(link).st_mode):
+                self._folders.append((link, name))
 
     def _take(self, path: str, name: str) -> None:
         with self._noting_errors():

@@ -136,6 +136,7 @@ class HeldFiles:
                     self._files.setdefault(key, new).version = new.version
                 for key, file in self._files.items():
                     file.is_gone = key not in present and not walk.errors
+                self._forget_replaced(present)
                 self._check_held()
                 self._choose_held(walk.errors)
             # The error comes first, or the copying thread could take this look for a good one.
@@ -162,6 +163,13 @@ class HeldFiles:
                 file.path = path
                 file.name = entry.name
                 file.has_moved = True
+
+    def _forget_replaced(self, present: dict[tuple[str, int], WantedFile]) -> None:
+        """The old version of a file that is copied whole must not be copied over the new one."""
+        names = {entry.name for entry in present.values()}
+        for key, file in list(self._files.items()):
+            if key not in present and file.name in names and not file.only_grows:
+                release(self._files.pop(key))
 
     def _check_held(self) -> None:
         for file in self._files.values():

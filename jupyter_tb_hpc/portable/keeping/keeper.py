@@ -14,7 +14,7 @@ from typing import Callable
 
 from ..logtree.sources import LogSources
 from ..wire import CopyState
-from . import on_node
+from . import on_node, processes
 from .checking import recorded_lengths
 from .copier import Copier
 from .holding import HeldFiles
@@ -58,7 +58,6 @@ class Keeper:
         self._copy = copy
         self._report = report
         self._attempt = attempt
-        self._sources = sources
         self._files = HeldFiles(sources, os.path.realpath(copy))
         self._copier = Copier(self._files, copy, attempt is None, self._note_progress)
         self._name = secrets.token_hex(8)
@@ -68,14 +67,16 @@ class Keeper:
             host=socket.gethostname(),
             pid=os.getpid(),
             attempt=attempt,
+            source=", ".join(sources.patterns),
             job=on_node.current_job(),
             job_id=on_node.current_job_id(),
             output=on_node.current_output(),
         )
         self._other_marks: dict[str, Mark] | None = None  # as they were when last read
+        self._inherited: dict[str, dict[str, int]] = {}  # the mark's `earlier`
         self._reported: CopyState | None = None
         self._ending: str | None = None
-        self._doubt: str | None = None
+        self._doubt: processes.Doubt | None = None
         self._hurried_until = 0.0
         self._progressed_at = 0.0
         self._wake = threading.Event()
@@ -105,7 +106,7 @@ class Keeper:
         is_over: bool,
         patience: float,
         gives_up: Callable[[], bool] = lambda: False,
-        doubt: str | None = None,
+        doubt: processes.Doubt | None = None,
     ) -> bool:
         """Make the last copy. Returns False if it stalls for `patience` seconds, or `gives_up`.
 
@@ -155,13 +156,11 @@ class Keeper:
         before = self._mark
         marks_problem = self._read_other_marks()
         try:
-            if not before.written:  # The mark goes first, so that no copied file is without one.
-                self._record(before)
             if state != "copying":
                 self._files.look()
             up_to = self._files.looked_at
             source_error = self._files.error
-            has_copied_all = self._copier.copy_files(is_last=state != "copying")
+            has_copied_all = self._copier.copy_files(state != "copying", self._record_what_is_owed)
             problem = problem_in_source(source_error or self._copier.source_error)
             if not has_copied_all or problem or before.has_lost:
                 up_to = before.up_to
@@ -191,11 +190,15 @@ class Keeper:
         if mark.state != "finished":
             return mark
         if not (mark.problem or self._doubt or self._files.has_found_source):
-            where = ", ".join(self._sources.patterns)
-            absent = f"{where} never existed on {mark.host}. Check that the logs go there."
+            absent = f"{mark.source} never existed on {mark.host}. Check that the logs go there."
             return replace(mark, state="paused", up_to=None, problem=absent, had_no_source=True)
-        problem = mark.problem or self._doubt
-        return replace(mark, state="paused", problem=problem) if problem else mark
+        if self._doubt:
+            mark = replace(mark, problem=mark.problem or self._doubt.text, stray=self._doubt.pid)
+        return replace(mark, state="paused") if mark.problem else mark
+
+    def _record_what_is_owed(self) -> None:
+        if not self._mark.written or self._copier.owed().keys() - self._mark.owed.keys():
+            self._record(self._mark, is_urgent=True)
 
     def _read_other_marks(self) -> str | None:
         """Read them unless we have. Copying goes on without them, so this only says what failed."""
@@ -208,6 +211,10 @@ class Keeper:
                 return f"Cannot read {error.filename or self._copy}: {error.strerror}."
             marks.pop(self._name, None)
             self._other_marks = marks
+            # Each finished mark is carried by one later mark, so their sizes stay in proportion.
+            carried = {name for mark in marks.values() for name in mark.earlier}
+            finished = {name for name, mark in marks.items() if mark.state == "finished"}
+            self._inherited.update({name: marks[name].lengths for name in finished - carried})
             self._copier.trust(recorded_lengths(marks.values()))
         return None
 
@@ -221,6 +228,8 @@ class Keeper:
             mark,
             files=self._copier.newest_files(),
             lengths=dict(self._copier.lengths),
+            earlier=dict(self._inherited),
+            owed=self._copier.owed(),
             moved=sorted(self._copier.moved),
             began=self.command_began,
             exit_status=self.exit_status,
@@ -245,6 +254,7 @@ class Keeper:
         names = [name for name, other in others.items() if self._makes_up_for(name, other)]
         for name in names:
             self._copier.inherit(others[name])
+            self._inherited.update(others[name].earlier)
         return names
 
     def _makes_up_for(self, name: str, other: Mark) -> bool:
@@ -253,11 +263,14 @@ class Keeper:
             return True
         if other.host != self._mark.host or other.state == "finished" or other.has_lost:
             return False
+        if other.source not in (None, self._mark.source):
+            return False
         # With no file to go by, we need another sign that the scratch was not wiped since.
         is_same_start = self._attempt is not None and other.attempt == self._attempt
-        is_unwiped = bool(other.files) or is_same_start or self._copier.has_older_files
-        has_its_files = all(self._copier.has_copied(*entry) for entry in other.files.items())
-        return is_unwiped and has_its_files and not is_running(other)
+        is_unwiped = (
+            bool(other.files or other.owed) or is_same_start or self._copier.has_older_files
+        )
+        return is_unwiped and self._copier.has_copied_all_of(other) and not is_running(other)
 
     def _report_state(self, problem: str | None, marks_problem: str | None) -> None:
         if problem:
@@ -285,11 +298,11 @@ def problem_in_source(error: OSError | None) -> str | None:
 
 
 def is_running(mark: Mark) -> bool:
-    """Whether the keeper that wrote a mark on this node is still running."""
-    if not mark.is_live:
+    """Whether the keeper that wrote a mark on this node still runs, or what it waited for."""
+    if not (mark.is_live or mark.stray):
         return False
     try:
-        os.kill(mark.pid, 0)
+        os.kill(mark.stray or mark.pid, 0)
     except (OSError, TypeError, OverflowError):
         return False
     return True

@@ -18,8 +18,8 @@ import os
 import secrets
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, BinaryIO
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import BinaryIO
 
 from ..logtree.sources import is_absence
 
@@ -28,6 +28,7 @@ VERSION = 1
 HEARTBEAT = 10.0
 SILENT_AFTER = 60.0  # This is long enough for clocks that differ, and for cached listings.
 STALE_TRIES = 5
+LONGEST_NAME = 4096
 ENDED_UNWATCHED = "Jupyter was stopped when the job ended, or the board that kept its logs was."
 NOT_BEGUN = "The job went on or started again, and copying has not."
 
@@ -50,6 +51,12 @@ class Mark:
     exit_status: int | None = None  # of that command, or minus the signal that ended it
     lengths: dict[str, int] = field(default_factory=dict)  # by name, the bytes that are safe
     moved: list[str] = field(default_factory=list)  # the old names of files that it renamed
+    source: str | None = None
+    # By name, the inode and size of each event file whose copy it has begun and not made safe.
+    owed: dict[str, list[int]] = field(default_factory=dict)
+    # The `lengths` of the marks before it, by their names. A purge takes a mark with its files.
+    earlier: dict[str, dict[str, int]] = field(default_factory=dict)
+    stray: int | None = None  # the pid of a process that may log more
     had_no_source: bool = False  # its only problem is that the logs' folder never existed
 
     @property
@@ -58,17 +65,9 @@ class Mark:
         return self.state == "copying" and time.time() - self.written < SILENT_AFTER
 
 
-# The marks of earlier releases lack these.
-LATER_FIELDS = (
-    "job",
-    "job_id",
-    "output",
-    "began",
-    "exit_status",
-    "lengths",
-    "moved",
-    "had_no_source",
-)
+# The marks of earlier releases lack all other fields.
+FIRST_FIELDS = ["state", "written", "up_to", "problem", "has_lost"]
+FIRST_FIELDS += ["host", "pid", "attempt", "files"]
 UNREADABLE = Mark("paused", 0, None, "Its record is damaged, or a newer release's.", has_lost=True)
 EMPTY = replace(UNREADABLE, problem="Its disk was full, or its record is damaged.")
 
@@ -156,10 +155,10 @@ def read_mark(path: str, tries: int = STALE_TRIES) -> Mark:
 
 def parse_mark(data: bytes) -> Mark:
     """The mark in a file's bytes. A damaged one gives a mark that leaves the copy incomplete."""
-    defaults = asdict(UNREADABLE)
     try:
-        saved: dict[str, Any] = {**{n: defaults[n] for n in LATER_FIELDS}, **json.loads(data)}
-        mark = Mark(**{name: saved[name] for name in defaults})
+        saved = json.loads(data)
+        names = [*FIRST_FIELDS, *(each.name for each in fields(Mark) if each.name in saved)]
+        mark = Mark(**{name: saved[name] for name in names})
         return mark if saved["version"] == VERSION and is_sound(mark) else UNREADABLE
     except (
         ValueError,
@@ -181,15 +180,15 @@ def is_sound(mark: Mark) -> bool:
 
     for seconds in (mark.written, *(t for t in (mark.up_to, mark.began) if t is not None)):
         clock_time(float(seconds + 0))
-    texts = (
-        text
-        for text in (mark.problem, mark.attempt, mark.job, mark.job_id, mark.output)
-        if text is not None
-    )
-    names = [*mark.lengths, *mark.moved]
+    texts = [mark.problem, mark.attempt, mark.job, mark.job_id, mark.output, mark.source]
+    lengths = [pair for each in (mark.lengths, *mark.earlier.values()) for pair in each.items()]
+    names = [*(name for name, _ in lengths), *mark.moved]
+    numbers = [mark.pid, mark.exit_status or 0, mark.stray or 0, *mark.files.values()]
+    numbers += [length for _, length in lengths]
+    numbers += [number for inode, size in mark.owed.values() for number in (inode, size)]
     return (
-        are(str, mark.state, mark.host, *texts, *names)
-        and are(int, mark.pid, mark.exit_status or 0, *mark.files.values(), *mark.lengths.values())
+        are(str, mark.state, mark.host, *(text for text in texts if text is not None), *names)
+        and are(int, *numbers)
         and all(map(is_name_below, names))
     )
 
@@ -197,7 +196,9 @@ def is_sound(mark: Mark) -> bool:
 def is_name_below(name: str) -> bool:
     """Whether a name can be opened, and leads nowhere but into the copy."""
     parts = os.fsencode(name).split(b"/")
-    return all(part not in (b"", b"..") and b"\0" not in part and len(part) < 256 for part in parts)
+    return len(name) < LONGEST_NAME and all(
+        part not in (b"", b"..") and b"\0" not in part and len(part) < 256 for part in parts
+    )
 
 
 def await_keeper(copy: str, attempt: str) -> None:

@@ -6,11 +6,18 @@ import contextlib
 import os
 import time
 from collections.abc import Iterator
-from typing import Callable
+from typing import Callable, NamedTuple
 
 from ..logtree.files import may_hold_events
 
 POLL = 0.1
+
+
+class Doubt(NamedTuple):
+    """Why more may yet be logged."""
+
+    text: str
+    pid: int | None = None
 
 
 def proc_file(pid: int, name: str) -> bytes:
@@ -74,8 +81,8 @@ def outlast(
     is_awaited: Callable[[int], bool],
     patience: float,
     gives_up: Callable[[], bool] = lambda: False,
-) -> str | None:
-    """Wait up to `patience` seconds for awaited processes to end. Returns a warning if one runs."""
+) -> Doubt | None:
+    """Wait up to `patience` seconds for awaited processes to end. Says so if one still runs."""
     deadline = time.monotonic() + patience
     quiet_looks = 0
     while quiet_looks < 2:  # one look can miss a process that replaces another
@@ -83,6 +90,7 @@ def outlast(
         quiet_looks = 0 if pid else quiet_looks + 1
         while pid and is_alive(pid) and is_awaited(pid):
             if time.monotonic() > deadline or gives_up():
-                return f"Process {pid} ({status(pid, 'Name')}) still ran, and may log more."
+                name = status(pid, "Name")
+                return Doubt(f"Process {pid} ({name}) still ran, and may log more.", pid)
             time.sleep(POLL)
     return None

@@ -77,9 +77,13 @@ def is_idle_rank(mark: Mark, marks: Collection[Mark]) -> bool:
     """Whether a keeper found no source only because another node of its job did the logging."""
 
     def is_of_same_job(other: Mark) -> bool:
-        if mark.job and mark.job == other.job:
-            return True
+        if mark.job or other.job:
+            return mark.job == other.job
         began = max(mark.began or mark.written, other.began or other.written)
         return began <= min(mark.written, other.written)
 
-    return mark.had_no_source and any(other.lengths and is_of_same_job(other) for other in marks)
+    return mark.had_no_source and any(
+        (other.host != mark.host or other.source == mark.source) and is_of_same_job(other)
+        for other in marks
+        if other.lengths
+    )

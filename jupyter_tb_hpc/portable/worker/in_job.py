@@ -91,7 +91,7 @@ class JobStep:
             )
             if is_shut_off:
                 time.sleep(STRAY_WAIT)
-                doubt = SHUT_OFF
+                doubt = processes.Doubt(SHUT_OFF)
             self._keeper.finish(True, LAST_COPY_STALL, doubt=doubt)
         self._leave(128 + signal.SIGTERM)
 

@@ -39,6 +39,7 @@ LONGEST_CHECKED = 2**22  # beyond this, a checksum in Python would take seconds
 SKIM_WINDOW = 16 * 1024
 SKIMMED_RECORDS = 4096
 FARTHEST_SEARCH = 2**24  # for a record after damage
+TELLING_RECORDS = 4  # A value may happen to hold fewer.
 WALL_TIME_KEY = 0x09  # the first byte of nearly every event
 
 
@@ -300,6 +301,14 @@ def check_rest_is_unwritten(descriptor: int, offset: int, rest: int, end: int) -
     start = max(rest, end - HEAD)
     if any(os.pread(descriptor, end - start, start)):
         raise DamageError(offset)
+
+
+def is_torn(descriptor: int, offset: int, end: int) -> bool:
+    """Whether whole records follow the unfinished one at `offset`, which then never will be."""
+    place: int | None = max(offset, end - FIRST_LOOK)
+    for _ in range(TELLING_RECORDS):
+        place = None if place is None else record_after(descriptor, place, end)
+    return place is not None
 
 
 def read_payload(path: str, offset: int) -> bytes:

@@ -91,7 +91,7 @@ class Matcher:
         return history is self._history and marks_by_copy == self._marks_by_copy
 
     def matches(self, trainings: Trainings) -> dict[str, list[Match]]:
-        """By name, one for each file of a training, in the order in which they were last written."""
+        """By name, one for each file of a training. The file that was written last is last."""
         if not (self._history.jobs or self._keepers):
             return {}
         new = {each: ids_of(each) for each in trainings.values() if each not in self._known}
@@ -181,7 +181,7 @@ class Matcher:
 
 
 def the_one(jobs: list[JobRecord], life: Life) -> JobRecord | None:
-    """Clocks mostly agree, so a job that fits only thanks to the slack gives way to one that fits."""
+    """Clocks mostly agree, so a job that needs the slack gives way to one that does not."""
     fitting = [job for job in jobs if life.lies_in(job, TICK)] or jobs
     return fitting[0] if len(fitting) == 1 else None
 
