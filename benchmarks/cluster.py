@@ -1,13 +1,15 @@
 """A network file system, and logs that have been read before."""
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from tests.support import envs
 from tests.support.jupyter import TensorBoard
 from tests.support.slowfs import slow_mount
-from tests.support.system import wait_until
+from tests.support.system import run, wait_until
 
-from .measure import Cost, both, last_steps, medians, ours_once, ratio, server, stock_once
+from .measure import Cost, Loaded, both, last_steps, medians, ours_once, ratio, server, stock_once
 from .reading import write_scalars
 
 
@@ -44,8 +46,8 @@ def hydra_sweep(folder: Path) -> Iterator[str]:
             (job / ".hydra/config.yaml").write_text(f"{HYDRA_CONFIG}lr: {number}e-5\n")
             (job / ".hydra/overrides.yaml").write_text(f"- lr={number}e-5\n")
             (job / "lightning_logs").mkdir()
-            run = (folder / "plain" / name).rename(job / "lightning_logs/version_0")
-            (run / "hparams.yaml").write_text("{}\n")
+            version = (folder / "plain" / name).rename(job / "lightning_logs/version_0")
+            (version / "hparams.yaml").write_text("{}\n")
 
         def first_table(board: TensorBoard) -> None:
             table = board.data("../_hpc/runs/document")
@@ -90,3 +92,30 @@ def second_load(folder: Path) -> Iterator[str]:
     read = sum(int(line.rpartition("= ")[2]) for line in lines if f"<{logs}/" in line)
     total = sum(path.stat().st_size for path in logs.rglob("events*"))
     yield ratio("The same: bytes read of the logs", read / 2**20, total / 2**20, "MB", 0.01)
+
+
+def runs_in_a_shell(folder: Path) -> Iterator[str]:
+    env = {"HOME": str(folder), "PATH": str(envs.BIN)}
+
+    def printed(logs: Path) -> Cost:
+        began = time.perf_counter()
+        assert "run_" in run(envs.BIN / "jupyter-tb-hpc", "runs", logs, env=env)
+        return Cost(time.perf_counter() - began, 0, 0)
+
+    def compared(work: str, logs: Path, loaded: Loaded) -> str:
+        printed(logs)
+        ours, stock = medians(lambda: printed(logs), lambda: stock_once(logs, loaded))
+        return ratio(f"`runs` again, 500 runs {work}", ours.seconds, stock.seconds, "s", 0.3)
+
+    def has_all(board: TensorBoard) -> None:
+        def with_data() -> int:
+            return sum(len(tags) == 5 for tags in board.data("plugin/scalars/tags").values())
+
+        wait_until(lambda: with_data() == 500, 600, interval=0.1)
+
+    for steps in (10_000, 200):
+        write_scalars(folder / str(steps), 500, 5, steps)
+        yield compared(f"of {steps:,} steps", folder / str(steps), has_all)
+    with slow_mount(folder / "nfs", milliseconds=5) as mount:
+        (folder / "200").rename(mount.backing / "logs")
+        yield compared("of 200 steps at 5 ms a call", mount.path / "logs", has_all)

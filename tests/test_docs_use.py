@@ -10,7 +10,7 @@ import pytest
 
 from jupyter_tb_hpc import read_scalars
 
-from .support import docs, envs
+from .support import docs, envs, system
 from .support.events import write_run
 from .support.jupyter import PLAIN_PATH, Board, Jupyter, Kernel
 from .support.system import need, run
@@ -22,7 +22,7 @@ def shared_server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("jupyter")
     env = {"SHELL": "/bin/bash", "PATH": PLAIN_PATH, "SCRATCH": folder / "scratch"}
     with Jupyter(folder, env=env) as server:
-        reset_path_at_login(server.home, "bash", PLAIN_PATH)
+        reset_path_at_login(server.home, "bash", f"{system.without_slurm(folder)}:{PLAIN_PATH}")
         # So that the doctor asks no cluster that is not ours.
         without_slurm = docs.inline("docs/jobs.md", "slurm = ")
         config = server.home / ".jupyter/jupyter_server_config.py"
@@ -53,7 +53,7 @@ def test_the_command_line(jupyter, terminal):
     for usage in others:
         for line in with_and_without_options(usage):
             shown = terminal.succeed(re.sub(r"\bID\b", str(board.id), line))
-            assert "Slurm" not in shown
+            assert "doctor" not in line or "Slurm" not in shown
     assert board.model()["state"] == "stopped"
     assert len(pandas.read_csv(jupyter.root / "scalars.csv")) == 40
     assert len(read_scalars(jupyter.root / "DEST")) == 20

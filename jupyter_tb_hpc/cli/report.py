@@ -26,13 +26,14 @@ from .servers import harmless
 
 LEVELS = "▁▂▃▄▅▆▇█"
 SPARK_WIDTH = 8
-NARROWEST_NAME = 18
+NARROWEST_NAME = 16
 GAP = 2
 OUTPUT_LINES = 6
 MOST_OUTPUTS = 10
 WORTH_SAYING = 10  # seconds since the scheduler answered
 BOLD = "1"
 COLOURS = {"diverged": "31", "failed": "31", "stalled": "33", "running": "32"}
+FATE = re.compile("|".join(COLOURS))
 
 
 class Harmless(Wording):
@@ -92,45 +93,51 @@ def description_of(comparison: Comparison, row: Row) -> str:
     return " ".join(filter(None, [name, *unnamed])) or comparison.name_of(row)
 
 
-def table_of(comparison: Comparison, width: int) -> str:
-    judgement = comparison.judgement
+def figures_of(comparison: Comparison) -> dict[str, list[str]]:
+    """The cells of all columns but the first, by heading."""
+    rows = comparison.rows
+    trainings = comparison.judgement.trainings
     cells = {column.id: column.cell for column in Table(comparison).columns}
 
-    def fates(row: Row) -> str:
-        badges = cells["status"](row).drawn["badges"]
-        return "\n".join(styled(badge["text"], COLOURS.get(badge["fate"])) for badge in badges)
+    def step_of(row: Row) -> str:
+        steps = [trainings[name].step for name in row.runs]
+        return "" if set(steps) == {None} else f"{max(step or 0 for step in steps):,}"
 
-    def steps(row: Row) -> str:
-        known = [judgement.trainings[name].step for name in row.runs]
-        return "" if set(known) == {None} else f"{max(step or 0 for step in known):,}"
+    columns = {
+        "Fate": [cells["status"](row).text.replace(", ", "\n") for row in rows],
+        "Step": list(map(step_of, rows)),
+    }
+    ranked = comparison.criterion and f"best:{comparison.criterion.tag}"
+    for heading, column in (("Score", ranked), ("n", "n"), ("Job", "job")):
+        if column and column in cells:
+            columns[heading] = [
+                harmless(cells[column](row).text).replace(", ", "\n") for row in rows
+            ]
+    return {**columns, "Curve": [sparkline(comparison, row) for row in rows]}
 
-    rows = comparison.rows
-    columns = {"Fate": [fates(row) for row in rows], "Step": [steps(row) for row in rows]}
-    if comparison.criterion:
-        score = cells[f"best:{comparison.criterion.tag}"]
-        columns["Score"] = [score(row).text for row in rows]
-    for heading, column in (("n", "n"), ("Job", "job")):
-        if column in cells:
-            columns[heading] = [cells[column](row).text for row in rows]
-    columns["Curve"] = [sparkline(comparison, row) for row in rows]
+
+def table_of(comparison: Comparison, width: int) -> str:
+    columns = figures_of(comparison)
 
     def room() -> int:
-        plain = [re.sub(r"\x1b\[\d+m", "", "\n".join([h, *texts])) for h, texts in columns.items()]
-        # The library gives each heading two more places than it needs.
-        widths = (
-            max(len(heading) + 2, *map(len, text.split("\n")))
-            for heading, text in zip(columns, plain, strict=True)
-        )
-        return width - sum(each + GAP for each in widths)
+        lines = ("\n".join([heading, *texts]).split("\n") for heading, texts in columns.items())
+        return width - sum(max(map(len, each)) + GAP for each in lines)
 
+    if room() < NARROWEST_NAME:
+        columns["Fate"] = [text.replace("probably ", "probably\n") for text in columns["Fate"]]
     for spare in ("Curve", "Job", "Step"):
         if room() < NARROWEST_NAME:
             columns.pop(spare, None)
     name_width = max(room(), NARROWEST_NAME // 2)
-    names = ["\n".join(wrapped(description_of(comparison, row), name_width)) for row in rows]
+    names = [
+        "\n".join(wrapped(description_of(comparison, row), name_width)) for row in comparison.rows
+    ]
+    columns["Fate"] = [FATE.sub(lambda m: styled(m[0], COLOURS[m[0]]), t) for t in columns["Fate"]]
     columns = {"Setting" if comparison.is_grouped else "Run": names, **columns}
     sides = ["right" if heading in ("Step", "Score", "n") else "left" for heading in columns]
-    return tabulate(columns, headers="keys", disable_numparse=True, colalign=sides)
+    # The headings go in as a row, since the library would give each two more places.
+    rows = [[styled(heading, BOLD) for heading in columns], *zip(*columns.values(), strict=True)]
+    return tabulate(rows, tablefmt="plain", disable_numparse=True, colalign=sides)
 
 
 def trouble_of(comparison: Comparison, width: int) -> list[str]:

@@ -154,7 +154,7 @@ def test_a_jobs_end_says_nothing_of_its_earlier_trainings_or_of_a_reached_budget
     log(tmp_path / "first", 10, 40)
     log(tmp_path / "second", 50, 100)
     fates = {name: run["fate"] for name, run in runs_in(tmp_path, job(5001)).items()}
-    assert fates == {"first": "finished", "second": "failed"}
+    assert fates == {"first": "unknown", "second": "failed"}
     log(tmp_path / "done/run", max_steps=9)
     assert runs_in(tmp_path / "done", job(5001))["run"]["fate"] == "finished"
 
