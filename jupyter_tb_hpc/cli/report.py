@@ -1,5 +1,6 @@
 """Runs as text for a terminal: the headline, the table, and the runs in trouble."""
 
+import itertools
 import os
 import re
 import shutil
@@ -26,7 +27,7 @@ from .servers import harmless
 
 LEVELS = "▁▂▃▄▅▆▇█"
 SPARK_WIDTH = 8
-NARROWEST_NAME = 16
+NARROWEST_NAME = len("Setting")
 GAP = 2
 OUTPUT_LINES = 6
 MOST_OUTPUTS = 10
@@ -123,21 +124,27 @@ def table_of(comparison: Comparison, width: int) -> str:
         lines = ("\n".join([heading, *texts]).split("\n") for heading, texts in columns.items())
         return width - sum(max(map(len, each)) + GAP for each in lines)
 
-    if room() < NARROWEST_NAME:
-        columns["Fate"] = [text.replace("probably ", "probably\n") for text in columns["Fate"]]
     for spare in ("Curve", "Job", "Step"):
         if room() < NARROWEST_NAME:
             columns.pop(spare, None)
-    name_width = max(room(), NARROWEST_NAME // 2)
-    names = [
-        "\n".join(wrapped(description_of(comparison, row), name_width)) for row in comparison.rows
-    ]
+    # A description that is too long for its column gets a line of its own, above its figures.
+    descriptions = [description_of(comparison, row) for row in comparison.rows]
+    name_width = room()
+    names = [text if wcswidth(text) <= name_width else "" for text in descriptions]
     columns["Fate"] = [FATE.sub(lambda m: styled(m[0], COLOURS[m[0]]), t) for t in columns["Fate"]]
     columns = {"Setting" if comparison.is_grouped else "Run": names, **columns}
     sides = ["right" if heading in ("Step", "Score", "n") else "left" for heading in columns]
     # The headings go in as a row, since the library would give each two more places.
     rows = [[styled(heading, BOLD) for heading in columns], *zip(*columns.values(), strict=True)]
-    return tabulate(rows, tablefmt="plain", disable_numparse=True, colalign=sides)
+    heading, *figures = tabulate(
+        rows, tablefmt="plain", disable_numparse=True, colalign=sides
+    ).split("\n")
+    lines = [heading]
+    unplaced = iter(figures)
+    for description, row in zip(descriptions, rows[1:], strict=True):
+        lines += [] if row[0] else wrapped(description, width)
+        lines += itertools.islice(unplaced, max(cell.count("\n") for cell in row) + 1)
+    return "\n".join(lines)
 
 
 def trouble_of(comparison: Comparison, width: int) -> list[str]:
