@@ -16,6 +16,7 @@ from .portable.events.logset import Reading
 from .portable.jobs import JobHistory
 from .portable.keeping import on_node
 from .portable.overview.document import BadQuestionError, checked_criterion, document_of
+from .portable.overview.jobs import OwnJob
 from .portable.overview.judging import Evidence, Judgement
 from .portable.overview.model import Criterion
 from .portable.wire import USUAL_INDEX_SIZE, Progress
@@ -38,14 +39,19 @@ class Overview(NamedTuple):
 class JobQuestion:
     """Asks the scheduler in a thread, while the logs are read. A notebook has a loop of its own."""
 
-    def __init__(self, memory: JobMemory) -> None:
-        self._memory = memory
+    def __init__(self, own_job: str | None, needs_answer: bool) -> None:
+        def suffices(history: JobHistory) -> bool:
+            is_current = own_job is None or any(job.number == own_job for job in history.jobs)
+            return is_current and not (needs_answer and history.is_failing)
+
+        self._memory = JobMemory(Slurm(True, os.environ.copy), suffices=suffices)
+        self._patience = None if needs_answer else SCHEDULER_PATIENCE
         self._history = JobHistory()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._ask()), daemon=True)
         self._thread.start()
 
     async def _ask(self) -> None:
-        self._history = await self._memory.current(SCHEDULER_PATIENCE)
+        self._history = await self._memory.current(self._patience)
         if not self._history.is_failing:  # It answers, so its accounts are worth the wait.
             self._history = await self._memory.current(None)
 
@@ -61,14 +67,19 @@ def load_overview(
     by: str | None = None,
     group_by: Iterable[str] = (),
     on_progress: Callable[[Progress], None] = lambda _: None,
+    needs_jobs: bool = False,
 ) -> Overview:
-    """Read the logs, with the boards' saved summaries, and judge them."""
-    question = JobQuestion(JobMemory(Slurm(True, os.environ.copy)))
+    """Read the logs, with the boards' saved summaries, and judge them.
+
+    With `needs_jobs`, it waits for a slow scheduler.
+    """
+    number = on_node.current_job()
+    question = JobQuestion(number, needs_jobs)
     index = BackgroundIndex(SummaryIndex(summary_directory(), USUAL_INDEX_SIZE))
     with contextlib.closing(index):
         logs = load_logs(logdirs, on_progress, Reading(index=index))
         # At the end of a job's script its trainer is gone, though the job still runs.
-        evidence = Evidence(logs, on_node.has_left if on_node.current_job() else None)
+        evidence = Evidence(logs, OwnJob(number, on_node.has_left) if number else None)
         evidence.history = question.answer()
         judgement = evidence.judged(time.time(), rank)
     if not judgement.trainings:

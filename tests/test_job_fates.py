@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from .support import envs
+from .support import docs, envs
 from .support.browser import expect_settled
 from .support.cluster import slurm_cluster
 from .support.system import script, wait_until
@@ -135,6 +135,29 @@ def test_the_shell_shows_the_traceback_for_one_question_a_minute(sweep):
         text = sweep.runs(data="shell", path=path)
         assert "| RuntimeError: CUDA out of sorts" in text and "\x1b" not in text
     assert calls.read_text().split() == ["squeue", "sacct"]
+
+
+def test_as_a_scripts_last_line_it_passes_no_trouble_on_to_later_jobs(sweep):
+    cluster = sweep.cluster
+    folder = cluster.folder / "checked"
+    folder.mkdir()
+    shutil.chown(folder, cluster.user.pw_uid)
+    recipe = docs.block("docs/runs.md", "python train.py &&").strip()
+    recipe = recipe.replace("train.py", f"{cluster.folder}/dying.py logs/$1 $1")
+    hiding = recipe.replace("&&", ";")
+    setup = f"export PATH={sweep.programs}:$PATH JUPYTER_DATA_DIR={folder}/data"
+    for how, line in (("swallowed", hiding), ("finishes", recipe), ("raises", recipe)):
+        path = script(folder / f"{how}.sh", f"{setup}\n{line}")
+        job = cluster.slurm("sbatch", "--parsable", f"--chdir={folder}", "-w", "cn2", path, how)
+        wait_until(lambda job=job: cluster.state(job) in ("FAILED", "COMPLETED"), 90)
+        assert cluster.state(job) == "FAILED", (folder / f"slurm-{job}.out").read_text()
+    command = [sweep.programs / "jupyter-tb-hpc", "runs", folder / "logs", "--json"]
+    runs = json.loads(cluster.slurm("env", f"JUPYTER_DATA_DIR={folder}/later", *command))["runs"]
+    assert {run["name"]: (run["fate"], run["job"]["exit_code"]) for run in runs} == {
+        "swallowed": ("failed", 3),
+        "finishes": ("finished", 3),
+        "raises": ("failed", 1),
+    }
 
 
 def test_the_page_shows_the_cause_and_a_snapshot_no_output(sweep, lab):

@@ -201,6 +201,16 @@ def test_a_scheduler_that_hangs_costs_the_table_only_its_jobs(tmp_path):
     assert "Best run: logs" in result.stdout and "Slurm has not answered" in result.stdout
 
 
+def test_a_check_gives_no_all_clear_without_the_scheduler(tmp_path):
+    script(tmp_path / "bin/squeue", "echo 'Unable to contact slurm controller' >&2; exit 1")
+    script(tmp_path / "bin/srun", "")
+    env = {"PATH": f"{tmp_path}/bin:/usr/bin:/bin", "HOME": str(tmp_path)}
+    logs = append(tmp_path / "logs", curve(range(9), value=lambda step: 1 / (step + 1))).parent
+    os.utime(next(logs.iterdir()), (0, 1.7e9))
+    result = command(logs, "--check", env=env)
+    assert result.returncode == 1 and "Not all runs could be checked" in result.stderr
+
+
 def test_the_command_saves_the_summaries_that_boards_use(tmp_path):
     append(tmp_path / "logs", many_scalars(range(40_000), {"loss": range(40_000)}))
     command(tmp_path / "logs", env={**os.environ, "XDG_CACHE_HOME": str(tmp_path)})

@@ -4,8 +4,12 @@ import argparse
 import json
 import signal
 import sys
+from typing import TYPE_CHECKING
 
 from .servers import say
+
+if TYPE_CHECKING:
+    from ..portable.overview.judging import Judgement
 
 TROUBLE = 3  # the exit status
 
@@ -37,13 +41,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     # Here, because TensorBoard and NumPy would slow `--help`.
     from ..overview import load_overview
+    from ..portable.keeping import on_node
     from ..portable.overview.document import document_of
+    from ..portable.overview.jobs.output import REPORT_BEGINS, REPORT_ENDS
     from .progress import reading_bar
     from .report import report_of
 
     with reading_bar(quiet=not sys.stderr.isatty()) as show:
         logdirs = [*args.logdirs, *args.after_dashes]
-        overview = load_overview(logdirs, args.rank, args.goal, args.by, args.group_by, show)
+        choices = args.rank, args.goal, args.by, args.group_by
+        overview = load_overview(logdirs, *choices, show, needs_jobs=args.check)
     judgement, criterion, warnings = overview
     for warning in warnings:
         say(f"Warning: {warning}")
@@ -52,6 +59,22 @@ def run(args: argparse.Namespace) -> int:
     else:
         text = report_of(judgement, criterion, args.group_by)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # as other filters end, under `| head`
+    enters_jobs_output = on_node.current_output() is not None
+    if enters_jobs_output:
+        say(REPORT_BEGINS)
     sys.stdout.buffer.write(f"{text}\n".encode(sys.stdout.encoding, "replace"))
-    has_trouble = any(fate.is_trouble for fate in judgement.fates.values())
-    return TROUBLE if args.check and has_trouble else 0
+    sys.stdout.flush()
+    status = checked(judgement) if args.check else 0
+    if enters_jobs_output:
+        say(f"{REPORT_ENDS} {status}.")
+    return status
+
+
+def checked(judgement: "Judgement") -> int:
+    """The exit status for `--check`. It gives no all-clear that a job's record might overturn."""
+    if any(fate.is_trouble for fate in judgement.fates.values()):
+        return TROUBLE
+    if judgement.history.is_failing and any(map(judgement.lacks_job, judgement.fates)):
+        say(f"Not all runs could be checked. {judgement.history.lack}")
+        return 1
+    return 0

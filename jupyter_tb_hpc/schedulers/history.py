@@ -11,7 +11,7 @@ import math
 import os
 import socket
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from jupyter_core.paths import jupyter_data_dir
@@ -47,9 +47,18 @@ class Saved(NamedTuple):
 
 
 class JobMemory:
-    """Asks only when `current` is called. `session` is the number of Jupyter's own job, if any."""
+    """Asks only when `current` is called. `session` is the number of Jupyter's own job, if any.
 
-    def __init__(self, scheduler: Scheduler, session: str | None = None) -> None:
+    Another's recent answer is taken, unless `suffices` turns it down.
+    """
+
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        session: str | None = None,
+        suffices: Callable[[JobHistory], bool] = lambda _: True,
+    ) -> None:
+        self._suffices = suffices
         self._scheduler = scheduler
         self._session = session
         self._path = os.path.join(jupyter_data_dir(), "tb-hpc", "jobs.json")
@@ -71,9 +80,12 @@ class JobMemory:
             self._saved = await in_thread(self._load, self._path)
         saved = self._saved
         now = time.time()
+        is_recent = (
+            saved.asked_from == socket.gethostname() and 0 <= now - saved.asked_at < INTERVAL
+        )
         if not await self._scheduler.is_present():
             self._publish(unconfirmed(saved.history, ABSENT, is_failing=False))
-        elif saved.asked_from == socket.gethostname() and 0 <= now - saved.asked_at < INTERVAL:
+        elif is_recent and self._suffices(saved.history):
             self._publish(saved.history)
             # Whoever asked may still be waiting, so we look at the file again soon.
             wait = 0 if saved.history.lack == NOT_YET else saved.asked_at + INTERVAL - now

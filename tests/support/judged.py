@@ -14,8 +14,8 @@ from .reference import loaded
 LATER = START + 10**6
 
 
-def judgement_of(*folders, now=LATER, tag=None, history=None, has_left=None):
-    evidence = Evidence(loaded(*folders), has_left)
+def judgement_of(*folders, now=LATER, tag=None, history=None, own_job=None):
+    evidence = Evidence(loaded(*folders), own_job)
     evidence.history = history or evidence.history
     return evidence.judged(now, tag)
 
@@ -24,9 +24,9 @@ def as_sent(answer):
     return json.loads(json.dumps(answer, allow_nan=False))
 
 
-def document(*folders, now=LATER, tag=None, group_by=(), history=None, has_left=None, **ranking):
+def document(*folders, now=LATER, tag=None, group_by=(), history=None, own_job=None, **ranking):
     """The answer of the `runs` route, with its runs by name."""
-    judgement = judgement_of(*folders, now=now, tag=tag, history=history, has_left=has_left)
+    judgement = judgement_of(*folders, now=now, tag=tag, history=history, own_job=own_job)
     answer = as_sent(document_of(judgement, judgement.criterion(tag, **ranking), [], group_by))
     return {**answer, "runs": {run["name"]: run for run in answer["runs"]}}
 

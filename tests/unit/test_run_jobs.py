@@ -9,6 +9,8 @@ from jupyter_tb_hpc.portable import jobs
 from jupyter_tb_hpc.portable.jobs import JobHistory, JobRecord
 from jupyter_tb_hpc.portable.keeping import on_node
 from jupyter_tb_hpc.portable.keeping.marks import Mark, write_mark
+from jupyter_tb_hpc.portable.overview.jobs import OwnJob
+from jupyter_tb_hpc.portable.overview.jobs.output import REPORT_BEGINS, REPORT_ENDS
 
 from ..support.events import START, append, curve, hyperparameters
 from ..support.judged import document, judgement_of
@@ -16,6 +18,8 @@ from ..support.libraries import falling, write
 
 ALWAYS = ((0, 2e9),)
 TRACEBACK = 'Traceback (most recent call last):\n  File "train.py"\nValueError: no\n'
+REPORT = f"{REPORT_BEGINS}\n{TRACEBACK}Detected 1 oom_kill\n{REPORT_ENDS} 3.\n"
+EXITS_3 = {"outcome": "failed", "cause": "it failed with exit status 3", "exit_code": 3}
 
 
 def log(folder, began=10, until=100, host="cn1.site.org", steps=range(9), **hparams):
@@ -134,6 +138,14 @@ def test_a_resumed_training_lists_its_jobs_and_goes_by_the_last(tmp_path):
         ({"outcome": "completed"}, "Exception ignored in: x\n" + TRACEBACK, "finished", ""),
         ({"outcome": "completed"}, TRACEBACK + 50 * "epoch\n", "finished", ""),
         ({"outcome": "completed"}, "error: Detected 1 oom_kill event", "failed", "out of memory"),
+        ({"outcome": "completed"}, TRACEBACK + 50 * "sent a/file.pt\n", "failed?", "crash"),
+        ({"outcome": "completed"}, "srun: error: cn2: task 0: Killed\nDone", "failed?", "crash"),
+        ({"outcome": "failed", "cause": "a step failed", "exit_code": 0}, "", "failed?", "a step"),
+        (EXITS_3, "Done\n", "failed", "status 3"),
+        (EXITS_3, f"Done\n{REPORT}", "finished?", "a report"),
+        (EXITS_3, REPORT.partition("\n")[2], "finished?", "a report"),
+        (EXITS_3, TRACEBACK + REPORT, "failed?", "crash"),
+        (EXITS_3, REPORT + "error: no data\n", "failed", "status 3"),
         ({"outcome": "forgotten"}, "Done\n", "unknown?", ""),
         (
             {"outcome": "forgotten"},
@@ -169,10 +181,36 @@ def test_an_output_that_a_later_job_has_written_is_not_this_ones(tmp_path):
 
 def test_at_the_end_of_a_jobs_script_its_trainer_is_not_running(tmp_path):
     log(tmp_path / "logs")
-    own = job(5001, "running", output=output(tmp_path / "out", TRACEBACK))
-    for is_gone, fate in ((False, "running"), (True, "failed")):
-        more = {"now": START + 101, "has_left": lambda _, is_gone=is_gone: is_gone}
+    for printed, is_gone, fate in (
+        ("", False, "running"),
+        ("", True, "unknown"),
+        (TRACEBACK, False, "failed"),  # It ran on another node, or its file names no process.
+    ):
+        own = job(5001, "running", output=output(tmp_path / "out", printed))
+        more = {"now": START + 101, "own_job": OwnJob("5001", lambda _, gone=is_gone: gone)}
         assert runs_in(tmp_path / "logs", own, **more)["."]["fate"] == fate
+
+
+def test_a_crash_is_not_laid_on_the_training_that_followed_it(tmp_path):
+    log(tmp_path / "logs/first", 10, 40, steps=range(3))
+    log(tmp_path / "logs/second", 50, 100)
+    both = job(5001, "completed", output=output(tmp_path / "out", TRACEBACK + "Done\n"))
+    second = runs_in(tmp_path / "logs", both)["second"]
+    assert second["fate"] != "failed" and second["guessed"]
+
+
+def test_seeds_below_an_arrays_number_are_not_taken_for_its_tasks(tmp_path):
+    for seed in (1, 2, 3):
+        log(tmp_path / f"7000/{seed}")
+    tasks = [job(7001, task=0), job(7002, task=1), job(7000, task=2)]
+    assert set(jobs_of(tmp_path, *tasks).values()) == {None}
+
+
+def test_a_run_that_began_after_the_last_answer_has_no_job_yet(tmp_path):
+    log(tmp_path)
+    earlier = job(5001, "running", workdir=str(tmp_path))
+    history = JobHistory((earlier,), ((0, START + 5),), answered_at=START + 5)
+    assert document(tmp_path, history=history)["runs"]["."]["job"] is None
 
 
 def kept(copy, name, paths, **facts):

@@ -15,7 +15,7 @@ from ..wire import Steps
 from .fates import divergence, fates_of
 from .grouping import TrainingSet
 from .hparams import Configurations
-from .jobs import HasLeft, Jobs, Ran
+from .jobs import Jobs, OwnJob, Ran
 from .jobs.output import Outputs
 from .model import ALL_STEPS, By, Criterion, Goal, Trainings
 from .ranking import ranked_tag, scores_of, usual_criterion
@@ -29,10 +29,10 @@ KEPT_RANKINGS = 16
 class Evidence:
     """Follows some logs, and what lies beside them. Nothing is read until `judged` is called."""
 
-    def __init__(self, logs: LogSet, has_left: HasLeft | None = None) -> None:
+    def __init__(self, logs: LogSet, own_job: OwnJob | None = None) -> None:
         self.history = JobHistory()  # Whoever can ask the scheduler sets this.
         self._logs = logs
-        self._jobs = Jobs(logs, has_left)
+        self._jobs = Jobs(logs, own_job)
         self._matched: tuple[object, ...] = ()
         self._ran: Mapping[str, Ran] = {}
         self._lock = threading.Lock()

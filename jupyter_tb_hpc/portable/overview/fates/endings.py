@@ -16,7 +16,7 @@ def failed_job(training: Training, ran: Ran) -> Fate | None:
     if job is None or not ran.is_last or (ran.keeper and ran.keeper.exit_status == 0):
         return None
     printed = ran.output.cause if ran.output and job.outcome != "killed" else None
-    cause = printed or job.cause
+    cause = printed or (None if ran.ends_with_report else job.cause)
     if not cause:
         return None
     reason = f"Job {job.id} ended: {cause}."
@@ -26,7 +26,9 @@ def failed_job(training: Training, ran: Ran) -> Fate | None:
         reason += f" By then the run had logged nothing for {silence / 60:,.0f} minutes."
         return None if job.is_session else Fate("failed", reason, is_guess=True)
     is_whole_job = bool(printed) or job.outcome == "killed"
-    return Fate("failed", reason, is_guess=not (ran.is_sure and (is_whole_job or ran.is_alone)))
+    # With an exit status of 0 only a step has failed, which may have been another program's.
+    is_own_failure = ran.is_alone and job.exit_code != 0
+    return Fate("failed", reason, is_guess=not (ran.is_sure and (is_whole_job or is_own_failure)))
 
 
 def failed_command(ran: Ran) -> Fate | None:
@@ -43,8 +45,10 @@ def failed_command(ran: Ran) -> Fate | None:
 
 def crashed(ran: Ran) -> Fate | None:
     """A script can exit with 0 after its trainer has crashed."""
-    if ran.job and ran.is_last and not ran.job.is_session and ran.output and ran.output.has_crash:
-        return Fate("failed", f"The output of job {ran.job.id} ends in a crash.", is_guess=True)
+    job = ran.job
+    # After an earlier training of the same job, the crash may be that one's.
+    if job and ran.has_crash and ran.is_last and ran.is_first and not job.is_session:
+        return Fate("failed", f"The output of job {job.id} ends in a crash.", is_guess=True)
     return None
 
 
@@ -52,7 +56,12 @@ def clean_exit(ran: Ran) -> Fate | None:
     if ran.keeper and ran.keeper.exit_status == 0:
         return Fate("finished", "The command that keep ran exited with status 0.")
     job = ran.job
-    if job and job.outcome == "completed" and ran.is_last and not job.is_session:
+    if job is None or job.is_session or ran.has_crash or not ran.is_last:
+        return None
+    if ran.ends_with_report:
+        reason = f"Job {job.id} went on to its last line, a report on the runs."
+        return Fate("finished", reason, is_guess=True)
+    if job.outcome == "completed":
         # With no output to read, a crash that the script passed over would not show.
         return Fate("finished", job.sentence, is_guess=not (ran.is_sure and ran.output))
     return None

@@ -15,8 +15,21 @@ from ..model import Trainings
 from .matching import Match, Matcher
 from .output import Output, Outputs
 
-# Whether the process that made an event file, which is given by its name, is known to be gone.
-HasLeft = Callable[[str], bool]
+
+class OwnJob(NamedTuple):
+    """The job that we ourselves run in, as its script's last line does."""
+
+    number: str
+    # Whether the process that made an event file, which is given by its name, is known to be gone.
+    has_left: Callable[[str], bool]
+
+
+class Turn(NamedTuple):
+    """Where a training stands among those of one job or command. See `Ran`."""
+
+    is_first: bool = False
+    is_last: bool = False
+    is_alone: bool = False
 
 
 class Ran(NamedTuple):
@@ -26,17 +39,28 @@ class Ran(NamedTuple):
     job: JobRecord | None = None  # the one that wrote its last point
     keeper: Mark | None = None  # the same for `keep`, if it ran no later training
     is_sure: bool = False  # that no job which is unknown to us wrote it instead
+    is_first: bool = False  # No other training of its job was over before it began.
     is_last: bool = False  # Its job ran no other training after it.
     is_alone: bool = False  # Nor any other that went on as long.
-    output: Output | None = None  # of an ended job
+    output: Output | None = None  # of an ended job, or of our own
     is_writer_gone: bool = False
+
+    @property
+    def has_crash(self) -> bool:
+        return bool(self.output and self.output.has_crash)
+
+    @property
+    def ends_with_report(self) -> bool:
+        """Whether the job's exit status is that of our `runs` command, and so not the trainer's."""
+        status = self.output.report_status if self.output else None
+        return bool(self.job and status is not None and status == self.job.exit_code)
 
 
 class Jobs:
     """Follows the trainings of some logs, and reads each ended job's output once."""
 
-    def __init__(self, logs: LogSet, has_left: HasLeft | None) -> None:
-        self._has_left = has_left
+    def __init__(self, logs: LogSet, own_job: OwnJob | None) -> None:
+        self._own_job = own_job
         self._logs = logs
         self.outputs = Outputs(logs)
         self._matcher: Matcher | None = None
@@ -53,36 +77,35 @@ class Jobs:
         by_keeper = sharing(trainings, {name: match.keeper_key for name, match in last.items()})
         ended = {match.job for match in last.values() if match.job and match.job.has_ended}
         outputs = self.outputs.of_ended(ended, history)
+        own_job = self._own_job
+        if own_job:
+            running = [job for job in history.jobs if not job.has_ended]
+            outputs.update(self.outputs.read([j for j in running if j.number == own_job.number]))
         ran = dict.fromkeys(trainings, Ran())
         for name, match in last.items():
-            is_last, is_alone = by_job.get(name, (False, False))
+            turn = by_job.get(name, Turn())
             ran[name] = Ran(
                 jobs=jobs_in(matches[name]),
                 job=match.job,
-                keeper=match.keeper if by_keeper.get(name, (False,))[0] else None,
+                keeper=match.keeper if by_keeper.get(name, Turn()).is_last else None,
                 is_sure=match.is_sure,
-                is_last=is_last,
-                is_alone=is_alone,
+                is_first=turn.is_first,
+                is_last=turn.is_last,
+                is_alone=turn.is_alone,
                 output=outputs.get(match.job) if match.job else None,
             )
         for name, training in trainings.items():
-            if self._has_left and all(map(self._has_left, map(os.path.basename, training.files))):
-                ran[name] = self._with_writer_gone(ran[name])
+            if own_job and all(map(own_job.has_left, map(os.path.basename, training.files))):
+                ran[name] = ran[name]._replace(is_writer_gone=True)
         return ran
-
-    def _with_writer_gone(self, ran: Ran) -> Ran:
-        """Its job may still run, but has printed all that it will of this training."""
-        if ran.job and not ran.job.has_ended:
-            ran = ran._replace(output=self.outputs.read([ran.job]).get(ran.job))
-        return ran._replace(is_writer_gone=True)
 
 
 def jobs_in(matches: list[Match]) -> tuple[JobRecord, ...]:
     return tuple(dict.fromkeys(match.job for match in matches if match.job))
 
 
-def sharing(trainings: Trainings, runners: Mapping[str, object]) -> dict[str, tuple[bool, bool]]:
-    """Whether each training is among the last of its job or command, and the only such one.
+def sharing(trainings: Trainings, runners: Mapping[str, object]) -> dict[str, Turn]:
+    """Each training's turn in its job or command.
 
     One may run several trainings. How it ended says nothing of those that were over by then.
     """
@@ -90,12 +113,15 @@ def sharing(trainings: Trainings, runners: Mapping[str, object]) -> dict[str, tu
     for name, runner in runners.items():
         if runner is not None:
             names_by_runner[runner].append(name)
-    places = {}
+    turns = {}
     for names in names_by_runner.values():
         own = [trainings[name] for name in names]
         last_start = max(training.start_time for training in own)
         last_write = max(training.last_write for training in own)
         latest = max(min(last_start, last_write), last_write - LIVE_SECONDS)
         last = {name for name in names if trainings[name].last_write >= latest}
-        places.update({name: (name in last, len(last) == 1) for name in names})
-    return places
+        first_end = min(training.last_write for training in own)
+        for name in names:
+            is_first = len(names) == 1 or trainings[name].start_time <= first_end
+            turns[name] = Turn(is_first, name in last, len(last) == 1)
+    return turns

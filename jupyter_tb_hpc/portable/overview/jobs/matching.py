@@ -75,9 +75,12 @@ class Matcher:
         self._is_users_own = is_users_own
         self._known: dict[Training, list[Match]] = {}
         self._names_tasks_by_number = False
+        self._misleading: set[str] = set()  # arrays whose number is followed by no task's index
         self._on_host: dict[str, list[JobRecord]] = defaultdict(list)
         self._by_number: dict[str, list[JobRecord]] = defaultdict(list)
+        self._tasks: dict[str | None, set[str | None]] = defaultdict(set)
         for job in history.jobs:
+            self._tasks[job.array].add(job.task)
             self._by_number[job.number].append(job)
             for node in job.nodes:
                 self._on_host[node].append(job)
@@ -95,6 +98,15 @@ class Matcher:
         if not (self._history.jobs or self._keepers):
             return {}
         new = {each: ids_of(each) for each in trainings.values() if each not in self._known}
+        misleading = {
+            array
+            for training, ids in new.items()
+            for array, task in ids.tasks
+            if self._is_no_task(array, task, training)
+        }
+        if not misleading <= self._misleading:
+            self._misleading |= misleading
+            new = {each: ids_of(each) for each in trainings.values()}
         self._names_tasks_by_number |= any(
             job.array and job.array != job.number
             for ids in new.values()
@@ -115,7 +127,13 @@ class Matcher:
             for name, each in matches.items()
         }
 
+    def _is_no_task(self, array: str, task: str, training: Training) -> bool:
+        """Whether a path such as `ARRAY/3` holds a seed, say, since no such task ran then."""
+        is_covered = self._history.covers(training.start_time, training.last_write)
+        return is_covered and array in self._tasks and task not in self._tasks[array]
+
     def _of(self, training: Training, ids: Ids) -> list[Match]:
+        ids = ids._replace(tasks={pair for pair in ids.tasks if pair[0] not in self._misleading})
         lives = [life_of(file, training) for run in training.runs for file in run.files]
         ordered = sorted(filter(None, lives), key=lambda life: life.last_write)
         first = min(ordered, key=lambda life: life.created, default=None)
@@ -165,6 +183,8 @@ class Matcher:
         jobs = [job for job in on_host if life.lies_in(job, CLOCK_SLACK)]
         if named := [job for job in jobs if ids.name(job, self._names_tasks_by_number)]:
             return Match(the_one(named, life))
+        if life.created > (self._history.answered_at or math.inf) + TICK:
+            return Match()  # Its job may have begun since the scheduler was asked.
         # A resumed job writes into a folder that may be named after the first one.
         jobs = [job for job in jobs if not (is_first and ids.rule_out(job, self._by_number))]
         jobs = [job for job in jobs if job.array in ids.numbers] or jobs

@@ -26,25 +26,42 @@ COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 RANK = re.compile(r"^(\[rank\d+\]:|\d+:) ")
 CRASH = re.compile(
     r"Traceback \(most recent call last\)|^ERROR: LoadError|^Execution halted"
+    r"|^srun: error: \S+: tasks? [\d,-]+: |\*\*\* STEP \S+ ON \S+ CANCELLED AT"
     r"|(^|line \d+: +\d+ )(Killed|Aborted|Segmentation fault|Bus error)\b"
 )
-# What a script prints after a crash is short. After more lines, the training has gone on.
-MOST_LINES_AFTER = 15
+# After more such lines than this, the training has outlived a traceback and gone on.
+PROGRESS = re.compile(r"loss|epoch|step|iter|\d%|it/s", re.I)
+MOST_PROGRESS_AFTER = 15
+# In a job, the `runs` command prints these around its report, which quotes other jobs' crashes.
+REPORT_BEGINS = "The report of jupyter-tb-hpc runs begins."
+REPORT_ENDS = "The report of jupyter-tb-hpc runs ends, with exit status"
 
 
 class Output(NamedTuple):
     lines: tuple[str, ...]
     cause: str | None  # why the scheduler says there that it ended the job
     has_crash: bool
+    report_status: int | None = None  # the exit status of our report, if that comes last
 
 
 def output_in(tail: str, job: JobRecord) -> Output:
+    status = re.search(rf"{REPORT_ENDS} (\d)\.\s*\Z", tail)
+    tail = without_reports(tail)
     # A progress bar draws each of its states over the one before.
     lines = [line.rstrip().rpartition("\r")[2] for line in COLOUR.sub("", tail).split("\n")]
     lines = [line[:LONGEST_LINE] for line in lines if line.strip()]
     return Output(
-        tuple(lines[-MOST_LINES:]), on_node.cause_in(tail, job.number), ends_in_crash(lines)
+        tuple(lines[-MOST_LINES:]),
+        on_node.cause_in(tail, job.number),
+        ends_in_crash(lines),
+        int(status[1]) if status else None,
     )
+
+
+def without_reports(tail: str) -> str:
+    """The first report may have begun before the tail."""
+    *reported, rest = re.split(rf"{REPORT_ENDS} \d\.", tail)
+    return "".join([*(part.rpartition(REPORT_BEGINS)[0] for part in reported), rest])
 
 
 def ends_in_crash(lines: list[str]) -> bool:
@@ -52,7 +69,8 @@ def ends_in_crash(lines: list[str]) -> bool:
     for index in reversed(range(len(lines))):
         is_ignored = index and lines[index - 1].startswith("Exception ignored")
         if CRASH.search(lines[index]) and not is_ignored:
-            return sum(not line[:1].isspace() for line in lines[index + 1 :]) <= MOST_LINES_AFTER
+            later = (line for line in lines[index + 1 :] if not line[:1].isspace())
+            return sum(bool(PROGRESS.search(line)) for line in later) <= MOST_PROGRESS_AFTER
     return False
 
 
