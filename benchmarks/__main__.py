@@ -13,10 +13,12 @@ from . import charts, cluster, exports, files, jobs, overview, reading, serving,
 
 GROUPS = {
     "scalars": reading.scalars,
+    "cores": reading.second_core,
     "again": cluster.second_load,
     "nfs": cluster.slow_file_system,
     "hydra": cluster.hydra_sweep,
     "long": reading.ten_times_the_steps,
+    "sweep": reading.many_long_runs,
     "runs": reading.many_runs,
     "images": reading.images_and_histograms,
     "shapes": shapes.other_shapes,

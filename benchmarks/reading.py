@@ -31,8 +31,31 @@ def scalars(folder: Path) -> Iterator[str]:
     for form, label in (("pytorch", "PyTorch"), ("keras", "Keras")):
         runs = write_scalars(folder / form, 20, 20, 25_000, form)
         costs = both(folder, folder / form, last_steps(runs, "train/metric_19", 24_999), repeats=5)
-        yield from compared(f"10 million scalars, {label} form", *costs, 0.4, 0.45, 1.0)
+        yield from compared(f"10 million scalars, {label} form", *costs, 0.35, 0.3, 0.8)
         shutil.rmtree(folder / form)
+
+
+def second_core(folder: Path) -> Iterator[str]:
+    """Jupyter and its worker share the cores that they are allowed."""
+    loaded = last_steps(write_scalars(folder / "logs", 20, 20, 25_000), "train/metric_19", 24_999)
+    first, second, *_ = sorted(os.sched_getaffinity(0))
+    with (
+        server(folder / "two", ["taskset", "-c", f"{first},{second}"]) as on_two,
+        server(folder / "one", ["taskset", "-c", first]) as on_one,
+    ):
+        two, one = medians(
+            lambda: ours_once(on_two, folder / "logs", loaded),
+            lambda: ours_once(on_one, folder / "logs", loaded),
+            repeats=7,
+        )
+    work = "10 million scalars on two cores, against ours on one"
+    yield from compared(work, two, one, 0.7, None, None)
+
+
+def many_long_runs(folder: Path) -> Iterator[str]:
+    runs = write_scalars(folder / "logs", 200, 20, 25_000)
+    costs = both(folder, folder / "logs", last_steps(runs, "train/metric_19", 24_999))
+    yield from compared("100 million scalars in 200 runs", *costs, 0.3, None, 0.8)
 
 
 def ten_times_the_steps(folder: Path) -> Iterator[str]:
@@ -54,7 +77,7 @@ def many_runs(folder: Path) -> Iterator[str]:
         last_steps(runs[::200], "train/metric_04", 199)(board)
 
     yield from compared(
-        "2,000 runs of 200 steps", *both(folder, folder / "logs", loaded), 1, None, 1
+        "2,000 runs of 200 steps", *both(folder, folder / "logs", loaded), 0.5, None, 1
     )
 
 

@@ -72,20 +72,39 @@ def resumes(logs: Path) -> Loaded:
     return last_steps(["."], "train/metric_19", 201_099)
 
 
+def with_validations(logs: Path) -> Loaded:
+    """Each record has a time of its own, and no pattern lasts: validations come at random steps."""
+    now = events.START
+    records = []
+    for step in range(25_000):
+        now += RANDOM.exponential(0.3)
+        tags = [f"train/metric_{tag}" for tag in range(20)]
+        for tag in tags + ["val/loss", "val/accuracy"] * (RANDOM.random() < 0.01):
+            now += RANDOM.exponential(1e-4)
+            event = events.scalar(tag, step, RANDOM.random(), wall_time=now)
+            records.append(events.unchecked_record(event))
+    runs = [f"run_{run}" for run in range(20)]
+    for run in runs:
+        events.append(logs / run, b"".join(records))
+    return last_steps(runs, "train/metric_19", 24_999)
+
+
+# Each with its targets for CPU and memory.
 SHAPES = {
-    "5 million scalars, 20 an event": twenty_in_an_event,
-    "20,000 tags of 250 steps": many_tags,
-    "2 million scalars with 250-byte tags": long_tags,
-    "200,000 texts": texts,
-    "200 resumes, 4 million scalars": resumes,
+    "10 million scalars in no pattern": (with_validations, 1, 1),
+    "5 million scalars, 20 an event": (twenty_in_an_event, 1, 1),
+    "20,000 tags of 250 steps": (many_tags, 1, 1),
+    "2 million scalars with 250-byte tags": (long_tags, 1, 1),
+    "200,000 texts": (texts, 0.6, 1),
+    "200 resumes, 4 million scalars": (resumes, 1, 1),
 }
 
 
 def other_shapes(folder: Path) -> Iterator[str]:
-    for work, write in SHAPES.items():
+    for work, (write, *targets) in SHAPES.items():
         loaded = write(folder / "logs")
         os.sync()
-        yield from compared(work, *both(folder, folder / "logs", loaded), None, 1, 1)
+        yield from compared(work, *both(folder, folder / "logs", loaded), None, *targets)
         shutil.rmtree(folder / "logs")
 
 

@@ -143,7 +143,7 @@ def test_as_a_scripts_last_line_it_passes_no_trouble_on_to_later_jobs(sweep):
     folder.mkdir()
     shutil.chown(folder, cluster.user.pw_uid)
     recipe = docs.block("docs/runs.md", "python train.py &&").strip()
-    recipe = recipe.replace("train.py", f"{cluster.folder}/dying.py logs/$1 $1")
+    recipe = recipe.replace("train.py", f"{cluster.folder}/dying.py logs/$1-$SLURM_JOB_ID $1")
     hiding = recipe.replace("&&", ";")
     setup = f"export PATH={sweep.programs}:$PATH JUPYTER_DATA_DIR={folder}/data"
     for how, line in (("swallowed", hiding), ("finishes", recipe), ("raises", recipe)):
@@ -153,7 +153,8 @@ def test_as_a_scripts_last_line_it_passes_no_trouble_on_to_later_jobs(sweep):
         assert cluster.state(job) == "FAILED", (folder / f"slurm-{job}.out").read_text()
     command = [sweep.programs / "jupyter-tb-hpc", "runs", folder / "logs", "--json"]
     runs = json.loads(cluster.slurm("env", f"JUPYTER_DATA_DIR={folder}/later", *command))["runs"]
-    assert {run["name"]: (run["fate"], run["job"]["exit_code"]) for run in runs} == {
+    ends = {run["name"].split("-")[0]: (run["fate"], run["job"]["exit_code"]) for run in runs}
+    assert ends == {
         "swallowed": ("failed", 3),
         "finishes": ("finished", 3),
         "raises": ("failed", 1),

@@ -37,7 +37,7 @@ def kept(file):
 
 def scalars_of(file):
     return {
-        key.tag: list(zip(*(column.tolist() for column in series.points[1:4]), strict=True))
+        key.tag: list(zip(*(column.tolist() for column in list(series.points)[1:4]), strict=True))
         for key, series in sorted(file.summary.series.items())
         if series.info.is_scalar
     }

@@ -11,7 +11,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.plugins.text.summary_v2 import text_pb
 from tensorboard.util.tensor_util import make_tensor_proto
 
-from jupyter_tb_hpc.portable.events.scan import labeller, templates
+from jupyter_tb_hpc.portable.events.scan import heads, labeller, templates
 
 from ..support.events import (
     FORMS,
@@ -144,7 +144,7 @@ def test_skipping_the_bodies_of_large_events_changes_nothing(tmp_path, events, c
     cut = data.draw(st.integers(0, len(whole)))
     skimmed = kept(read_in_parts(tmp_path / "events", [whole[:cut], whole[cut:]], chunk_size))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(labeller.Labeller, "_by_head", lambda *_: None)
+        patch.setattr(heads.Heads, "learn", lambda *_: None)
         assert skimmed == kept(read_in_parts(tmp_path / "events", [whole], len(whole)))
 
 

@@ -27,8 +27,8 @@ def long_run(folder, value=1.0):
 def load(tmp_path, monkeypatch):
     """Loads as a new worker would, and tells how many bytes of logs that decoded."""
     sizes = []
-    real = records.split
-    monkeypatch.setattr(records, "split", lambda buffer, n: sizes.append(n) or real(buffer, n))
+    real = records.Reader.fill
+    monkeypatch.setattr(records.Reader, "fill", lambda *a: sizes.append(real(*a)) or sizes[-1])
 
     def load(folder="logs", capacity=2**24, **reading):
         sizes.clear()

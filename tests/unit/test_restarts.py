@@ -188,8 +188,8 @@ def test_cutting_a_long_file_reads_little_of_it_and_loses_no_spike_before_the_cu
     append(tmp_path, data)
     logs = loaded(tmp_path)
     read = []
-    real = records.split
-    monkeypatch.setattr(records, "split", lambda buffer, n: read.append(n) or real(buffer, n))
+    real = records.Reader.fill
+    monkeypatch.setattr(records.Reader, "fill", lambda *a: read.append(real(*a)) or read[-1])
     append(
         tmp_path,
         curve([150_000, 150_001], "loss", lambda _: 0, START + 1e6),

@@ -8,10 +8,11 @@ from typing import Callable, NamedTuple
 import numpy as np
 
 from ..wire import Steps
+from .points import Points, positions
 from .scan.decoder import FileDecoder
 from .scan.labeller import Rows
 from .scan.records import CHUNK, DamageError
-from .series import Series, SeriesBuilder, positions
+from .series import Series, SeriesBuilder
 from .summary import FileChangedError, FileSummary
 from .values import Key
 
@@ -48,7 +49,7 @@ def span_of(series: Series, steps: Steps) -> Span:
     """
     points = series.points
     first = 0
-    last = len(series.points.step) - 1
+    last = len(series.points) - 1
     if series.rises:
         known = points.step.astype(np.int64)
         first = max(first, int(known.searchsorted(steps.start)) - 1)
@@ -98,11 +99,13 @@ def filtered(series: Series, steps: Steps) -> Series | None:
     chosen = ((step >= steps.start) & (step <= steps.stop)).nonzero()[0]
     if not len(chosen):
         return None
-    # A slice shares the series' memory.
-    points = series.points.take(slice(chosen[0], chosen[-1] + 1) if series.rises else chosen)
-    points = points._replace(position=positions(0, len(chosen)))
-    lowest = int(points.step.min())
-    highest = int(points.step.max())
+    if chosen[-1] == len(chosen) - 1:  # as a resumed job leaves it
+        points = series.points.first(len(chosen))
+    else:
+        _, *columns = series.points.take(chosen)
+        points = Points(positions(0, len(chosen)), *columns)
+    lowest = int(step[chosen].min())
+    highest = int(step[chosen].max())
     return Series(series.info, len(chosen), 1, series.rises, lowest, highest, points)
 
 
@@ -118,7 +121,7 @@ def reusable_start(series: Series, steps: Steps, limit: int) -> Series | None:
     whole = int(points.position[inside - 1]) // series.width * series.width
     if whole <= max(limit + series.width, series.total // 2):
         return None
-    points = points.take(slice(int(points.position.astype(np.int64).searchsorted(whole))))
+    points = points.first(int(points.position.astype(np.int64).searchsorted(whole)))
     total = int(points.position[-1]) + 1
     highest = int(points.step[-1])
     return series._replace(total=total, highest_step=highest, points=points)

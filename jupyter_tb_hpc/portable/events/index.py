@@ -28,7 +28,8 @@ from typing import Any, Callable
 
 import numpy as np
 
-from .series import Points, Series, positions
+from .points import Points, positions
+from .series import Series
 from .summary import CHEAP_TO_REREAD, EventFile, FileChangedError, FileSummary
 from .values import Key, TagInfo
 
@@ -60,13 +61,14 @@ def spot_checks(summary: FileSummary) -> str:
 
 def columns_of(series: Series) -> tuple[Any, ...]:
     """The columns to save. An exact series needs no positions, since they are 0, 1, 2, ..."""
-    return series.points[1:] if series.is_exact else series.points
+    return tuple(series.points)[1 if series.is_exact else 0 :]
 
 
 def encode(summary: FileSummary, stat: tuple[int, int, int]) -> list[Any]:
     """The parts of an entry that follow its checksum."""
     infos = list(dict.fromkeys(series.info for series in summary.series.values()))
     info_numbers = {info: number for number, info in enumerate(infos)}
+    saved = {key: columns_of(series) for key, series in summary.series.items()}
     header = {
         "stat": stat,
         "spots": spot_checks(summary),
@@ -86,14 +88,14 @@ def encode(summary: FileSummary, stat: tuple[int, int, int]) -> list[Any]:
                 series.rises,
                 series.lowest_step,
                 series.highest_step,
-                len(series.points.step),
-                [column.dtype.str for column in columns_of(series)],
+                len(series.points),
+                [column.dtype.str for column in saved[key]],
             ]
             for key, series in summary.series.items()
         ],
     }
     text = json.dumps(header, separators=(",", ":")).encode()
-    columns = [column for series in summary.series.values() for column in columns_of(series)]
+    columns = [column for own in saved.values() for column in own]
     column_bytes = [np.ascontiguousarray(column).view(np.uint8) for column in columns]
     return [WORD.pack(len(text)), text, *column_bytes]
 

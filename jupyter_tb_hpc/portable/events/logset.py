@@ -58,8 +58,7 @@ class LogSet:
     """One thread refreshes it. Any may ask for `runs`, which never waits for a file system."""
 
     def __init__(self, sources: LogSources, reading: Reading) -> None:
-        # One core is left to Jupyter and to requests, or decoding would only take turns with them.
-        cores = min(reading.cores, max(1, allowed_cores() - 1))
+        cores = min(reading.cores, reading.threads, allowed_cores())
         self._reading = reading
         self._pool = Pool(reading.threads, cores, reading.patience)
         self._cores = threading.Semaphore(cores)

@@ -12,9 +12,10 @@ from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
 from ..wire import Steps
 from .excerpts import excerpts, read_spans, span_of
+from .points import Points, joined
 from .scan.labeller import Rows
 from .scan.records import Integers
-from .series import Points, Series, joined
+from .series import Series
 from .summary import FileSummary
 from .thinning import evenly_spaced, thinned_scalars
 from .values import Key, TagInfo
@@ -97,7 +98,7 @@ class Curve(NamedTuple):
         if not parts:
             return Drawn(self.pieces[0].outline.points.take(slice(0)), [], np.zeros(0, np.int64))
         points = joined([part.points for part in parts]) if len(parts) > 1 else parts[0].points
-        owner = np.repeat(np.arange(len(parts)), [len(part.points.step) for part in parts])
+        owner = np.repeat(np.arange(len(parts)), [len(part.points) for part in parts])
         if sum(part.total for part in parts) <= at_most and all(p.is_exact for p in parts):
             chosen = np.arange(len(owner))
         elif self.info.is_scalar:

@@ -11,14 +11,14 @@ buckets.
 
 from __future__ import annotations
 
-import functools
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .points import Points, joined, positions
 from .scan.decoder import FileDecoder
 from .scan.labeller import Rows
 from .scan.records import Integers
@@ -26,23 +26,6 @@ from .values import Key, TagInfo
 
 EXACT_POINTS = 4000  # A longer series keeps between a quarter and a half as many buckets.
 FEWEST_PENDING = 2**18
-
-
-class Points(NamedTuple):
-    """Columns, in the order of logging. Each has the narrowest type that loses nothing."""
-
-    position: NDArray[Any]  # how many points of the series came before
-    step: NDArray[Any]
-    wall_time: NDArray[np.float64]
-    value: NDArray[Any]  # a scalar, or how many blobs a larger value has
-    offset: NDArray[Any]  # of the record in its file
-
-    def take(self, chosen: NDArray[Any] | slice) -> Points:
-        return Points(*(column[chosen] for column in self))
-
-
-def joined(parts: Sequence[Points]) -> Points:
-    return Points(*map(np.concatenate, zip(*parts)))
 
 
 class Series(NamedTuple):
@@ -65,8 +48,7 @@ class Series(NamedTuple):
 
     def top(self) -> int:
         """The index in `points` of the last one at the highest step."""
-        steps = self.points.step
-        return len(steps) - 1 - (0 if self.rises else int(steps[::-1].argmax()))
+        return len(self.points) - 1 - (0 if self.rises else int(self.points.step[::-1].argmax()))
 
 
 class Limits(NamedTuple):
@@ -89,14 +71,6 @@ def narrowed(column: NDArray[Any], dtype: type) -> NDArray[Any]:
         narrow: NDArray[Any] = column.astype(dtype)
         is_same = narrow == column
         return narrow if is_same.all() or (is_same | (column != column)).all() else column
-
-
-@functools.lru_cache(maxsize=4)  # series that are logged together share them
-def positions(start: int, stop: int) -> NDArray[Any]:
-    """The numbers from `start` up to `stop`, in the narrowest type that holds them."""
-    return np.arange(
-        start, stop, dtype=np.uint16 if stop < 2**16 else np.uint32 if stop < 2**32 else np.int64
-    )
 
 
 def edges_of(numbers: NDArray[Any]) -> Integers:
@@ -168,7 +142,7 @@ def reduced(series: Series, limit: int) -> Series:
     while series.total > width * (limit // 2):
         width *= 2
     buckets = Buckets(points.position >> (width.bit_length() - 1))
-    keep = np.zeros(len(points.step), bool)
+    keep = np.zeros(len(points), bool)
     keep[[0, -1, series.top()]] = True
     keep[buckets.samples(points)] = True
     for picks in buckets.extremes(points.value):
@@ -182,24 +156,23 @@ def extended(before: Series | None, new: Series, limit: int) -> Series:
     `new` must hold all its points, with positions that go on from `before`.
     """
     if before is None:
-        series = new._replace(points=Points(new.points.position, *map(np.copy, new.points[1:])))
+        series = new
     else:
-        total = before.total + new.total
-        columns = map(np.concatenate, zip(before.points[1:], new.points[1:]))
-        if before.is_exact:
-            position = positions(0, total)
-        else:
-            position = np.concatenate([before.points.position, new.points.position])
         series = Series(
             new.info,
-            total,
+            before.total + new.total,
             before.width,
             before.rises and new.rises and before.highest_step <= new.lowest_step,
             min(before.lowest_step, new.lowest_step),
             max(before.highest_step, new.highest_step),
-            Points(position, *columns),
+            joined([before.points, new.points]),
         )
-    return reduced(series, limit) if series.total > limit or not series.is_exact else series
+    if series.total > limit or not series.is_exact:
+        return reduced(series, limit)
+    _, *columns = series.points
+    # A slice of the new rows would keep all of them in memory.
+    owned = columns if before else map(np.copy, columns)
+    return series._replace(points=Points(positions(0, series.total), *owned))
 
 
 class SeriesBuilder:
@@ -208,6 +181,7 @@ class SeriesBuilder:
     def __init__(self, decoder: FileDecoder, series: Mapping[Key, Series], limits: Limits) -> None:
         self._decoder = decoder
         self._series = dict(series)
+        self._unpacked: set[Key] = set()
         self._limits = limits
         self._pending: list[Rows] = []
         self._pending_count = 0
@@ -231,6 +205,10 @@ class SeriesBuilder:
 
     def result(self) -> dict[Key, Series]:
         self._fold()
+        for key in self._unpacked:
+            series = self._series[key]
+            self._series[key] = series._replace(points=series.points.packed())
+        self._unpacked.clear()
         return dict(self._series)
 
     def _sorted(self) -> Rows:
@@ -257,6 +235,7 @@ class SeriesBuilder:
             points = Points(positions(first, first + end - start), *columns)
             new = Series(info, end - start, 1, not has_fall, lowest, highest, points)
             self._series[key] = extended(before, new, self._limits.of(key.plugin))
+            self._unpacked.add(key)
         # Folding costs as much as is kept, so it must not come round more often as that grows.
-        kept = sum(len(series.points.step) for series in self._series.values())
+        kept = sum(len(series.points) for series in self._series.values())
         self._enough = max(FEWEST_PENDING, kept // 2)

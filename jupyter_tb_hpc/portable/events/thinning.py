@@ -13,8 +13,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from .points import Points
 from .scan.records import Integers
-from .series import Buckets, Points, Series
+from .series import Buckets, Series
 
 # A bucket's excess is how far its extreme lies beyond the median of the extremes around it.
 NEIGHBOURS = 5  # That median takes in this many buckets on either side.
@@ -85,7 +86,7 @@ def thinned_scalars(parts: Sequence[Series], points: Points, at_most: int) -> In
     samples = buckets.samples(points)
     their_samples = samples[buckets.starts.searchsorted(non_finite, "right") - 1]
     unseen = non_finite[np.isfinite(values[their_samples])]
-    seams = np.cumsum([len(part.points.step) for part in parts[:-1]], dtype=np.int64)
+    seams = np.cumsum([len(part.points) for part in parts[:-1]], dtype=np.int64)
     # The most important first, since there may be no room for all.
     ranked = np.concatenate([landmarks, non_finite[:1], samples, spikes, unseen, seams, seams - 1])
     indices, ranks = np.unique(ranked, return_index=True)

@@ -140,6 +140,8 @@ def number_of(value: Any, info: TagInfo) -> float | None:
     if not info.is_scalar:
         if field == "image":
             return 3  # width, height, data
+        if info.plugin and info.data_class == TENSOR:
+            return 1
         return min(int(dimensions[0].size), len(value.tensor.string_val)) if dimensions else 1
     try:
         return number_in(value.tensor) if has_one_element(value.tensor) else None

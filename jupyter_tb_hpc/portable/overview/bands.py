@@ -56,7 +56,7 @@ def columns_each(curves: int, in_all: int, fewest: int) -> int:
 
 def weights_of(series: Series) -> NDArray[np.float64]:
     """How many points each kept one stands for. Extremes would pull a mean off, so hardly any."""
-    weights = np.ones(len(series.points.step))
+    weights = np.ones(len(series.points))
     if not series.is_exact:
         numbers = series.points.position >> (series.width.bit_length() - 1)
         weights *= 1e-30

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from .. import values
 from ..values import LABELS, Key, TagInfo
 from .labeller import Labeller, Rows
-from .records import CHUNK, DamageError, read_chunks, record_after
+from .patterns import Pattern, pattern_ending
+from .records import CHUNK, FIRST_LOOK, DamageError, Reader, record_after
 
 SKIMMED_BYTES_PER_ROW = 4096  # With larger rows than this, it pays to skip their bodies.
 # These two stand in place of a series' number.
@@ -41,9 +42,10 @@ class FileDecoder:
     def read(self, descriptor: int, start: int, end: int, size: int = CHUNK) -> Iterator[Rows]:
         """Yield the rows between two offsets. Damage with no record after it is raised."""
         self.offset = start
+        reader = Reader(descriptor, end)
         while True:
             try:
-                yield from self._read_to_damage(descriptor, end, size)
+                yield from self._read_to_damage(reader, size)
                 return
             except DamageError as damage:
                 # A file that does not begin with a record may be an archive of some.
@@ -53,19 +55,49 @@ class FileDecoder:
                 self.gaps.append((damage.offset, after))
                 self.offset = after
 
-    def _read_to_damage(self, descriptor: int, end: int, size: int) -> Iterator[Rows]:
-        for chunk in read_chunks(descriptor, self.offset, end, size, lambda: self._wants_heads):
+    def _read_to_damage(self, reader: Reader, largest: int) -> Iterator[Rows]:
+        """Decode a chunk record by record, and go on by its pattern for as long as that holds."""
+        size = FIRST_LOOK
+        while chunk := reader.chunk_at(self.offset, min(size, largest), self._wants_heads):
             with self._gate():
-                rows, times = self.labeller.label(chunk)
-                rows = rows._replace(series=self._series_of(rows.series))
-                rows = rows.take(rows.series >= 0) if (rows.series < 0).any() else rows
+                labelled, times = self.labeller.label(chunk)
+                rows = self._with_series(labelled)
                 self._note_times(times)
+                has_much_left = reader.end - chunk.offsets[-1] > min(FIRST_LOOK, largest)
+                pattern = pattern_ending(chunk, labelled) if has_much_left else None
             before = self.offset
             self.offset = int(chunk.offsets[len(times)])
             self._wants_heads = self.offset - before > len(rows.step) * SKIMMED_BYTES_PER_ROW
             yield rows
             if len(times) < len(chunk.offsets) - 1:
                 raise DamageError(self.offset)
+            before = self.offset
+            if pattern:
+                yield from self._read_rounds(reader, pattern, largest)
+            # If a pattern breaks often, a larger chunk may show a longer one that holds the breaks.
+            has_held = self.offset - before > largest // 2
+            size = (
+                FIRST_LOOK if pattern and (has_held or size >= largest) else min(4 * size, largest)
+            )
+
+    def _read_rounds(self, reader: Reader, pattern: Pattern, largest: int) -> Iterator[Rows]:
+        while True:
+            size = reader.fill(self.offset, largest)
+            with self._gate():
+                rows, count = pattern.rows_in(reader.buffer, size, self.offset)
+                rows = self._with_series(rows)
+                self._note_times(rows.wall_time)
+            if not count:
+                return
+            self.offset += count * pattern.size
+            yield rows
+            if size < largest or count + 1 < size // pattern.size:
+                return
+
+    def _with_series(self, labelled: Rows) -> Rows:
+        """The rows that belong to a series, with its number in place of their label."""
+        rows = labelled._replace(series=self._series_of(labelled.series))
+        return rows.take(rows.series >= 0) if (rows.series < 0).any() else rows
 
     def _note_times(self, times: NDArray[np.float64]) -> None:
         self.earliest = float(np.fmin.reduce(times, initial=self.earliest))

@@ -8,8 +8,8 @@ So a large value that is damaged further in is noticed, and left out, only when 
 
 from __future__ import annotations
 
+import functools
 import math
-import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,17 +19,15 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
 from .. import values
 from ..values import LABELS
-from .layout import VALUE_KEY, Layout, layout_of
-from .outline import outline, read_varint
-from .records import HEADER, PADDING, Chunk, Integers
-from .templates import TEMPLATES
+from .heads import Heads
+from .layout import Layout, layout_of
+from .outline import outline
+from .records import HEADER, PADDING, Chunk, Integers, gather
+from .templates import TEMPLATES, numbers_at
 
 UNPARSED = (DecodeError, UnicodeDecodeError)
 # A malformed value has `~label` in place of its label, since it may still say what its tag is.
 MALFORMED = ~LABELS.NONE
-# A tensor of strings, from its size on, up to the size of its first dimension.
-STRINGS = re.compile(rb"[\x80-\xff]*.\x08\x07\x12.\x12\x02\x08([\x01-\x7f])", re.DOTALL)
-TENSOR_KEY = 0x42
 
 
 class Rows(NamedTuple):
@@ -47,21 +45,13 @@ class Rows(NamedTuple):
         return Rows(*(column[chosen] for column in self))
 
 
-class Head(NamedTuple):
-    """What we know of large values that begin with a certain tag and field."""
-
-    label: int
-    ending: bytes  # its metadata, which comes last
-    blobs: int | None  # None if it is in the tensor's shape
-
-
 class Labeller:
     """Finds each value's label. What it learns makes later values quicker, never different."""
 
     def __init__(self) -> None:
         self.purge_step: int | None = None  # the first that it saw
         self.malformed = 0
-        self._heads: dict[bytes, Head] = {}
+        self._heads = Heads()
 
     def label(self, chunk: Chunk) -> tuple[Rows, NDArray[np.float64]]:
         """The rows and wall times of the records before the first damaged one. NaN is no time."""
@@ -94,52 +84,38 @@ class Labeller:
 
     def _identify(self, chunk: Chunk, layout: Layout) -> tuple[NDArray[np.int32], NDArray[Any]]:
         """The label and number of each value. A record that will not parse becomes irregular."""
-        buffer = chunk.buffer
         starts = layout.start
-        sizes = layout.size
+        ends = starts + layout.size
         held = chunk.bounds.take(layout.record + 1)
-        comparable = np.where(starts + sizes < held, sizes, PADDING)
-        labels, numbers = TEMPLATES.match(buffer, starts, comparable)
+        labels, numbers = self._recognise(chunk.buffer, starts, ends, held)
         unknown = np.flatnonzero(labels == LABELS.NONE)
         batch = 4
         if len(unknown):
             numbers = numbers.astype(np.float64)
         while len(unknown):
-            # We parse a few values, and try the rest against the templates that those have taught
-            # us.
+            # We parse a few values, and try the rest against what those have taught us.
             current = unknown[:batch]
             unknown = unknown[batch:]
             batch *= 8
-            places = (
-                layout.record[current],
-                starts[current],
-                starts[current] + sizes[current],
-                held[current],
-            )
-            labels[current], numbers[current] = zip(
-                *(
-                    self._by_head(buffer, start, end, limit)
-                    or self._by_protobuf(chunk, layout, record, start, end)
-                    for record, start, end, limit in zip(*(p.tolist() for p in places))
-                )
-            )
-            matched = TEMPLATES.match(buffer, starts[unknown], comparable[unknown])
-            labels[unknown], numbers[unknown] = matched
+            places = zip(*(column[current].tolist() for column in (layout.record, starts, ends)))
+            parsed = (self._by_protobuf(chunk, layout, *place) for place in places)
+            labels[current], numbers[current] = zip(*parsed)
+            rest = starts[unknown], ends[unknown], held[unknown]
+            labels[unknown], numbers[unknown] = self._recognise(chunk.buffer, *rest)
             unknown = unknown[labels[unknown] == LABELS.NONE]
         return labels, numbers
 
-    def _by_head(
-        self, buffer: bytearray, start: int, end: int, held: int
-    ) -> tuple[int, float] | None:
-        """The label and number of a large value, if its first bytes are known."""
-        after = end_of_head(buffer, start)
-        head = self._heads.get(bytes(buffer[start:after])) if after <= min(end, held) else None
-        if head is None or (end < held and not buffer.endswith(head.ending, start, end)):
-            return None
-        if head.blobs is not None:
-            return head.label, head.blobs
-        strings = STRINGS.match(buffer, after, min(end, held))
-        return (head.label, strings[1][0]) if strings else None
+    def _recognise(
+        self, buffer: bytearray, starts: Integers, ends: Integers, held: Integers
+    ) -> tuple[NDArray[np.int32], NDArray[Any]]:
+        """Each value's label and number, or 0 if it is of no known sort."""
+        found = TEMPLATES.locate(buffer, starts, np.where(ends < held, ends - starts, PADDING))
+        labels = found.label
+        numbers = numbers_at(functools.partial(gather, buffer), found.start, found.size)
+        if len(others := np.flatnonzero(labels == LABELS.NONE)):
+            places = starts[others], ends[others], held[others]
+            labels[others], numbers[others] = self._heads.match(buffer, *places)
+        return labels, numbers
 
     def _by_protobuf(
         self, chunk: Chunk, layout: Layout, record: int, start: int, end: int
@@ -160,17 +136,8 @@ class Labeller:
         if info.is_scalar and is_whole:
             TEMPLATES.learn(data, label)
         elif info.data_class and not info.is_scalar and value.WhichOneof("value"):
-            self._learn_head(data, value, label, int(number))
+            self._heads.learn(data, value, label, int(number))
         return label, number
-
-    def _learn_head(self, data: bytes, value: Any, label: int, blobs: int) -> None:
-        head = data[: end_of_head(data, 0)]
-        info = LABELS.all[label][1]
-        # A bare value may be a number next time, and one of HParams is all metadata.
-        if info.plugin not in ("", "hparams") and head[:-1].endswith(value.tag.encode()):
-            is_counted = head[-1] == TENSOR_KEY and info.data_class == values.BLOBS
-            ending = value.metadata.SerializeToString()
-            self._heads[head] = Head(label, ending, None if is_counted else blobs)
 
     def _parse_irregular(
         self, chunk: Chunk, layout: Layout
@@ -198,16 +165,6 @@ class Labeller:
                 self.purge_step = event.step
             parsed += [(record, *label_and_number(value)) for value in values.values_of(event)]
         return len(layout.step), parsed
-
-
-def end_of_head(data: bytes | bytearray, start: int) -> int:
-    """Where a value's head, `0a <size> <tag> <key of its data>`, ends. Far off if it has none."""
-    if len(data) < start + 3 or data[start] != VALUE_KEY or data[start + 1] & data[start + 2] > 127:
-        return start + 2**14
-    if data[start + 1] < 128:
-        return start + 2 + data[start + 1] + 1
-    size, at = read_varint(data, start + 1)
-    return at + size + 1
 
 
 def parse_event(chunk: Chunk, record: int) -> Any:

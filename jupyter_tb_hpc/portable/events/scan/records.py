@@ -17,8 +17,7 @@ import functools
 import math
 import os
 import struct
-from collections.abc import Iterator
-from typing import Any, Callable, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +32,7 @@ SMALL = 4096  # records shorter than this are found as arrays
 PADDING = 1024  # lets fixed-width reads run past a buffer's last record
 LARGEST = 2**31  # protobuf's own limit
 CHUNK = 2**20
-FIRST_LOOK = 2**16  # A read that continues a file starts small, since there is often little new.
+FIRST_LOOK = 2**16  # Reading starts small, since a pattern may show by then.
 HEAD = 512  # how much of a skimmed record is read
 LONGEST_CHECKED = 2**22  # beyond this, a checksum in Python would take seconds
 SKIM_WINDOW = 16 * 1024
@@ -226,39 +225,49 @@ def skim(descriptor: int, start: int, end: int) -> Chunk:
     return Chunk(buffer + bytes(PADDING), np.array(bounds), np.array(offsets), descriptor)
 
 
-def read_chunks(
-    descriptor: int, start: int, end: int, chunk_size: int, wants_heads: Callable[[], bool]
-) -> Iterator[Chunk]:
-    """Yield the whole records between two offsets. Raises `DamageError` after the good ones."""
-    buffer = bytearray()
-    wanted = min(chunk_size, FIRST_LOOK) if start else chunk_size
-    while end - start >= OVERHEAD:
+class Reader:
+    """Reads an open file up to `end`. Each read takes the place of the one before in `buffer`."""
+
+    def __init__(self, descriptor: int, end: int) -> None:
+        self.descriptor = descriptor
+        self.end = end
+        self.buffer = bytearray()
+
+    def fill(self, start: int, size: int) -> int:
+        """Read at most `size` bytes from `start` on, and return how many there were."""
+        size = min(size, self.end - start)
+        if len(self.buffer) < size + PADDING:
+            self.buffer = bytearray(size + PADDING)
+        os.lseek(self.descriptor, start, os.SEEK_SET)
+        return os.readv(self.descriptor, [memoryview(self.buffer)[:size]])
+
+    def chunk_at(self, start: int, size: int, wants_heads: bool) -> Chunk | None:
+        """Whole records from `start` on, or None at the end. Raises `DamageError` for damage."""
+        descriptor = self.descriptor
+        end = self.end
+        if end - start < OVERHEAD:
+            return None
         chunk = None
-        if not wants_heads():
-            wanted = min(wanted, end - start)
-            if len(buffer) < wanted + PADDING:
-                buffer = bytearray(wanted + PADDING)
-            os.lseek(descriptor, start, os.SEEK_SET)
-            bounds = split(buffer, os.readv(descriptor, [memoryview(buffer)[:wanted]]))
-            chunk = Chunk(buffer, bounds, bounds + start, descriptor)
+        if not wants_heads:
+            size = self.fill(start, size)
+            bounds = split(self.buffer, size)
+            chunk = Chunk(self.buffer, bounds, bounds + start, descriptor)
         if chunk is None or len(chunk.bounds) == 1:  # a record may be larger than any buffer
             chunk = skim(descriptor, start, end)
         count = len(chunk.bounds) - 1
-        if count and is_unfilled(chunk):
+        if count == 0:
+            check_header(descriptor, start, end)
+            return None
+        if is_unfilled(chunk):
             if count == 1:
                 check_rest_is_unwritten(descriptor, start, int(chunk.offsets[1]), end)
-                return
-            chunk = chunk.first(count - 1)
-        elif count == 0:
-            check_header(descriptor, start, end)
-            return
-        elif is_spoilt(chunk, end):
+                return None
+            return chunk.first(count - 1)
+        if is_spoilt(chunk, end):
             if count == 1:
                 raise DamageError(start)
-            chunk = chunk.first(count - 1)
-        yield chunk
-        start = int(chunk.offsets[-1])
-        wanted = chunk_size
+            return chunk.first(count - 1)
+        return chunk
 
 
 def check_header(descriptor: int, offset: int, end: int) -> None:

@@ -16,7 +16,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...logtree.waits import WAITS
-from ..series import Limits, Points, Series, edges_of, narrowed, positions, reduced, stretches
+from ..points import Points, positions
+from ..series import Limits, Series, edges_of, narrowed, reduced, stretches
 from ..summary import FileSummary, fingerprint_of
 from ..values import LABELS, Key
 from .labeller import Labeller, Rows

@@ -14,7 +14,7 @@ from __future__ import annotations
 
 import struct
 import threading
-from typing import Any, TypeVar
+from typing import Any, Callable, NamedTuple, TypeVar
 
 import numpy as np
 from google.protobuf.message import DecodeError
@@ -36,6 +36,25 @@ MULTIPLIERS = np.array(
     [pow(0x9E3779B97F4A7C15, power + 1, 2**64) for power in range(PADDING // 8)], dtype=U64
 )
 FLOATS = {types_pb2.DT_FLOAT: ("float_val", "<f"), types_pb2.DT_DOUBLE: ("double_val", "<d")}
+
+
+class Numbers(NamedTuple):
+    """For each of some values, its label or 0, and where its number lies in the buffer."""
+
+    label: NDArray[np.int32]
+    start: Integers
+    size: NDArray[np.uint8]
+
+
+def numbers_at(
+    read: Callable[[Integers, str], NDArray[Any]], starts: Integers, sizes: NDArray[np.uint8]
+) -> NDArray[Any]:
+    """Read numbers of 4 or 8 bytes, as float32 unless one needs more."""
+    numbers = read(starts, "<f4")
+    if not (is_double := sizes == 8).any():
+        return numbers
+    with np.errstate(invalid="ignore"):  # a signalling NaN is a value like any other
+        return np.where(is_double, read(starts, "<f8"), numbers)
 
 
 def slots_of(words: NDArray[U64]) -> Integers:
@@ -115,10 +134,7 @@ class Table:
         self._mask_count = 1
         self._count = 1
 
-    def match(
-        self, buffer: bytearray, starts: Integers, sizes: Integers
-    ) -> tuple[NDArray[np.int32], NDArray[Any]]:
-        """Each value's label, or 0, and its number."""
+    def locate(self, buffer: bytearray, starts: Integers, sizes: Integers) -> Numbers:
         tag_sizes = np.frombuffer(buffer, np.uint8).take(starts + 1)
         mask = self._mask_by_sizes.take(sizes * 256 + tag_sizes).astype(np.intp)
         width = int(sizes.max()) // 8 + 1
@@ -130,13 +146,7 @@ class Table:
         if len(again := np.flatnonzero(template == 0)):
             template[again] = self._confirmed(slots[again] ^ 1, words[again], mask[again])
         offsets = starts + self._number_offsets.take(mask)
-        numbers = gather(buffer, offsets, "<f4")
-        if (
-            self._number_sizes.max() == 8
-            and (is_double := self._number_sizes.take(mask) == 8).any()
-        ):
-            numbers = np.where(is_double, gather(buffer, offsets, "<f8"), numbers)
-        return self._labels.take(template), numbers
+        return Numbers(self._labels.take(template), offsets, self._number_sizes.take(mask))
 
     def _confirmed(self, slots: Integers, words: NDArray[U64], mask: Integers) -> Integers:
         template = self._template_by_slot.take(slots).astype(np.intp)
@@ -191,19 +201,18 @@ class Templates:
         self._tried: set[tuple[int, int]] = set()
         self._lock = threading.Lock()
 
-    def match(
-        self, buffer: bytearray, starts: Integers, sizes: Integers
-    ) -> tuple[NDArray[np.int32], NDArray[Any]]:
-        """Each value's label, or 0, and its number: as float32 unless a value needs more."""
-        if len(sizes) and sizes.max() < self._tables[0].limit:
-            return self._tables[0].match(buffer, starts, sizes)
-        labels = np.zeros(len(starts), np.int32)
-        numbers = np.zeros(len(starts))
+    def locate(self, buffer: bytearray, starts: Integers, sizes: Integers) -> Numbers:
+        """Match the values that have these starts and sizes."""
+        count = len(starts)
+        if count and sizes.max() < self._tables[0].limit:
+            return self._tables[0].locate(buffer, starts, sizes)
+        found = Numbers(np.zeros(count, np.int32), starts.copy(), np.zeros(count, np.uint8))
         for smallest, table in zip((0, *TABLE_SIZES), self._tables):
             chosen = np.flatnonzero((sizes >= smallest) & (sizes < table.limit))
             if len(chosen):
-                labels[chosen], numbers[chosen] = table.match(buffer, starts[chosen], sizes[chosen])
-        return labels, numbers
+                some = table.locate(buffer, starts[chosen], sizes[chosen])
+                found.label[chosen], found.start[chosen], found.size[chosen] = some
+        return found
 
     def learn(self, data: bytes, label: int) -> None:
         """Make a template of a scalar value's bytes, if its number is a float."""
