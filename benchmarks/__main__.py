@@ -9,7 +9,19 @@ from pathlib import Path
 import pytest
 from tensorboard.version import VERSION
 
-from . import charts, cluster, exports, files, jobs, overview, reading, serving, shapes, starting
+from . import (
+    charts,
+    cluster,
+    exports,
+    files,
+    jobs,
+    overview,
+    reading,
+    scaling,
+    serving,
+    shapes,
+    starting,
+)
 
 GROUPS = {
     "scalars": reading.scalars,
@@ -28,6 +40,8 @@ GROUPS = {
     "later": charts.later_board,
     "table": overview.click_to_answer,
     "sorting": overview.sorting_many_runs,
+    "growing": scaling.one_growing_run,
+    "tenfold": scaling.ten_times_the_runs,
     "shell": cluster.runs_in_a_shell,
     "zoom": overview.zoom,
     "snapshot": overview.snapshot_size,

@@ -38,7 +38,7 @@ def test_only_schedulers_knows_slurms_words():
         "slurm = Bool(",  # the option, and the wiring that reads it
         "from .schedulers.slurm import Slurm",
         "scheduler = Slurm(options.slurm, variables)",
-        "question = JobQuestion(JobMemory(Slurm(True, os.environ.copy)))",
+        "self._memory = JobMemory(Slurm(True, os.environ.copy), suffices=suffices)",
     }
 
 

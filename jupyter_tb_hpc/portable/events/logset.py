@@ -140,10 +140,9 @@ class LogSet:
         times = [file.stat[2] / 1e9 for file in files if file and file.stat]
         return max(times, default=time.time())
 
-    def side_files_in(self, path: str) -> list[str] | None:
-        """The names that the last scan saw in a folder, or None if it did not list that one."""
-        folder = self._tree.memory.folders.get(path)
-        return folder.side_files if folder else None
+    def side_files(self) -> dict[str, list[str]]:
+        """By the path of each folder that the last scan listed, the names that it saw there."""
+        return {path: folder.side_files for path, folder in self._tree.memory.folders.items()}
 
     def is_users_own(self, path: str) -> bool:
         """Whether an event file belongs to this user, by the last scan."""
@@ -161,7 +160,7 @@ class LogSet:
 
     def _other_evidence(self) -> object:
         """Stands for what dashboards go by besides the events, so that a change of it shows."""
-        side_files = sum(len(folder.side_files) for folder in self._tree.memory.folders.values())
+        side_files = sum(map(len, self.side_files().values()))
         marks = [mark for marks in self.copies.marks.values() for mark in marks]
         return set(self.features), side_files, [mark.exit_status for mark in marks]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -22,13 +23,14 @@ def parts_of(path: str) -> Parts:
     return tuple(part for part in path.split("/") if part)
 
 
-def in_natural_order(name: str) -> list[str]:
+@functools.lru_cache(maxsize=2**14)
+def in_natural_order(name: str) -> tuple[str, ...]:
     """A key for sorting that puts `run9` before `run10`, and `lr=0.003` before `lr=0.01`."""
     parts = NUMBER.split(name)
     for index in range(1, len(parts), 2):
         whole, point, fraction = parts[index].partition(".")
         parts[index] = whole.zfill(20) + point + fraction
-    return parts
+    return tuple(parts)
 
 
 def short_names(paths: list[str]) -> list[str]:

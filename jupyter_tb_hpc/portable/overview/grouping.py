@@ -130,16 +130,18 @@ def groups_in(folder: str, parts: list[Part]) -> list[Group]:
     groups = {lead: Group(folder, lead.label, [lead]) for lead in leads}
     attempts = [lead for lead in leads if "writer" not in lead.label]
     attempts.sort(key=lambda lead: lead.run.start_time)
+    taken = {(lead, lead.folder) for lead in leads}  # A group has one part from each folder.
     loners = []
     for part in parts:
         if part in groups:
             continue
         begun = [lead for lead in attempts if lead.run.start_time <= part.last_write]
-        members = groups[begun[-1] if begun else (attempts or leads)[0]].parts
-        if any(member.folder == part.folder for member in members):
+        lead = begun[-1] if begun else (attempts or leads)[0]
+        if (lead, part.folder) in taken:
             loners.append(part)
         else:
-            members.append(part)
+            groups[lead].parts.append(part)
+            taken.add((lead, part.folder))
     for group in groups.values():
         if hparams_disagree(group.parts):  # one writer served a whole sweep
             loners += [part for part in group.parts[1:] if part.hparams]

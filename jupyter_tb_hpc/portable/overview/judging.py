@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import math
 import threading
-import time
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -41,7 +40,6 @@ class Evidence:
         self._resumes = Resumes()
         self._sweeps = Sweeps()
         self._unconfigured: Trainings | None = None
-        self._configured_at = -math.inf
         self._trainings: Trainings = {}
         self._judgement: Judgement | None = None
 
@@ -72,10 +70,9 @@ class Evidence:
 
     def _current_trainings(self, max_age: float) -> Trainings:
         logged = self.logged.current()
-        if logged is not self._unconfigured or time.monotonic() - self._configured_at >= max_age:
+        if logged is not self._unconfigured or self._configurations.is_older_than(max_age):
             self._trainings = self._resumes.joined(self._configurations.added_to(logged, max_age))
             self._unconfigured = logged
-            self._configured_at = time.monotonic()
         return self._trainings
 
 

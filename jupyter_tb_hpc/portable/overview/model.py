@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal, NamedTuple, Union
+from functools import cached_property, wraps
+from typing import Any, Callable, Literal, NamedTuple, TypeVar, Union, cast
 
 import numpy as np
 
@@ -22,6 +22,7 @@ SPARK_COLUMNS = 24
 KEPT_RANGES = 3
 ALL_STEPS = Steps()
 
+Function = TypeVar("Function", bound=Callable[..., Any])
 Value = Union[str, float, bool]
 Hparams = Mapping[str, Value]  # by dotted key
 Goal = Literal["min", "max"]
@@ -180,8 +181,29 @@ class Training:
         scalars = self.scalars.items()
         return {tag: scalar.figures for tag, scalar in scalars if not scalar.curve.is_finite}
 
+    @cached_property
+    def answers(self) -> dict[object, tuple[object, object]]:
+        """By function, the last arguments and answer. See `remembered`."""
+        return {}
+
 
 Trainings = Mapping[str, Training]  # by name
+
+
+def remembered(function: Function) -> Function:
+    """Has a training keep its last answer, so that one that grows does not make all pay again.
+
+    The training is the first argument. The answer must follow from the arguments alone.
+    """
+
+    @wraps(function)
+    def answer(training: Training, *arguments: object) -> object:
+        known = training.answers.get(function)
+        if known is None or known[0] != arguments:
+            known = training.answers[function] = arguments, function(training, *arguments)
+        return known[1]
+
+    return cast("Function", answer)
 
 
 def is_placeholder(tag: str, scalar: Scalar) -> bool:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 from ..logtree.libraries import PLACEHOLDERS
 from ..logtree.names import in_natural_order
 from .figures import kept_points
-from .model import By, Criterion, Fates, Goal, Spread, Training, Trainings
+from .model import By, Criterion, Fates, Goal, Spread, Training, Trainings, remembered
 from .tags import meaning_of, results_among, words_of
 
 # The key that names a monitored tag, and the key beside it that says which way is better.
@@ -25,19 +25,23 @@ def usual_criterion(trainings: Trainings, tag: str) -> Criterion:
     return Criterion(tag, likely_goal(trainings, tag), by)
 
 
-def monitored_by(training: Training) -> Iterator[tuple[str, Goal | None]]:
+@remembered
+def monitored_by(training: Training) -> list[tuple[str, Goal | None]]:
     """The tags that a training's configuration monitors, with the way that it calls better."""
+    monitored: list[tuple[str, Goal | None]] = []
     for name, beside in MONITORS.items():
         keys = training.configuration.keys_ending(name)
         for key in sorted(keys, key=lambda key: ("sched" in key, "checkpoint" not in key)):
             words = words_of(str(training.hparams[key]))
+            goal = GOALS.get(training.hparams.get(key.removesuffix(name) + beside))
             # Trainer leaves out `eval`, and Lightning may add `epoch`.
             for spelling in (words, ["eval", *words], [*words, "epoch"]):
                 for tag in training.measured:
                     if words_of(tag) == spelling and not meaning_of(tag).is_bookkeeping:
-                        yield tag, GOALS.get(training.hparams.get(key.removesuffix(name) + beside))
+                        monitored.append((tag, goal))
     for pattern in filter(None, (library.ranks_by for library in training.libraries)):
-        yield from ((tag, None) for tag in training.measured if re.fullmatch(pattern, tag))
+        monitored += [(tag, None) for tag in training.measured if re.fullmatch(pattern, tag)]
+    return monitored
 
 
 def ranked_tag(trainings: Trainings) -> str | None:

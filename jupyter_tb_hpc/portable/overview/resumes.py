@@ -13,7 +13,7 @@ from ..logtree.libraries import ANY_SCRIPT, LIBRARIES
 from ..wire import Steps
 from .columns import may_say_where_or_when
 from .hparams.names import words_in
-from .model import Configuration, Scalar, Training, Trainings
+from .model import Configuration, Scalar, Training, Trainings, remembered
 
 # A job is often resumed to make it longer.
 BUDGET_KEYS = {
@@ -49,6 +49,7 @@ class Resumes:
         return dict(sorted(rows.items()))
 
 
+@remembered
 def identity_of(training: Training) -> Hashable:
     """What a resumed training has in common with its first part."""
     settings = frozenset(

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ...keeping.marks import HEARTBEAT, SILENT_AFTER
 from ...logtree.trainings import LIVE_SECONDS
 from ..jobs import Ran
-from ..model import Criterion, Fate, Fates, Training, Trainings
+from ..model import Criterion, Fate, Fates, Training, Trainings, remembered
 from ..tags import Kind, meaning_of
 from . import divergence, endings, records
 from .budgets import Progress, progress_of
@@ -60,15 +60,23 @@ def by_own_evidence(
     """None for a training that has stopped logging, with no sign of why."""
     activity = by_activity(training, ran, now)
     return (
-        divergence.non_finite(training, ranked_tags)
-        or records.recorded_failure(training)
-        or divergence.blown_up(training, ranked_tags)
-        or records.clean_end(training, progress)
+        by_logs(training, ranked_tags)
         or budget_reached(training, progress, is_active=activity is not None)
         or endings.failed_job(training, ran)
         or endings.failed_command(ran)
         or endings.crashed(ran)
         or activity
+    )
+
+
+@remembered
+def by_logs(training: Training, ranked_tags: list[str]) -> Fate | None:
+    """What holds whatever the time is, and whatever ran the training."""
+    return (
+        divergence.non_finite(training, ranked_tags)
+        or records.recorded_failure(training)
+        or divergence.blown_up(training, ranked_tags)
+        or records.clean_end(training, progress_of(training))
     )
 
 
@@ -145,6 +153,7 @@ def guess(
     return exited or by_length or UNKNOWN
 
 
+@remembered
 def out_of_patience(training: Training, criterion: Criterion | None) -> Fate | None:
     waited = checks_since_best(training, criterion) or 0
     for key in (key for key in training.hparams if key.endswith("patience") and "sched" not in key):
@@ -155,6 +164,7 @@ def out_of_patience(training: Training, criterion: Criterion | None) -> Fate | N
     return None
 
 
+@remembered
 def tested(training: Training) -> Fate | None:
     """A script tests its model once, after the training has come to its end."""
     for tag, scalar in training.measured.items():

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...logtree.libraries import ANY_SCRIPT, Budget
 from ..figures import kept_points
-from ..model import Scalar, Training
+from ..model import Scalar, Training, remembered
 
 # A training may finish its last batch. If it goes on for longer, that budget does not bind it.
 OVERSHOT = 1.05
@@ -43,11 +43,13 @@ def limits_of(training: Training, budget: Budget) -> Iterator[float]:
             yield float(limit)
 
 
+@remembered
 def all_limits(training: Training) -> tuple[float, ...]:
     """Trainings are alike only if these are the same."""
     return tuple(limit for budget in ANY_SCRIPT.budgets for limit in limits_of(training, budget))
 
 
+@remembered
 def progress_of(training: Training) -> list[Progress]:
     """Against each budget that can bind the training."""
     progress = []

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Container, Hashable
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from ..columns import may_say_where_or_when
 from ..figures import kept_points
 from ..hparams.names import words_in
-from ..model import Criterion, Fate, Training, Trainings
+from ..model import Criterion, Fate, Training, Trainings, remembered
 from ..ranking import score_of
 from ..settings import is_named_like_a_seed
 from ..tags import Kind, meaning_of
@@ -21,6 +21,7 @@ ROUND_EPOCHS = 5
 FEWEST_POINTS = 3  # of a curve whose end says anything
 
 
+@remembered
 def checks_since_best(training: Training, criterion: Criterion | None) -> int | None:
     """How many validations came after the best one. Early stopping waits for a fixed number."""
     scalar = training.measured.get(criterion.tag) if criterion else None
@@ -109,6 +110,7 @@ class Peers:
         return score < others_score if self._criterion.goal == "min" else score > others_score
 
 
+@remembered
 def kind_of(training: Training) -> Hashable:
     """Roughly its setting. Settings proper cannot be known before fates are."""
     values = frozenset(
@@ -126,6 +128,7 @@ def ends_at_round_step(training: Training) -> bool:
     return step >= 999 and min(step % unit, -step % unit) <= min(training.pace.steps, step // 20)
 
 
+@remembered
 def ends_at_round_epoch(training: Training) -> bool:
     """People mostly train for 10 or 25 epochs. A crash seldom comes just as such a one ends."""
     counter = training.scalars.get("epoch")
@@ -169,19 +172,17 @@ def has_as_many_epochs(training: Training, other: Training) -> bool:
     )
 
 
-def folders_above(folder: str) -> list[str]:
-    above = []
-    while folder != "/":
-        folder = posixpath.dirname(folder)
-        above.append(folder)
-    return above
+@remembered
+def folders_above(training: Training) -> list[str]:
+    """The nearest first."""
+    return [str(folder) for folder in PurePosixPath(training.folder).parents]
 
 
 def peers_of(
     trainings: Trainings, running: Container[str], criterion: Criterion | None
 ) -> dict[str, Peers]:
     """Each training's peers lie in the nearest folder above it that holds another's folder too."""
-    above = {training.folder: folders_above(training.folder) for training in trainings.values()}
+    above = {training.folder: folders_above(training) for training in trainings.values()}
     counts = Counter(parent for parents in above.values() for parent in parents)
     members: dict[tuple[str, object], list[str]] = defaultdict(list)
     families = {}

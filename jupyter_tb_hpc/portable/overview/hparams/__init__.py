@@ -6,7 +6,9 @@ file here that makes a `Source`, and a place in `Configurations._sources_of`.
 
 from __future__ import annotations
 
+import math
 import os
+import time
 from collections.abc import Hashable
 from dataclasses import replace
 
@@ -28,22 +30,37 @@ class Configurations:
         self._side_files = SideFiles(logs)
         self._logged: dict[Hashable, list[Source]] = {}  # by `places_in`
         self._configured: dict[Training, Training] = {}
+        self._looked_at = -math.inf
+        self._has_unread = False
+
+    def is_older_than(self, max_age: float) -> bool:
+        return time.monotonic() - self._looked_at >= max_age
 
     def added_to(self, trainings: Trainings, max_age: float) -> Trainings:
-        """The trainings with their configurations. A changed file shows within `max_age`."""
-        candidates = {each: self._side_files.candidates(each) for each in trainings.values()}
-        wanted = (file for files in candidates.values() for file in files)
-        self._side_files.read_soon(wanted, self._pool, max_age)
-        logged = self._read_logged([run for each in trainings.values() for run in each.runs])
-        before, self._configured = self._configured, {}
+        """The trainings with their configurations. A changed file shows within `max_age`.
+
+        Until then, and while no file comes or goes, only trainings that have changed cost anything.
+        """
+        is_due = self.is_older_than(max_age)
+        if is_due:
+            self._looked_at = time.monotonic()
+        is_anew = self._side_files.follow_listings() or is_due or self._has_unread
+        before = self._configured
+        chosen = [each for each in trainings.values() if is_anew or each not in before]
+        candidates = {training: self._side_files.candidates(training) for training in chosen}
+        wanted = {file for files in candidates.values() for file in files}
+        places = {id(run): places_in(run) for training in chosen for run in training.runs}
+        if is_anew:
+            self._side_files.keep_only(wanted)
+            self._logged = {key: self._logged[key] for key in self._logged.keys() & places.values()}
+        self._side_files.read_soon(wanted, self._pool, is_due)
+        logged = self._read_logged([run for each in chosen for run in each.runs], places)
+        changed = {}
         for training, files in candidates.items():
             configuration = Configuration(self._sources_of(training, logged, files))
-            known = before.get(training)
-            is_same = known is not None and known.configuration == configuration
-            configured = (
-                known if known and is_same else replace(training, configuration=configuration)
-            )
-            self._configured[training] = configured
+            if training not in before or before[training].configuration != configuration:
+                changed[training] = replace(training, configuration=configuration)
+        self._configured = {each: changed.get(each) or before[each] for each in trainings.values()}
         return {name: self._configured[training] for name, training in trainings.items()}
 
     def _sources_of(
@@ -71,11 +88,9 @@ class Configurations:
             sources.append(replace(in_name, values=values))
         return (*sources, *above)
 
-    def _read_logged(self, runs: list[Run]) -> dict[int, list[Source]]:
+    def _read_logged(self, runs: list[Run], places: dict[int, Hashable]) -> dict[int, list[Source]]:
         """By the `id` of each run. It returns once the pool has done all its work."""
-        places = {id(run): places_in(run) for run in runs}
-        self._logged = {key: self._logged[key] for key in places.values() if key in self._logged}
-        unread: dict[Hashable, list[Source]] = {(): []}
+        unread: dict[Hashable, list[Source]] = {}
 
         def submit(run: Run, key: Hashable) -> None:
             path = run.files[0].path
@@ -96,8 +111,8 @@ class Configurations:
             if (key := places[id(run)]) and key not in self._logged:
                 submit(run, key)
         self._pool.drain()
-        sources = {**unread, **self._logged}
-        return {run: sources[key] for run, key in places.items()}
+        self._has_unread = bool(unread)
+        return {run: self._logged.get(key) or unread.get(key, []) for run, key in places.items()}
 
 
 def places_in(run: Run) -> Hashable:

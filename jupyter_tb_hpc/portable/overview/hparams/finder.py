@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import fnmatch
 import os
-import time
-from collections.abc import Iterable
 from typing import Callable, NamedTuple
 
 from ...events.logset import LogSet
@@ -20,7 +18,6 @@ from .files import Located
 class Reading(NamedTuple):
     source: Source | None  # None if there is no such file
     version: tuple[int, ...]
-    checked_at: float
 
 
 class SideFiles:
@@ -28,55 +25,67 @@ class SideFiles:
 
     def __init__(self, logs: LogSet) -> None:
         self._logs = logs
+        self._listed: dict[str, list[str]] = {}
+        self._candidates: dict[str, list[Located]] = {}  # by a training's folder
         self._readings: dict[Located, Reading] = {}
+
+    def follow_listings(self) -> bool:
+        """Go by the last refresh from now on. Says whether its listings are different."""
+        listed = self._logs.side_files()
+        has_changed = listed != self._listed
+        if has_changed:
+            self._listed = listed
+            self._candidates = {}
+        return has_changed
 
     def candidates(self, training: Training) -> list[Located]:
         """The files that a training may have, the nearest of each kind first."""
         # Each attempt in a folder overwrites the files of the one before. And a folder that was
         # found just now has no listing until the scan is over.
-        is_listed = self._logs.side_files_in(os.path.dirname(training.files[0])) is not None
-        if not training.is_latest or not is_listed:
+        if not training.is_latest or os.path.dirname(training.files[0]) not in self._listed:
             return []
-        return [
-            Located(path, library, kind)
-            for library, kind in SIDE_FILES
-            for place in places_of(kind, training.directory)
-            for path in self._paths_at(place, kind)
-        ]
+        if training.directory not in self._candidates:
+            self._candidates[training.directory] = [
+                Located(path, library, kind)
+                for library, kind in SIDE_FILES
+                for place in places_of(kind, training.directory)
+                for path in self._paths_at(place, kind)
+            ]
+        return self._candidates[training.directory]
 
     def _paths_at(self, place: str, kind: SideFile) -> list[str]:
         folder, _, name = place.rpartition("/")
-        listed = self._logs.side_files_in(folder)
+        listed = self._listed.get(folder)
         if listed is not None:
             return [f"{folder}/{each}" for each in listed if fnmatch.fnmatchcase(each, name)]
-        is_in_the_logs = self._logs.side_files_in(place[: -len(kind.pattern) - 1]) is not None
+        is_in_the_logs = place[: -len(kind.pattern) - 1] in self._listed
         return [] if is_in_the_logs or "*" in name else [place]
 
-    def read_soon(self, wanted: Iterable[Located], pool: Pool, max_age: float) -> None:
-        """Have the pool look at those that were not looked at for `max_age` seconds."""
-        before, self._readings = self._readings, {}
-        for file in set(wanted):
-            if file in before:
-                self._readings[file] = before[file]
-            if file not in before or time.monotonic() - before[file].checked_at >= max_age:
-                self._submit(file, before.get(file), pool)
+    def keep_only(self, wanted: set[Located]) -> None:
+        self._readings = {file: self._readings[file] for file in wanted & self._readings.keys()}
+
+    def read_soon(self, wanted: set[Located], pool: Pool, looks_again: bool) -> None:
+        """Have the pool read those that are new, and perhaps check the others."""
+        for file in wanted:
+            if looks_again or file not in self._readings:
+                self._submit(file, self._readings.get(file), pool)
 
     def _submit(self, file: Located, known: Reading | None, pool: Pool) -> None:
         def work(_: Callable[[], None]) -> Reading:
             if not self._logs.may_read(file.path):
-                return Reading(None, (), time.monotonic())
+                return Reading(None, ())
             status = os.stat(file.path)
             version = status.st_ino, status.st_size, status.st_mtime_ns
             is_same = known is not None and known.version == version
             source = known.source if known and is_same else files.read(file)
-            return Reading(source, version, time.monotonic())
+            return Reading(source, version)
 
         def then(result: Reading | Exception) -> None:
             if isinstance(result, Exception):
                 is_absent = isinstance(result, OSError) and is_absence(result)
                 cause = getattr(result, "strerror", None) or repr(result)
                 source = None if is_absent else files.unread(file, cause)
-                result = Reading(source, (), time.monotonic())
+                result = Reading(source, ())
             self._readings[file] = result
 
         pool.submit(Task(Kind.READING, file.path, "side files", work, then, detail=file.kind))
