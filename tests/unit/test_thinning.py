@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jupyter_tb_hpc.portable.events import series
+from jupyter_tb_hpc.portable.events import builder
 from jupyter_tb_hpc.portable.wire import Steps
 
 from ..support.events import append, many_scalars
@@ -101,6 +101,6 @@ def test_what_is_kept_does_not_depend_on_how_the_file_was_read(tmp_path, count, 
     parts = [whole[start:end] for start, end in itertools.pairwise(ends)]
     at_once = kept(read_in_parts(tmp_path / "events", [whole], 2**22))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(series, "FEWEST_PENDING", data.draw(st.integers(1, 9000)))
+        patch.setattr(builder, "FEWEST_PENDING", data.draw(st.integers(1, 9000)))
         size = data.draw(st.integers(20_000, 200_000))
         assert kept(read_in_parts(tmp_path / "events", parts, size)) == at_once

@@ -8,11 +8,12 @@ from typing import Callable, NamedTuple
 import numpy as np
 
 from ..wire import Steps
+from .builder import SeriesBuilder
 from .points import Points, positions
 from .scan.decoder import FileDecoder
 from .scan.labeller import Rows
 from .scan.records import CHUNK, DamageError
-from .series import Series, SeriesBuilder
+from .series import Series
 from .summary import FileChangedError, FileSummary
 from .values import Key
 

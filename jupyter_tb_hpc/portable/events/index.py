@@ -34,7 +34,7 @@ from .summary import CHEAP_TO_REREAD, EventFile, FileChangedError, FileSummary
 from .values import Key, TagInfo
 
 # Change the number whenever the form changes, or what a summary keeps of the same file.
-MAGIC = b"tb-hpc summary 2\n"
+MAGIC = b"tb-hpc summary 3\n"
 WORD = struct.Struct("<I")
 SUFFIX = ".summary"
 DRAFT = ".draft-"

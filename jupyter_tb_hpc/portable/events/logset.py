@@ -33,6 +33,7 @@ from .summary import EventFile, FileChangedError, FileSummary
 SHOW_INTERVAL = 0.25
 LABEL = re.compile(r" \((attempt|writer|superseded)[^()]*\)$")  # after a folder's name
 MAX_CORES = 4  # beyond these, threads mostly wait for Python's own lock
+BULK = 4 * CHUNK  # With fewer bytes to read, so does a second one.
 
 
 Read = Callable[[EventFile, os.stat_result, Callable[[], None]], object]
@@ -251,7 +252,7 @@ class LogSet:
     def _read_soon(self, name: str, path: str, stat: os.stat_result, read: Read) -> None:
         root = self._folders[name].root
         file = self._folders[name].files[path]
-        kind = Kind.BULK_READING if file.unread(stat) > CHUNK else Kind.READING
+        kind = Kind.BULK_READING if file.unread(stat) > BULK else Kind.READING
         work = functools.partial(read, file, stat)
         then = functools.partial(self._note_read, name, path)
         # Old files that wait for tape must not hold up those that have been answering.

@@ -12,20 +12,17 @@ buckets.
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .points import Points, joined, positions
-from .scan.decoder import FileDecoder
-from .scan.labeller import Rows
 from .scan.records import Integers
-from .values import Key, TagInfo
+from .values import TagInfo
 
 EXACT_POINTS = 4000  # A longer series keeps between a quarter and a half as many buckets.
-FEWEST_PENDING = 2**18
 
 
 class Series(NamedTuple):
@@ -73,10 +70,12 @@ def narrowed(column: NDArray[Any], dtype: type) -> NDArray[Any]:
         return narrow if is_same.all() or (is_same | (column != column)).all() else column
 
 
-def edges_of(numbers: NDArray[Any]) -> Integers:
-    """Where each run of equal numbers begins, and where the last one ends."""
+def edges_of(numbers: NDArray[Any], cuts: Integers | None = None) -> Integers:
+    """Where each run of equal numbers begins, and where the last one ends. `cuts` are edges too."""
     is_edge = np.ones(len(numbers) + 1, bool)
     np.not_equal(numbers[1:], numbers[:-1], out=is_edge[1:-1])
+    if cuts is not None:
+        is_edge[cuts] = True
     return is_edge.nonzero()[0]
 
 
@@ -100,8 +99,8 @@ def stretches(
 class Buckets:
     """Picks one point from each run of equal bucket numbers. Picks are indices of points."""
 
-    def __init__(self, numbers: NDArray[Any]) -> None:
-        edges = edges_of(numbers)
+    def __init__(self, numbers: NDArray[Any], cuts: Integers | None = None) -> None:
+        edges = edges_of(numbers, cuts)
         self.starts = edges[:-1]
         self._sizes = edges[1:] - edges[:-1]
 
@@ -134,108 +133,50 @@ class Buckets:
             others = others[np.diff(self.starts.searchsorted(others, "right"), prepend=0) > 0]
         return self._first_best(lows, np.minimum), self._first_best(highs, np.maximum), others
 
+    def picks(self, points: Points) -> NDArray[np.bool_]:
+        """Whether each point is the sample or an extreme of its bucket."""
+        is_picked = np.zeros(len(points), bool)
+        for indices in (self.samples(points), *self.extremes(points.value)):
+            is_picked[indices] = True
+        return is_picked
+
+
+def width_for(total: int, limit: int, least: int) -> int:
+    """How many of a series' points go into one bucket. It is never below `least`."""
+    width = least
+    while total > max(limit, width * (limit // 2)):
+        width *= 2
+    return width
+
 
 def reduced(series: Series, limit: int) -> Series:
     """Thin a series to at most half as many buckets as `limit`."""
-    width = max(series.width, 2)
+    width = width_for(series.total, limit, series.width)
     points = series.points
-    while series.total > width * (limit // 2):
-        width *= 2
-    buckets = Buckets(points.position >> (width.bit_length() - 1))
-    keep = np.zeros(len(points), bool)
+    keep = Buckets(points.position >> (width.bit_length() - 1)).picks(points)
     keep[[0, -1, series.top()]] = True
-    keep[buckets.samples(points)] = True
-    for picks in buckets.extremes(points.value):
-        keep[picks] = True
     return series._replace(width=width, points=points.take(np.flatnonzero(keep)))
 
 
 def extended(before: Series | None, new: Series, limit: int) -> Series:
     """Append new points to a series, and thin the result if it is long.
 
-    `new` must hold all its points, with positions that go on from `before`.
+    The positions of `new` must go on from `before`. It has the width that the result will have.
     """
     if before is None:
-        series = new
+        # A slice of a builder's table would keep all of that in memory.
+        series = new._replace(points=Points(*map(np.copy, new.points)))
     else:
         series = Series(
             new.info,
             before.total + new.total,
-            before.width,
+            new.width,
             before.rises and new.rises and before.highest_step <= new.lowest_step,
             min(before.lowest_step, new.lowest_step),
             max(before.highest_step, new.highest_step),
             joined([before.points, new.points]),
         )
-    if series.total > limit or not series.is_exact:
-        return reduced(series, limit)
+    if not series.is_exact:
+        return reduced(series, limit) if before else series
     _, *columns = series.points
-    # A slice of the new rows would keep all of them in memory.
-    owned = columns if before else map(np.copy, columns)
-    return series._replace(points=Points(positions(0, series.total), *owned))
-
-
-class SeriesBuilder:
-    """Sorts a decoder's rows into series. Rows wait until there are enough to be worth it."""
-
-    def __init__(self, decoder: FileDecoder, series: Mapping[Key, Series], limits: Limits) -> None:
-        self._decoder = decoder
-        self._series = dict(series)
-        self._unpacked: set[Key] = set()
-        self._limits = limits
-        self._pending: list[Rows] = []
-        self._pending_count = 0
-        self._enough = FEWEST_PENDING
-
-    def add(self, rows: Rows) -> None:
-        fits = not len(rows.step) or rows.offset[-1] < 2**32
-        self._pending.append(
-            Rows(
-                # NumPy sorts 16-bit numbers in linear time.
-                rows.series.astype(np.uint16 if len(self._decoder.keys) <= 2**16 else np.int32),
-                narrowed(rows.step, np.int32),
-                rows.wall_time,
-                narrowed(rows.value, np.float32),
-                rows.offset.astype(np.uint32 if fits else np.int64),
-            )
-        )
-        self._pending_count += len(rows.step)
-        if self._pending_count >= max(self._enough, 64 * len(self._decoder.keys)):
-            self._fold()
-
-    def result(self) -> dict[Key, Series]:
-        self._fold()
-        for key in self._unpacked:
-            series = self._series[key]
-            self._series[key] = series._replace(points=series.points.packed())
-        self._unpacked.clear()
-        return dict(self._series)
-
-    def _sorted(self) -> Rows:
-        columns = list(zip(*self._pending))
-        self._pending = []
-        self._pending_count = 0
-        order = np.concatenate(columns[0]).argsort(kind="stable")
-        return Rows(*(np.concatenate(columns.pop(0)).take(order) for _ in Rows._fields))
-
-    def _fold(self) -> None:
-        """Move the pending rows into their series."""
-        if not self._pending_count:
-            return
-        numbers, step, wall_time, value, offset = self._sorted()
-        edges = edges_of(numbers)
-        facts = zip(numbers[edges[:-1]].tolist(), stretches(edges, step, offset))
-        for number, (start, end, has_fall, lowest, highest) in facts:
-            key = self._decoder.keys[number]
-            info = self._decoder.infos[number]
-            before = self._series.get(key)
-            first = before.total if before else 0
-            rows = slice(start, end)
-            columns = step[rows], wall_time[rows], value[rows], offset[rows]
-            points = Points(positions(first, first + end - start), *columns)
-            new = Series(info, end - start, 1, not has_fall, lowest, highest, points)
-            self._series[key] = extended(before, new, self._limits.of(key.plugin))
-            self._unpacked.add(key)
-        # Folding costs as much as is kept, so it must not come round more often as that grows.
-        kept = sum(len(series.points) for series in self._series.values())
-        self._enough = max(FEWEST_PENDING, kept // 2)
+    return series._replace(points=Points(positions(0, series.total), *columns))

@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Callable
 
 from ..logtree.files import is_event_file
 from ..logtree.waits import WAITS
+from .builder import SeriesBuilder
 from .scan.decoder import FileDecoder, Gate
 from .scan.records import CHUNK, DamageError, is_torn
-from .series import Limits, Series, SeriesBuilder
+from .series import Limits, Series
 from .values import Key, TagInfo
 
 FINGERPRINT = 1024

@@ -81,11 +81,11 @@ class FileDecoder:
             )
 
     def _read_rounds(self, reader: Reader, pattern: Pattern, largest: int) -> Iterator[Rows]:
+        series = self._series_of(pattern.labels)
         while True:
             size = reader.fill(self.offset, largest)
             with self._gate():
-                rows, count = pattern.rows_in(reader.buffer, size, self.offset)
-                rows = self._with_series(rows)
+                rows, count = pattern.rows_in(reader.buffer, size, self.offset, series)
                 self._note_times(rows.wall_time)
             if not count:
                 return

@@ -58,13 +58,16 @@ def decode_varints(words: NDArray[U64]) -> tuple[Integers, Integers]:
     # Multiplying adds up one bit of each byte in the top byte.
     size = ((own_bits & LOW_BITS) * LOW_BITS) >> TOP_BYTE
     size *= stops != 0
-    number = words & own_bits
-    longest = size.max(initial=0)
+    return with_gaps_closed(words & own_bits, int(size.max(initial=0))), size.view(np.int64)
+
+
+def with_gaps_closed(number: NDArray[U64], longest: int) -> Integers:
+    """The values of varints of at most `longest` bytes, from words that hold nothing else."""
     for lower, upper, gap in GAPS:
         number = (number & lower) | ((number & upper) >> gap)
         if longest <= 2 * gap:  # no varint is longer than what is now joined
             break
-    return number.view(np.int64), size.view(np.int64)
+    return number.view(np.int64)
 
 
 def field_at(buffer: bytearray, offsets: Integers, key: int) -> tuple[Integers, Integers]:

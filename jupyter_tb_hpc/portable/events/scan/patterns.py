@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ..values import LABELS
 from .labeller import Rows
-from .layout import STEP_KEY, decode_varints, layout_of
+from .layout import STEP_KEY, decode_varints, layout_of, with_gaps_closed
 from .records import HEADER, Chunk, Integers, gather
 from .templates import TEMPLATES, numbers_at
 
@@ -61,7 +61,9 @@ class Pattern:
         is_known = layout.is_regular.all() and (numbers.label != LABELS.NONE).all()
         self.is_usable = bool(has_steps and is_known)
         self.size: int = end - start
-        self._labels = numbers.label
+        self.labels = numbers.label
+        self._longest_step = int(digits.max(initial=0))
+        self._step_bits = np.array([256**size - 1 for size in digits.tolist()], np.uint64)
         self._records = records - start
         self._numbers = numbers.start - start
         self._number_sizes = numbers.size
@@ -74,10 +76,13 @@ class Pattern:
             self._mask[spans(model.bounds[1:] - start - 4, 4)] = 0
         self._model = data[start:end] & self._mask
 
-    def rows_in(self, buffer: bytearray, size: int, offset: int) -> tuple[Rows, int]:
+    def rows_in(
+        self, buffer: bytearray, size: int, offset: int, series: NDArray[np.int32]
+    ) -> tuple[Rows, int]:
         """The rows of the rounds with which `buffer[:size]` begins, and how many rounds those are.
 
         The last one that fits is left out. Only what follows it shows whether it is sound.
+        `series` has a number for each of `labels`.
         """
         count = size // self.size
 
@@ -96,11 +101,11 @@ class Pattern:
         if not np.isfinite(wall_time).all():
             count = int(np.isfinite(wall_time).all(axis=1).argmin())
         count = max(0, count - 1)
-        step, _ = decode_varints(read(self._records + STEP_KEY_AT + 1, "<u8").ravel())
+        step_bytes = read(self._records + STEP_KEY_AT + 1, "<u8") & self._step_bits
         rounds = np.arange(offset, offset + count * self.size, self.size)
         rows = Rows(
-            series=np.tile(self._labels, count),
-            step=step,
+            series=np.tile(series, count),
+            step=with_gaps_closed(step_bytes.ravel(), self._longest_step),
             wall_time=wall_time[:count].ravel(),
             value=numbers_at(read, self._numbers, self._number_sizes).ravel(),
             offset=(rounds[:, None] + self._records).ravel(),
