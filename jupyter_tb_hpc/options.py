@@ -68,9 +68,7 @@ class Options(Configurable):
         config=True,
         help="Read event files with our reader, or with TensorBoard's own Python loader.",
     )
-    read_threads = Int(
-        16, min=1, config=True, help="Threads of a board that may wait on the file system at once."
-    )
+    read_threads = Int(16, min=1, config=True, help="Threads of a board that may read at once.")
     index_size = Int(
         USUAL_INDEX_SIZE, min=0, config=True, help="Bytes of saved summaries of logs; 0 for none."
     )

@@ -6,7 +6,7 @@ import pytest
 
 from .support import envs, system
 from .support.browser import Lab, chromium
-from .support.jupyter import Jupyter
+from .support.jupyter import Jupyter, for_one_test
 from .support.pool import ServerPool
 from .support.system import SITE, need
 
@@ -14,6 +14,7 @@ from .support.system import SITE, need
 LONGEST_FILES = [
     "test_browser_view",
     "test_docs_install",
+    "test_job_fates",
     "test_job_copies",
     "test_browser_changes",
     "test_deployments",
@@ -84,11 +85,8 @@ def shared_server(tmp_path_factory):
 
 @pytest.fixture
 def jupyter(shared_server):
-    """The module's server, with no boards. It must get through each test without a traceback."""
-    logged = len(shared_server.log())
-    yield shared_server
-    shared_server.forget_all()
-    assert "Traceback" not in shared_server.log()[logged:]
+    """The module's server, with no boards."""
+    yield from for_one_test(shared_server)
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from .support.browser import MAGIC, write_notebook
 from .support.drawn import WITHOUT_WEBGL, Logs, drawn_in, in_scalars, in_time_series
 from .support.events import append, histogram, image, png, record
+from .support.jupyter import for_one_test
 
 TIME_SERIES = "Time Series"
 SCALARS = "Scalars"
@@ -25,10 +26,7 @@ WITH_TABLES = """localStorage._tb_global_settings ??= '{"stepSelectorEnabled": t
 
 @pytest.fixture
 def jupyter(empty_jupyter):
-    logged = len(empty_jupyter.log())
-    yield empty_jupyter
-    empty_jupyter.forget_all()
-    assert "Traceback" not in empty_jupyter.log()[logged:]
+    yield from for_one_test(empty_jupyter)
 
 
 def is_page_load(url):

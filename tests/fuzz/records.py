@@ -1,12 +1,14 @@
 """The record parser and the decoders."""
 
+import functools
 import struct
 
 import atheris
 
 with atheris.instrument_imports(include=["jupyter_tb_hpc"]):
-    from jupyter_tb_hpc.portable.events.scan import decoder
+    from jupyter_tb_hpc.portable.events.scan import decoder, labeller
     from jupyter_tb_hpc.portable.events.scan.layout import layout_of
+    from jupyter_tb_hpc.portable.events.scan.patterns import pattern_ending
     from jupyter_tb_hpc.portable.events.scan.records import checksum
 
     from ..support.reference import kept, read_in_parts
@@ -22,6 +24,7 @@ MODELS = [event.SerializeToString() for event in [*MODELS, BARE]]
 PATH = FOLDER / "events"
 
 
+@functools.lru_cache(maxsize=100)
 def framed(payload):
     length = struct.pack("<Q", len(payload))
     return (
@@ -42,10 +45,15 @@ def all_irregular(chunk):
 def check(source):
     """Nothing may raise, and the array path must agree with protobuf, on damaged input too."""
     chunk_size = source.ConsumeIntInRange(1, 2000)
-    payloads = [mutated(source, source.PickValueInList(MODELS)) for _ in range(12)]
-    file = mutated(source, b"".join(map(framed, payloads)))
+    models = [source.PickValueInList(MODELS) for _ in range(source.ConsumeIntInRange(1, 12))]
+    payloads = [mutated(source, model) for model in models]
+    rounds = models * source.ConsumeIntInRange(0, 30)  # so that a pattern may show, and then break
+    file = mutated(source, b"".join(map(framed, [*rounds, *payloads, *models, *models])))
     answers = []
-    for decoder.layout_of in (layout_of, all_irregular):
+    for labeller.layout_of, decoder.pattern_ending in (
+        (layout_of, pattern_ending),
+        (all_irregular, lambda *_: None),
+    ):
         found = read_in_parts(PATH, [file], chunk_size)
         answers.append([{k: v for k, v in kept(found).items() if v[0].is_scalar}, found.damage])
     assert answers[0] == answers[1], answers

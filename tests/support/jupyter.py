@@ -285,3 +285,11 @@ def stock_tensorboard(logdir, *flags, python=sys.executable, prefix=()):
 
         wait_until(answers, 90, interval=0.02)
         yield stock
+
+
+def for_one_test(server):
+    """For a fixture. The server must get through the test without a traceback."""
+    logged = len(server.log())
+    yield server
+    server.forget_all()
+    assert "Traceback" not in server.log()[logged:]

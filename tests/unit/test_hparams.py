@@ -1,7 +1,9 @@
 """Hyperparameters from every place where libraries leave them, and files that are no good."""
 
 import json
+import math
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +16,14 @@ from jupyter_tb_hpc.portable.events.logset import LogSet, Reading
 from jupyter_tb_hpc.portable.keeping.keeper import Keeper
 from jupyter_tb_hpc.portable.logtree.libraries import ANY_SCRIPT, LIBRARIES
 from jupyter_tb_hpc.portable.logtree.sources import LogSources
-from jupyter_tb_hpc.portable.overview.document import sources_of
-from jupyter_tb_hpc.portable.overview.hparams import files, names, yaml_data
+from jupyter_tb_hpc.portable.overview.document import document_of, sources_of
+from jupyter_tb_hpc.portable.overview.fates import divergence
+from jupyter_tb_hpc.portable.overview.hparams import files, finder, names, yaml_data
 from jupyter_tb_hpc.portable.overview.judging import Evidence
+from jupyter_tb_hpc.portable.overview.model import Training
 
 from ..support.events import append, curve, hyperparameters, write_run
-from ..support.judged import document
+from ..support.judged import LATER, document, judgement_of
 from ..support.libraries import logged_text, write
 from ..support.reference import loaded
 from ..support.seeded import seeded
@@ -200,6 +204,44 @@ def test_files_are_read_when_asked_for_and_again_only_once_they_change(tmp_path,
     assert evidence.judged(0).trainings["b2/tb/v0"] is first["b2/tb/v0"] and len(read) == 2
     write(tmp_path / "a1/tb/v0/hparams.yaml", "lr: 22")
     assert evidence.judged(0).trainings["a1/tb/v0"].hparams == {"lr": 22} and len(read) == 3
+
+
+def test_between_looks_at_files_only_a_training_that_grew_costs_anything(tmp_path, monkeypatch):
+    logs = loaded(write_sweep(tmp_path, "Lightning"))
+    evidence = Evidence(logs)
+    evidence.judged(LATER, max_age=600)
+    asked = []
+    for module, name in ((finder.SideFiles, "candidates"), (divergence, "blown_up")):
+        real = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *given, r=real: asked.extend(given) or r(*given))
+    append(tmp_path / "a1/tb/v0", curve([20]))
+    logs.refresh()
+    assert evidence.judged(LATER, max_age=600).trainings["a1/tb/v0"].step == 20
+    assert {each.folder for each in asked if isinstance(each, Training)} == {"/board/a1/tb/v0"}
+
+
+@seeded(15)
+@given(st.lists(st.tuples(st.sampled_from(["grow", "break", "file", "drop"]), st.integers(0, 4))))
+def test_a_judgement_that_followed_changes_equals_a_fresh_one(tmp_path_factory, changes):
+    folder = tmp_path_factory.mktemp("logs")
+    write_run(folder / "first")
+    logs = loaded(folder)
+    evidence = Evidence(logs)
+    for turn, (change, number) in enumerate(changes[:12]):
+        run = folder / f"run{number}"
+        if change == "drop":
+            shutil.rmtree(run, ignore_errors=True)
+        elif change == "file" and not (run / "hparams.yaml").exists():
+            write(run / "hparams.yaml", f"seed: {number}\nmax_steps: {10 * number}")
+        else:
+            value = math.nan if change == "break" else 1 / (1 + turn)
+            append(run, curve(range(10 * turn, 10 * turn + 10), value=lambda _, v=value: v))
+        logs.refresh()
+        followed, fresh = (
+            document_of(each, each.criterion(), [], ())
+            for each in (evidence.judged(LATER, max_age=600), judgement_of(folder))
+        )
+        assert followed == fresh
 
 
 def test_what_a_model_or_a_data_set_is_called_is_a_setting(tmp_path):

@@ -85,11 +85,11 @@ class SeriesBuilder:
         self._pending_count = 0
         rows, is_new = self._sorted()
         edges = edges_of(rows.series)
-        ends = self._count(rows, edges, is_new)
+        lengths = self._count(rows, edges, is_new)
         # The new rows of a series are its last, and no point is missing between them.
-        dtype = np.int32 if max(*ends, len(is_new)) < 2**31 else np.int64
-        positions = (ends - edges[1:]).astype(dtype).repeat(np.diff(edges))
-        positions += np.arange(len(positions), dtype=dtype)
+        dtype = np.int32 if max(*lengths, len(is_new)) < 2**31 else np.int64
+        positions: NDArray[Any] = np.arange(len(is_new), dtype=dtype)
+        positions += (lengths - edges[1:]).astype(dtype).repeat(np.diff(edges))
         positions[~is_new] = self._positions
         if any(tally.width > 1 for tally in self._tallies.values()):
             chosen = self._chosen(Points(positions, *rows[1:]), edges)

@@ -14,7 +14,7 @@ from .hparams import records
 from .model import BOARD, Hparams, Scalar
 
 REAL_TIMES_BEGIN = 1e9  # in 2001
-CLOCK_SLACK = 120.0  # between a node's clock and its file server's
+MOST_AHEAD = 120.0  # seconds, of a node's clock over its file server's
 
 
 class Part:
@@ -59,7 +59,7 @@ class Part:
     @property
     def has_real_times(self) -> bool:
         """A writer can be given any time for an event, such as a simulation's."""
-        return REAL_TIMES_BEGIN < self._last_event < self._modified + CLOCK_SLACK
+        return REAL_TIMES_BEGIN < self._last_event < self._modified + MOST_AHEAD
 
     @property
     def last_write(self) -> float:

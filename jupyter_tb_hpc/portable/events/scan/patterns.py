@@ -31,7 +31,7 @@ def last_round(chunk: Chunk, rows: Rows) -> Chunk | None:
     size = rows.series.itemsize
     half = len(rows.series) // 2
     earlier = tags.rfind(tags[half * size :], 0, -size)
-    if earlier < 0 or earlier % size:
+    if not half or earlier < 0 or earlier % size:
         return None
     rows_in_round = half - earlier // size
     first = int(chunk.offsets.searchsorted(rows.offset[-rows_in_round]))
