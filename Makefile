@@ -48,11 +48,12 @@ bench: system-packages .venv/test.stamp
 	-$(BIN)/python -m compileall -qq -j 0 .venv/lib jupyter_tb_hpc
 	$(BIN)/python -m benchmarks $(BENCH_ARGS)
 
+# Instrumented code leaks memory, which the same inputs do not without the fuzzer.
 fuzz: .venv/test.stamp
 	$(BIN)/pip install --quiet atheris
 	for target in $(FUZZ_TARGETS); do \
 		$(BIN)/python -m tests.fuzz.$$target -max_total_time=300 -len_control=0 -max_len=256 \
-			$(FUZZ_ARGS) || exit; \
+			-rss_limit_mb=8192 $(FUZZ_ARGS) || exit; \
 	done
 
 system-packages:

@@ -16,11 +16,12 @@ with atheris.instrument_imports(include=["jupyter_tb_hpc"]):
 from ..support.events import FORMS, histogram, image, scalar
 from . import FOLDER, fuzz, mutated
 
-MODELS = [scalar(tag, 300, 0.5, form) for tag in ("a", "loss") for form in FORMS]
-MODELS += [histogram("h", 1, 3), histogram("h", 2, 30), image("i", 1, b"png" * 120)]
+SCALARS = [scalar(tag, 300, 0.5, form) for tag in ("a", "loss") for form in FORMS]
+LARGE = [histogram("h", 1, 3), histogram("h", 2, 30), image("i", 1, b"png" * 120)]
+LARGE = [event.SerializeToString() for event in LARGE]
 BARE = scalar("a", 1, 0.5, "float_val")
 BARE.summary.value[0].ClearField("metadata")
-MODELS = [event.SerializeToString() for event in [*MODELS, BARE]]
+MODELS = [event.SerializeToString() for event in [*SCALARS, BARE]] + LARGE
 PATH = FOLDER / "events"
 
 
@@ -49,14 +50,18 @@ def check(source):
     payloads = [mutated(source, model) for model in models]
     rounds = models * source.ConsumeIntInRange(0, 30)  # so that a pattern may show, and then break
     file = mutated(source, b"".join(map(framed, [*rounds, *payloads, *models, *models])))
-    answers = []
+    scalars = []
+    damage = []
     for labeller.layout_of, decoder.pattern_ending in (
         (layout_of, pattern_ending),
         (all_irregular, lambda *_: None),
     ):
         found = read_in_parts(PATH, [file], chunk_size)
-        answers.append([{k: v for k, v in kept(found).items() if v[0].is_scalar}, found.damage])
-    assert answers[0] == answers[1], answers
+        scalars.append({key: each for key, each in kept(found).items() if each[0].is_scalar})
+        damage.append(found.damage)
+    assert scalars[0] == scalars[1]
+    # Damage inside a large value is noticed only when that is asked for.
+    assert damage[0] == damage[1] or (damage[1] and not set(models).isdisjoint(LARGE)), damage
 
 
 fuzz(check)
