@@ -244,6 +244,25 @@ def test_a_judgement_that_followed_changes_equals_a_fresh_one(tmp_path_factory, 
         assert followed == fresh
 
 
+def test_files_that_change_with_their_runs_show_at_once(tmp_path):
+    write(write_run(tmp_path / "a") / "hparams.yaml", "lr: 1")
+    write_run(tmp_path / "b")
+    logs = loaded(tmp_path)
+    evidence = Evidence(logs)
+
+    def hparams():
+        logs.refresh()
+        return [each.hparams for each in evidence.judged(LATER, max_age=600).trainings.values()]
+
+    assert hparams() == [{"lr": 1}, {}]
+    (tmp_path / "a/hparams.yaml").rename(tmp_path / "b/hparams.yaml")
+    assert hparams() == [{}, {"lr": 1}]
+    shutil.rmtree(tmp_path / "b")
+    append(tmp_path / "b", curve(range(9), wall_time=LATER))
+    write(tmp_path / "b/hparams.yaml", "lr: 22")
+    assert hparams() == [{}, {"lr": 22}]
+
+
 def test_what_a_model_or_a_data_set_is_called_is_a_setting(tmp_path):
     for run in ("vit", "resnet", "mlp"):
         text = f"model: {{name: {run}}}\ndata_dir: /sets/{run}\nbest: {tmp_path}/{run}/best.pt\n"

@@ -11,10 +11,12 @@ from jupyter_tb_hpc.portable.keeping import on_node
 from jupyter_tb_hpc.portable.keeping.marks import Mark, write_mark
 from jupyter_tb_hpc.portable.overview.jobs import OwnJob
 from jupyter_tb_hpc.portable.overview.jobs.output import REPORT_BEGINS, REPORT_ENDS
+from jupyter_tb_hpc.portable.overview.judging import Evidence
 
 from ..support.events import START, append, curve, hyperparameters
-from ..support.judged import document, judgement_of
+from ..support.judged import LATER, document, judgement_of
 from ..support.libraries import falling, write
+from ..support.reference import loaded
 
 ALWAYS = ((0, 2e9),)
 TRACEBACK = 'Traceback (most recent call last):\n  File "train.py"\nValueError: no\n'
@@ -204,6 +206,18 @@ def test_seeds_below_an_arrays_number_are_not_taken_for_its_tasks(tmp_path):
         log(tmp_path / f"7000/{seed}")
     tasks = [job(7001, task=0), job(7002, task=1), job(7000, task=2)]
     assert set(jobs_of(tmp_path, *tasks).values()) == {None}
+
+
+def test_a_deleted_run_no_longer_casts_doubt_on_the_tasks_of_others(tmp_path):
+    stray = log(tmp_path / "7000/9")
+    log(tmp_path / "7000/1")
+    logs = loaded(tmp_path)
+    evidence = Evidence(logs)
+    evidence.history = JobHistory((job(7001, task=0), job(7002, task=1)), ALWAYS)
+    assert evidence.judged(LATER).ran["7000/1"].job is None
+    stray.unlink()
+    logs.refresh()
+    assert evidence.judged(LATER).ran["7000/1"].job.id == "7000_1"
 
 
 def test_a_run_that_began_after_the_last_answer_has_no_job_yet(tmp_path):

@@ -161,7 +161,7 @@ class LogSet:
 
     def _other_evidence(self) -> object:
         """Stands for what dashboards go by besides the events, so that a change of it shows."""
-        side_files = sum(map(len, self.side_files().values()))
+        side_files = {path: names for path, names in self.side_files().items() if names}
         marks = [mark for marks in self.copies.marks.values() for mark in marks]
         return set(self.features), side_files, [mark.exit_status for mark in marks]
 

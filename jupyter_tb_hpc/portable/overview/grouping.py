@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import os
 import posixpath
 import threading
@@ -130,13 +131,14 @@ def groups_in(folder: str, parts: list[Part]) -> list[Group]:
     groups = {lead: Group(folder, lead.label, [lead]) for lead in leads}
     attempts = [lead for lead in leads if "writer" not in lead.label]
     attempts.sort(key=lambda lead: lead.run.start_time)
+    starts = [lead.run.start_time for lead in attempts]
     taken = {(lead, lead.folder) for lead in leads}  # A group has one part from each folder.
     loners = []
     for part in parts:
         if part in groups:
             continue
-        begun = [lead for lead in attempts if lead.run.start_time <= part.last_write]
-        lead = begun[-1] if begun else (attempts or leads)[0]
+        begun = bisect.bisect_right(starts, part.last_write)
+        lead = (attempts or leads)[max(0, begun - 1)]
         if (lead, part.folder) in taken:
             loners.append(part)
         else:

@@ -53,7 +53,10 @@ class Configurations:
         if is_anew:
             self._side_files.keep_only(wanted)
             self._logged = {key: self._logged[key] for key in self._logged.keys() & places.values()}
-        self._side_files.read_soon(wanted, self._pool, is_due)
+        # A training that has just begun may have replaced the files of an earlier one.
+        trusted_ids = set() if is_due else {training.id for training in before}
+        doubted = {file for t in chosen if t.id not in trusted_ids for file in candidates[t]}
+        self._side_files.read_soon(wanted, doubted, self._pool)
         logged = self._read_logged([run for each in chosen for run in each.runs], places)
         changed = {}
         for training, files in candidates.items():

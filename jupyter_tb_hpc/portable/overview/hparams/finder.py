@@ -64,10 +64,10 @@ class SideFiles:
     def keep_only(self, wanted: set[Located]) -> None:
         self._readings = {file: self._readings[file] for file in wanted & self._readings.keys()}
 
-    def read_soon(self, wanted: set[Located], pool: Pool, looks_again: bool) -> None:
-        """Have the pool read those that are new, and perhaps check the others."""
+    def read_soon(self, wanted: set[Located], doubted: set[Located], pool: Pool) -> None:
+        """Have the pool read those that are new, and look whether the `doubted` have changed."""
         for file in wanted:
-            if looks_again or file not in self._readings:
+            if file in doubted or file not in self._readings:
                 self._submit(file, self._readings.get(file), pool)
 
     def _submit(self, file: Located, known: Reading | None, pool: Pool) -> None:

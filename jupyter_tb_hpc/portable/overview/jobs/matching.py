@@ -61,6 +61,14 @@ def life_of(file: FileSummary, training: Training) -> Life | None:
     )
 
 
+class Clues(NamedTuple):
+    """A training's ids, and what they say of how all trainings' ids are to be read."""
+
+    ids: Ids
+    misleading: set[str]
+    names_task_by_number: bool
+
+
 class Matcher:
     """Matches trainings to one history and one set of marks, and each training only once."""
 
@@ -73,6 +81,7 @@ class Matcher:
         self._history = history
         self._marks_by_copy = marks_by_copy
         self._is_users_own = is_users_own
+        self._clues: dict[Training, Clues] = {}
         self._known: dict[Training, list[Match]] = {}
         self._names_tasks_by_number = False
         self._misleading: set[str] = set()  # arrays whose number is followed by no task's index
@@ -97,27 +106,16 @@ class Matcher:
         """By name, one for each file of a training. The file that was written last is last."""
         if not (self._history.jobs or self._keepers):
             return {}
-        new = {each: ids_of(each) for each in trainings.values() if each not in self._known}
-        misleading = {
-            array
-            for training, ids in new.items()
-            for array, task in ids.tasks
-            if self._is_no_task(array, task, training)
-        }
-        if not misleading <= self._misleading:
-            self._misleading |= misleading
-            new = {each: ids_of(each) for each in trainings.values()}
-        self._names_tasks_by_number |= any(
-            job.array and job.array != job.number
-            for ids in new.values()
-            for number in ids.numbers
-            for job in self._by_number.get(number, ())
-        )
+        self._clues = {t: self._clues.get(t) or self._clues_of(t) for t in trainings.values()}
+        misleading = {array for clues in self._clues.values() for array in clues.misleading}
+        by_number = any(clues.names_task_by_number for clues in self._clues.values())
+        if (misleading, by_number) != (self._misleading, self._names_tasks_by_number):
+            self._misleading = misleading
+            self._names_tasks_by_number = by_number
+            self._known = {}
         self._known = {
-            training: self._of(training, new[training])
-            if training in new
-            else self._known[training]
-            for training in trainings.values()
+            training: self._known.get(training) or self._of(training, clues.ids)
+            for training, clues in self._clues.items()
         }
         matches = {name: self._known[training] for name, training in trainings.items()}
         # If jobs have been forgotten, all their runs on one node would fit the one that is left.
@@ -126,6 +124,12 @@ class Matcher:
             name: [m if m.is_sure or claims[m.job] == 1 else Match() for m in each]
             for name, each in matches.items()
         }
+
+    def _clues_of(self, training: Training) -> Clues:
+        ids = ids_of(training)
+        misleading = {array for array, task in ids.tasks if self._is_no_task(array, task, training)}
+        named = (job for number in ids.numbers for job in self._by_number.get(number, ()))
+        return Clues(ids, misleading, any(job.array and job.array != job.number for job in named))
 
     def _is_no_task(self, array: str, task: str, training: Training) -> bool:
         """Whether a path such as `ARRAY/3` holds a seed, say, since no such task ran then."""
