@@ -95,6 +95,8 @@ def test_runs_are_found_and_compared_by_keyboard(jupyter, lab):
         "Tab",
     ]:
         lab.page.keyboard.press(key)
+    expect(lab.panel.locator(":focus")).to_have_text("Runs")
+    lab.page.keyboard.press("Tab")
     expect(lab.button("Compare 2 selected")).to_be_focused()
     lab.page.keyboard.press("Enter")
     expect_chart(lab.board)

@@ -2,10 +2,13 @@
 
 import json
 import shutil
+import time
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
+
+from jupyter_tb_hpc.portable.overview.jobs.matching import TICK
 
 from .support import docs, envs
 from .support.browser import expect_settled
@@ -151,6 +154,9 @@ def test_as_a_scripts_last_line_it_passes_no_trouble_on_to_later_jobs(sweep):
         job = cluster.slurm("sbatch", "--parsable", f"--chdir={folder}", "-w", "cn2", path, how)
         wait_until(lambda job=job: cluster.state(job) in ("FAILED", "COMPLETED"), 90)
         assert cluster.state(job) == "FAILED", (folder / f"slurm-{job}.out").read_text()
+        # Jobs in one folder can be told apart only by the clock, which counts whole seconds.
+        distinct_at = time.time() + TICK + 1
+        wait_until(lambda moment=distinct_at: time.time() > moment)
     command = [sweep.programs / "jupyter-tb-hpc", "runs", folder / "logs", "--json"]
     runs = json.loads(cluster.slurm("env", f"JUPYTER_DATA_DIR={folder}/later", *command))["runs"]
     ends = {run["name"].split("-")[0]: (run["fate"], run["job"]["exit_code"]) for run in runs}
