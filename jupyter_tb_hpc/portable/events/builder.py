@@ -19,6 +19,8 @@ from .series import Buckets, Limits, Series, edges_of, extended, narrowed, stret
 from .values import Key
 
 FEWEST_PENDING = 2**18
+FEW_ROWS = 2**12
+USUAL_ROWS = 3 * 2**17  # in a table that is about to be folded
 
 
 class Tally(NamedTuple):
@@ -31,6 +33,43 @@ class Tally(NamedTuple):
     highest_step: int
 
 
+class Table:
+    """Rows that are added and rearranged in place, since copies would double a load's memory.
+
+    A column is widened only when a new number does not fit its type.
+    """
+
+    def __init__(self) -> None:
+        self.length = 0
+        # NumPy sorts 16-bit numbers, such as those of the series, in linear time.
+        types = np.uint16, np.int32, np.float64, np.float32, np.uint32
+        self._columns: list[NDArray[Any]] = [np.empty(0, dtype) for dtype in types]
+
+    @property
+    def rows(self) -> Rows:
+        """They hold only until the table changes."""
+        return Rows(*(column[: self.length] for column in self._columns))
+
+    def append(self, rows: Rows) -> None:
+        end = self.length + len(rows.step)
+        for index, (column, numbers) in enumerate(zip(self._columns, rows)):
+            numbers = narrowed(numbers, column.dtype.type)
+            if end > len(column) or numbers.dtype != column.dtype:
+                # Columns of one size reuse each other's memory, and take none until it is used.
+                room = 2 * end if end < FEW_ROWS else max(2 * end, USUAL_ROWS)
+                larger = np.empty(room, np.result_type(column, numbers))
+                larger[: self.length] = column[: self.length]
+                self._columns[index] = larger
+            self._columns[index][self.length : end] = numbers
+        self.length = end
+
+    def keep(self, indices: NDArray[np.int64]) -> None:
+        """Keep only the rows with these indices, in their order."""
+        for column in self._columns:
+            column[: len(indices)] = column.take(indices)
+        self.length = len(indices)
+
+
 class SeriesBuilder:
     """Continues some series. Rows wait until there are enough to be worth sorting."""
 
@@ -41,25 +80,16 @@ class SeriesBuilder:
         self._begin_table()
 
     def _begin_table(self) -> None:
-        self._batches: list[Rows] = []  # first the rows that were kept, then those that wait
+        self._table = Table()  # first the rows that were kept, then those that wait
         self._positions: NDArray[Any] = np.zeros(0, np.int32)  # of those that were kept
         self._tallies: dict[int, Tally] = {}  # by the number of each series
-        self._pending_count = 0
+
+    @property
+    def _pending_count(self) -> int:
+        return self._table.length - len(self._positions)
 
     def add(self, rows: Rows) -> None:
-        if not len(rows.step):
-            return
-        self._batches.append(
-            Rows(
-                # NumPy sorts 16-bit numbers in linear time.
-                rows.series.astype(np.uint16 if len(self._decoder.keys) <= 2**16 else np.int32),
-                narrowed(rows.step, np.int32),
-                rows.wall_time,
-                narrowed(rows.value, np.float32),
-                rows.offset.astype(np.uint32 if rows.offset[-1] < 2**32 else np.int64),
-            )
-        )
-        self._pending_count += len(rows.step)
+        self._table.append(rows)
         # Folding costs as much as is kept, so it must not come round more often as that grows.
         if self._pending_count >= max(FEWEST_PENDING, len(self._positions)):
             self._fold()
@@ -67,14 +97,14 @@ class SeriesBuilder:
     def result(self) -> dict[Key, Series]:
         """All series so far. More rows may be added afterwards."""
         self._fold()
-        for rows in self._batches:
-            table = Points(self._positions, *rows[1:])
-            edges = edges_of(rows.series).tolist()
-            for (number, tally), start, end in zip(self._tallies.items(), edges, edges[1:]):
-                key = self._decoder.keys[number]
-                new = Series(self._decoder.infos[number], *tally, table.take(slice(start, end)))
-                series = extended(self._series.get(key), new, self._limits.of(key.plugin))
-                self._series[key] = series._replace(points=series.points.packed())
+        rows = self._table.rows
+        table = Points(self._positions, *rows[1:])
+        edges = edges_of(rows.series).tolist()
+        for (number, tally), start, end in zip(self._tallies.items(), edges, edges[1:]):
+            key = self._decoder.keys[number]
+            new = Series(self._decoder.infos[number], *tally, table.take(slice(start, end)))
+            series = extended(self._series.get(key), new, self._limits.of(key.plugin))
+            self._series[key] = series._replace(points=series.points.packed())
         self._begin_table()
         return dict(self._series)
 
@@ -82,8 +112,8 @@ class SeriesBuilder:
         """Sort the waiting rows in among the kept ones, and thin the table."""
         if not self._pending_count:
             return
-        self._pending_count = 0
-        rows, is_new = self._sorted()
+        is_new = self._sort()
+        rows = self._table.rows
         edges = edges_of(rows.series)
         lengths = self._count(rows, edges, is_new)
         # The new rows of a series are its last, and no point is missing between them.
@@ -94,17 +124,14 @@ class SeriesBuilder:
         if any(tally.width > 1 for tally in self._tallies.values()):
             chosen = self._chosen(Points(positions, *rows[1:]), edges)
             positions = positions.take(chosen)
-            rows = rows.take(chosen)
+            self._table.keep(chosen)
         self._positions = positions
-        self._batches = [rows]
 
-    def _sorted(self) -> tuple[Rows, NDArray[np.bool_]]:
-        """All rows by series, each in the order of logging, and whether each was waiting."""
-        columns = list(zip(*self._batches))
-        self._batches = []
-        order = np.concatenate(columns[0]).argsort(kind="stable")
-        rows = Rows(*(np.concatenate(columns.pop(0)).take(order) for _ in Rows._fields))
-        return rows, order >= len(self._positions)
+    def _sort(self) -> NDArray[np.bool_]:
+        """Sort the rows by series, each in the order of logging. Returns which were waiting."""
+        order = self._table.rows.series.argsort(kind="stable")
+        self._table.keep(order)
+        return order >= len(self._positions)
 
     def _count(self, rows: Rows, edges: NDArray[Any], is_new: NDArray[np.bool_]) -> list[int]:
         """Renew the tallies. Returns each series' length, with the points that it began with."""

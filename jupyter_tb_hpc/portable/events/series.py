@@ -115,7 +115,9 @@ class Buckets:
 
     def samples(self, points: Points) -> Integers:
         """Pick a point from each bucket by a hash. A fixed stride would distort periodic curves."""
-        mixed = points.offset.astype(np.uint32) + points.step.astype(np.uint32) * np.uint32(40503)
+        mixed = points.step.astype(np.uint32)
+        mixed *= np.uint32(40503)
+        mixed += points.offset.astype(np.uint32, copy=False)
         for multiplier in (0x7FEB352D, 0x846CA68B):
             mixed ^= mixed >> np.uint32(16)
             mixed *= np.uint32(multiplier)
