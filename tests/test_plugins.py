@@ -73,6 +73,12 @@ def test_tensorflow_is_imported_only_for_a_checkpoint_in_the_projector(jupyter, 
     assert embedding["tensorShape"] == [4, 3]
 
 
+def test_a_board_does_not_import_grpc(jupyter, tmp_path):
+    board = jupyter.open(write_run(tmp_path))
+    assert len(board.steps()) == 20
+    assert has_imported(board, "numpy") and not has_imported(board, "cygrpc")
+
+
 def test_a_broken_plugin_is_left_out_with_a_warning(launch, tmp_path):
     (install_probe(tmp_path / "plugins") / "probe.py").write_text("import missing_dependency")
     board = launch(env={"PYTHONPATH": tmp_path / "plugins"}).open(write_run(tmp_path / "logs"))
