@@ -123,7 +123,7 @@ def test_the_copy_has_every_point_that_the_trainer_wrote(ended, ending, way):
     training = ended[ending, way]
     assert training.cluster.state(training.job) == ENDINGS[ending]
     assert training.board.steps("logs") == training.written()
-    assert training.board.model()["mirror_state"] == "complete"
+    assert training.board.after_a_refresh()["mirror_state"] == "complete"
     assert training.board.warnings() == ""
     facts = training.cluster.slurm("scontrol", "-d", "show", "job", training.job)
     assert "DerivedExitCode=0:0" in facts and (" ExitCode=3:0" in facts) == (ending == "failed")
@@ -140,7 +140,7 @@ def test_warning_signals_reach_the_trainer_once_and_stop_nothing(cluster, jupyte
     training.end()
     assert way == "keep" or training.board.model()["pid"] == pid
     assert training.board_after_job().steps("logs") == training.written()
-    assert training.board.model()["mirror_state"] == "complete"
+    assert training.board.after_a_refresh()["mirror_state"] == "complete"
     assert (training.notes / "signals").read_text() == str(signal.SIGUSR1.value)
 
 
@@ -191,7 +191,7 @@ def test_after_sigkill_the_board_says_up_to_when_the_copy_goes(cluster, jupyter,
         mark.write_text(json.dumps({**saved, "written": saved["written"] - 60}))
     board = training.board_after_job()
     assert board.steps("logs")[:5] == list(range(5))
-    assert board.model()["mirror_state"] == "incomplete"
+    assert board.after_a_refresh()["mirror_state"] == "incomplete"
     assert "may lack what was logged after 20" in board.warnings()
 
 
@@ -229,7 +229,7 @@ def test_a_board_on_the_scratch_of_a_job_that_runs_keep_opens_its_copy_afterward
     training.end()
     wait_until(lambda: board.model()["job_ending"], 60)
     assert board.steps() == training.written()
-    assert (board.model()["mirror_state"], board.warnings()) == ("complete", "")
+    assert (board.after_a_refresh()["mirror_state"], board.warnings()) == ("complete", "")
 
 
 @pytest.mark.parametrize("task", ["", "_2"], ids=["job", "task of an array"])

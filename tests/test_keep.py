@@ -139,7 +139,7 @@ def test_the_copy_is_a_live_board_and_a_clean_up_loses_nothing(tmp_path, jupyter
         board = jupyter.open(tmp_path / "copy")
         append(tmp_path / "logs/run", curve([20]))
         wait_until(lambda: board.runs() and board.steps("run") == list(range(21)))
-        assert board.model()["mirror_state"] == "copying"
+        assert board.after_a_refresh()["mirror_state"] == "copying"
         assert process.communicate(b"\n", timeout=30) == (b"", b"")
     wait_until(lambda: board.steps("run") == list(range(22)))
     wait_until(lambda: board.warnings() == "" and board.model()["mirror_state"] == "complete")

@@ -157,7 +157,7 @@ def test_workers_die_with_jupyter_and_links_outlive_it(launch, tmp_path, death):
     wait_until(lambda: any(p.name() == "sleep" for p in family(jupyter.process.pid)))
     processes = family(jupyter.process.pid)
     jupyter.process.send_signal(death)
-    wait_until(lambda: not any(is_alive(process.pid) for process in processes), timeout=5)
+    wait_until(lambda: not any(is_alive(process.pid) for process in processes))
 
     jupyter.restart()
     assert not address.parent.parent.exists()

@@ -83,9 +83,18 @@ class Board(TensorBoard):
 
         return wait_until(probe, timeout)
 
-    def warnings(self):
+    def after_a_refresh(self):
+        """The model once the logs are read, or hang. Data can be fetched before that."""
+
+        def probe():
+            model = self.model()
+            return (not model["progress"] or model["unresponsive"]) and model
+
         self.runs()
-        return "\n".join(self.model()["warnings"])
+        return wait_until(probe, 120)
+
+    def warnings(self):
+        return "\n".join(self.after_a_refresh()["warnings"])
 
     def log(self):
         return self.jupyter.api("GET", f"boards/{self.id}/log").text
