@@ -279,7 +279,7 @@ def test_the_memory_cap_and_a_killed_jupyter_leave_no_step(cluster):
         jupyter.open(SCRATCH, job=job).runs()
         assert cluster.steps() == 1
         jupyter.process.kill()
-        wait_until(lambda: cluster.steps() == 0)
+        wait_until(lambda: cluster.steps() == 0, timeout=10)
     assert cluster.state(job) == "RUNNING"
 
 

@@ -150,14 +150,14 @@ def test_the_spelling_and_order_of_flags_do_not_matter(jupyter, tmp_path):
 
 @pytest.mark.parametrize("death", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_workers_die_with_jupyter_and_links_outlive_it(launch, tmp_path, death):
-    jupyter = launch()
+    jupyter = launch(prefix=["env", "--default-signal=HUP"])  # under nohup it would be ignored
     board = jupyter.open(write_run(tmp_path / "logs"))
     address = socket_of(board.until("running")["pid"])
     jupyter.open("other", environment=str(script(tmp_path / "python", "sleep 1000")))
     wait_until(lambda: any(p.name() == "sleep" for p in family(jupyter.process.pid)))
     processes = family(jupyter.process.pid)
     jupyter.process.send_signal(death)
-    wait_until(lambda: not any(is_alive(process.pid) for process in processes))
+    wait_until(lambda: not any(is_alive(process.pid) for process in processes), timeout=5)
 
     jupyter.restart()
     assert not address.parent.parent.exists()
