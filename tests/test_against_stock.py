@@ -91,7 +91,7 @@ def assert_same_as_stock(board, logdir, without=None):
         ours["runs"] = [run for run in ours["runs"] if without not in run]
     with stock_tensorboard(logdir, KEEP_ALL, "--load_fast=true") as stock:
         try:  # stock has no way to say that it has finished loading
-            wait_until(lambda: everything(stock) == ours)
+            wait_until(lambda: everything(stock) == ours, timeout=15)
         except AssertionError:
             assert everything(stock) == ours
     return ours

@@ -177,3 +177,17 @@ def test_as_many_long_files_are_read_at_once_as_there_are_cores_to_use(
     monkeypatch.setattr(EventFile, "refresh", refresh)
     assert len(loaded(tmp_path, **reading).runs()) == 12
     assert max(counts) == expected
+
+
+def test_a_table_widens_its_columns_and_keeps_what_they_held():
+    narrow = (1, 2, 3.5, 0.5, 4)
+    wide = (2**16, 2**31, 4.5, 0.1, 2**32)
+    table = builder.Table()
+    for row in (narrow, wide, narrow):
+        table.append(builder.Rows(*(np.array([number]) for number in row)))
+    table.keep(np.array([1, 0, 2]))
+    assert list(zip(*(column.tolist() for column in table.rows), strict=True)) == [
+        wide,
+        narrow,
+        narrow,
+    ]

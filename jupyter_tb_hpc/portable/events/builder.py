@@ -34,7 +34,7 @@ class Tally(NamedTuple):
 
 
 class Table:
-    """Rows that are added and rearranged in place, since copies would double a load's memory.
+    """Rows that are added and rearranged in place, so that sorting needs no second table.
 
     A column is widened only when a new number does not fit its type.
     """
