@@ -86,7 +86,8 @@ def test_a_name_and_view_move_to_other_runs_only_when_the_change_is_finished(jup
 
 
 def test_a_glob_and_a_link_are_ticked_and_the_keys_work(jupyter, lab, tmp_path):
-    for run in ("sweep/exp_1", "sweep/exp_2", "sweep/other"):
+    # Rows are listed newest first, then by name. Written in this order, they are so either way.
+    for run in ("sweep/other", "sweep/exp_2", "sweep/exp_1"):
         write_run(jupyter.root / run)
     (jupyter.root / "linked").symlink_to(write_run(tmp_path / "far"))
     board = jupyter.open("sweep/exp_*", "linked")
