@@ -43,10 +43,8 @@ def answer_of(comparison: Comparison) -> Headline:
         return Headline(f"No run has a result for {result}, so none is the best.")
     if comparison.is_grouped and comparison.spread(comparison.rows[0]).mean is None:
         return Headline(f"Every run with {result} diverged or failed, so no setting is the best.")
-    extreme = "lowest" if criterion.goal == "min" else "highest"
-    measure = (
-        f"{extreme} {result}" if criterion.by == "best" else f"{extreme} {criterion.by} {result}"
-    )
+    figure = result if criterion.by == "best" else f"{criterion.by} {result}"
+    measure = f"{criterion.extreme} {figure}"
     best = (best_setting if comparison.is_grouped else best_run)(comparison, criterion, measure)
     return best._replace(remarks=(*best.remarks, *general_remarks(comparison, criterion)))
 
@@ -57,7 +55,7 @@ def best_run(comparison: Comparison, criterion: Criterion, measure: str) -> Head
     score = comparison.scores[name]
     fate = comparison.judgement.fates[name]
     other_scores = [comparison.scores.get(row.runs[0]) for row in others]
-    sign = 1 if criterion.goal == "min" else -1
+    sign = criterion.sign
     better = sum(other is not None and sign * other < sign * score for other in other_scores)
     remarks = []
     if fate.is_trouble:
@@ -78,9 +76,7 @@ def where_scored(comparison: Comparison, row: Row, criterion: Criterion) -> str:
     scalar = whole.within(criterion.steps)
     if scalar is None or criterion.by == "final":
         return ""
-    figures = scalar.figures
-    extreme = figures.lowest if criterion.goal == "min" else figures.highest
-    point = extreme if criterion.by == "best" else figures.last
+    point = criterion.best_point(scalar.figures) if criterion.by == "best" else scalar.figures.last
     is_score = point and point.value == comparison.judgement.scores(criterion).get(row.runs[0])
     return f" at step {point.step:,}" if point and is_score else ""
 

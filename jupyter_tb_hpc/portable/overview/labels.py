@@ -101,8 +101,8 @@ def spread_text(spread: Spread, best: Spread) -> str:
 
 def score_label(criterion: Criterion, wording: Wording) -> str:
     """Such as `lowest val/loss` or `final reward`: what a training's score is."""
-    extreme = "lowest" if criterion.goal == "min" else "highest"
-    return f"{extreme if criterion.by == 'best' else criterion.by} {wording.tag(criterion.tag)}"
+    figure = criterion.extreme if criterion.by == "best" else criterion.by
+    return f"{figure} {wording.tag(criterion.tag)}"
 
 
 def steps_text(criterion: Criterion) -> str:

@@ -14,7 +14,7 @@ from ..events.runs import Curve, Run
 from ..logtree.libraries import LIBRARIES, OTHER_AXES, PLACEHOLDERS, Library
 from ..wire import Steps
 from .bands import Band, band_of, curve_within
-from .figures import Figures, figures_of, final_mean, kept_points
+from .figures import Figures, Point, figures_of, final_mean, kept_points
 from .pace import Pace, pace_of
 
 BOARD = "/board"  # stands for the run named ".", so that names can be treated as paths
@@ -257,6 +257,18 @@ class Criterion:
     goal: Goal
     by: By
     steps: Steps = ALL_STEPS
+
+    @property
+    def sign(self) -> int:
+        """A score times this is the lower, the better the score is."""
+        return 1 if self.goal == "min" else -1
+
+    @property
+    def extreme(self) -> str:
+        return "lowest" if self.goal == "min" else "highest"
+
+    def best_point(self, figures: Figures) -> Point | None:
+        return figures.lowest if self.goal == "min" else figures.highest
 
 
 @dataclass(frozen=True)

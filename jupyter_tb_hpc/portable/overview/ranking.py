@@ -95,7 +95,7 @@ def score_of(training: Training, criterion: Criterion) -> float | None:
         real = [v for v in values if v != PLACEHOLDERS[criterion.tag] and math.isfinite(v)]
         return (min if criterion.goal == "min" else max)(real, default=None)
     if criterion.by == "best":
-        best = scalar.figures.lowest if criterion.goal == "min" else scalar.figures.highest
+        best = criterion.best_point(scalar.figures)
         return best.value if best else None
     score = scalar.final if criterion.by == "final" else scalar.figures.last.value
     return score if math.isfinite(score) and score != PLACEHOLDERS.get(criterion.tag) else None
@@ -107,7 +107,7 @@ def scores_of(trainings: Trainings, fates: Fates, criterion: Criterion) -> dict[
     for name in sorted(trainings, key=in_natural_order):
         if (score := score_of(trainings[name], criterion)) is not None:
             scores[name] = score
-    sign = 1 if criterion.goal == "min" else -1
+    sign = criterion.sign
     names = sorted(scores, key=lambda name: (not fates[name].is_sound, sign * scores[name]))
     return {name: scores[name] for name in names}
 
@@ -126,5 +126,5 @@ def spread_of(names: Iterable[str], fates: Fates, scores: Mapping[str, float]) -
 
 def rank_of(spread: Spread, criterion: Criterion | None) -> tuple[bool, float]:
     """A key for sorting that puts the best mean first, and settings with none last."""
-    sign = -1 if criterion and criterion.goal == "max" else 1
+    sign = criterion.sign if criterion else 1
     return spread.mean is None, sign * (spread.mean or 0)

@@ -27,7 +27,7 @@ def checks_since_best(training: Training, criterion: Criterion | None) -> int | 
     scalar = training.measured.get(criterion.tag) if criterion else None
     if not criterion or not scalar or not all(p.outline.is_exact for p in scalar.curve.pieces):
         return None
-    best = scalar.figures.lowest if criterion.goal == "min" else scalar.figures.highest
+    best = criterion.best_point(scalar.figures)
     return int((kept_points(scalar.curve)[0] > best.step).sum()) if best else None
 
 
@@ -107,7 +107,7 @@ class Peers:
         score, others_score = (score_of(each, self._criterion) for each in (one, other))
         if score is None or others_score is None:
             return False
-        return score < others_score if self._criterion.goal == "min" else score > others_score
+        return self._criterion.sign * score < self._criterion.sign * others_score
 
 
 @remembered
