@@ -228,6 +228,10 @@ class Fate:
         return self.name not in ("diverged", "failed")
 
     @property
+    def is_under_way(self) -> bool:
+        return self.name in ("running", "stalled")
+
+    @property
     def is_trouble(self) -> bool:
         return not self.is_sound or self.name == "stalled"
 

@@ -197,17 +197,16 @@ class Table:
     def _counts(self) -> list[Column]:
         """For a paper: how many runs failed, and any that are not done. On screen, fates say so."""
 
-        def counting(label: str, fates: tuple[str, ...]) -> Column:
+        def counting(label: str, is_counted: Callable[[Fate], bool]) -> Column:
             def cell(row: Row) -> Cell:
-                count = sum(self._fates[name].name in fates for name in row.runs)
+                count = sum(is_counted(self._fates[name]) for name in row.runs)
                 return Cell(str(count), (count,))
 
             return Column(label, label, cell, None, (label.lower(),), True, is_on_screen=False)
 
-        under_way = ("running", "stalled")
-        columns = [counting("Failed", ("diverged", "failed"))]
-        if any(self._fates[name].name in under_way for name in self._comparison.filter.names):
-            columns.append(counting("Running", under_way))
+        columns = [counting("Failed", lambda fate: not fate.is_sound)]
+        if any(self._fates[name].is_under_way for name in self._comparison.filter.names):
+            columns.append(counting("Running", lambda fate: fate.is_under_way))
         return columns
 
     def _fate(self) -> Column:

@@ -103,7 +103,7 @@ def page_of(comparison: Comparison, table: Table) -> list[Row]:
 def holds_for(judgement: Judgement, now: float) -> float | None:
     """The seconds after which the page should ask again, though nothing is logged."""
     seconds = judgement.holds_until - now
-    is_under_way = any(fate.name in ("running", "stalled") for fate in judgement.fates.values())
+    is_under_way = any(fate.is_under_way for fate in judgement.fates.values())
     if judgement.history.is_failing:
         seconds = 0
     elif judgement.history.answered_at and is_under_way:

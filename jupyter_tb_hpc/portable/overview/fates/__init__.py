@@ -38,9 +38,7 @@ def fates_of(
         return {name: fate for name, fate in known.items() if fate}
     # A budget whose unit no library vouches for is believed once some training has met it.
     proven = {each.budget for all_of in progress.values() for each in all_of if each.is_reached}
-    under_way = {
-        name for name, fate in known.items() if fate and fate.name in ("running", "stalled")
-    }
+    under_way = {name for name, fate in known.items() if fate and fate.is_under_way}
     sound = {name: t for name, t in trainings.items() if (known[name] or UNKNOWN).is_sound}
     peers = peers_of(sound, under_way, criterion)
     fates = {}
