@@ -29,37 +29,33 @@ def fates_of(
     ran: Mapping[str, Ran],
 ) -> Fates:
     """`criterion` is what early stopping would watch. A breakdown of `ranked_tags` is trouble."""
-    progress = {name: progress_of(training) for name, training in trainings.items()}
     known = {
-        name: by_own_evidence(training, progress[name], ran[name], ranked_tags, now)
+        name: by_own_evidence(training, ran[name], ranked_tags, now)
         for name, training in trainings.items()
     }
     if all(known.values()):
         return {name: fate for name, fate in known.items() if fate}
     # A budget whose unit no library vouches for is believed once some training has met it.
-    proven = {each.budget for all_of in progress.values() for each in all_of if each.is_reached}
+    proven = {each.budget for t in trainings.values() for each in progress_of(t) if each.is_reached}
     under_way = {name for name, fate in known.items() if fate and fate.is_under_way}
     sound = {name: t for name, t in trainings.items() if (known[name] or UNKNOWN).is_sound}
     peers = peers_of(sound, under_way, criterion)
     fates = {}
     for name, training in trainings.items():
-        unmet = [each for each in progress[name] if each.is_unit_known or each.budget in proven]
+        progress = progress_of(training)
+        unmet = [each for each in progress if each.is_unit_known or each.budget in proven]
         fates[name] = known[name] or guess(training, unmet, ran[name], peers[name], criterion)
     return fates
 
 
 def by_own_evidence(
-    training: Training,
-    progress: list[Progress],
-    ran: Ran,
-    ranked_tags: list[str],
-    now: float,
+    training: Training, ran: Ran, ranked_tags: list[str], now: float
 ) -> Fate | None:
     """None for a training that has stopped logging, with no sign of why."""
     activity = by_activity(training, ran, now)
     return (
         by_logs(training, ranked_tags)
-        or budget_reached(training, progress, is_active=activity is not None)
+        or budget_reached(training, is_active=activity is not None)
         or endings.failed_job(training, ran)
         or endings.failed_command(ran)
         or endings.crashed(ran)
@@ -74,7 +70,7 @@ def by_logs(training: Training, ranked_tags: list[str]) -> Fate | None:
         divergence.non_finite(training, ranked_tags)
         or records.recorded_failure(training)
         or divergence.blown_up(training, ranked_tags)
-        or records.clean_end(training, progress_of(training))
+        or records.clean_end(training)
     )
 
 
@@ -86,17 +82,18 @@ def by_activity(training: Training, ran: Ran, now: float) -> Fate | None:
     usual = training.pace.seconds if training.has_real_times else 0
     is_kept = keeper is not None and keeper.is_live
     is_in_job = job is not None and job.outcome == "running" and ran.is_last and not job.is_session
-    allowed = max(LIVE_SECONDS, (STALLED if is_kept or is_in_job else STILL_RUNNING) * usual)
+    has_runner = is_kept or is_in_job
+    allowed = max(LIVE_SECONDS, (STALLED if has_runner else STILL_RUNNING) * usual)
     quiet_at = training.last_write + allowed
     # No file changes when a keeper is killed, so its fate must be looked at again.
-    look_again = now + SILENT_AFTER - HEARTBEAT if is_kept or is_in_job else quiet_at
+    look_again = now + SILENT_AFTER - HEARTBEAT if has_runner else quiet_at
     if now < quiet_at:
         is_recent = allowed == LIVE_SECONDS
         reason = (
             "It has logged in the last five minutes." if is_recent else "It logs at its usual pace."
         )
         return Fate("running", reason, holds_until=min(quiet_at, look_again))
-    if is_kept or is_in_job:
+    if has_runner:
         runner = f"Job {job.id}" if job and is_in_job else "Its command"
         minutes = (now - training.last_write) / 60
         reason = f"{runner} still runs, but it has logged nothing for {minutes:,.0f} minutes."
@@ -104,8 +101,8 @@ def by_activity(training: Training, ran: Ran, now: float) -> Fate | None:
     return None
 
 
-def budget_reached(training: Training, progress: list[Progress], is_active: bool) -> Fate | None:
-    for each in (each for each in progress if each.is_reached):
+def budget_reached(training: Training, is_active: bool) -> Fate | None:
+    for each in (each for each in progress_of(training) if each.is_reached):
         is_beyond = each.reached > each.limit + training.pace.steps
         if is_active and (is_beyond or not each.is_unit_known):
             continue

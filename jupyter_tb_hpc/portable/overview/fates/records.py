@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ..model import Fate, Training
-from .budgets import Progress
+from .budgets import progress_of
 
 
 def recorded_failure(training: Training) -> Fate | None:
@@ -16,11 +16,12 @@ def recorded_failure(training: Training) -> Fate | None:
     return None
 
 
-def clean_end(training: Training, progress: list[Progress]) -> Fate | None:
+def clean_end(training: Training) -> Fate | None:
     for library in training.libraries:
         end = training.scalars.get(library.clean_end)
         # An end that more steps follow was that of an earlier job.
         if end and end.figures.last.value and end.curve.highest_step >= (training.step or 0):
+            progress = progress_of(training)
             is_early = bool(progress) and not any(each.is_reached for each in progress)
             when = f"early, at {progress[0].text}" if is_early else f"at step {training.step:,}"
             return Fate("finished", f"{library.name} logged a clean end {when}.")
