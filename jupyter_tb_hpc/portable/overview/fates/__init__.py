@@ -81,7 +81,8 @@ def by_activity(training: Training, ran: Ran, now: float) -> Fate | None:
         return None
     usual = training.pace.seconds if training.has_real_times else 0
     is_kept = keeper is not None and keeper.is_live
-    is_in_job = job is not None and job.outcome == "running" and ran.is_last and not job.is_session
+    is_job_running = job is not None and job.outcome == "running" and not job.is_session
+    is_in_job = is_job_running and ran.turn.is_last
     has_runner = is_kept or is_in_job
     allowed = max(LIVE_SECONDS, (STALLED if has_runner else STILL_RUNNING) * usual)
     quiet_at = training.last_write + allowed

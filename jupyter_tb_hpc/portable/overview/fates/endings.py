@@ -13,7 +13,7 @@ LONG_SILENCE = 10  # times a training's usual one
 
 def failed_job(training: Training, ran: Ran) -> Fate | None:
     job = ran.job
-    if job is None or not ran.is_last or (ran.keeper and ran.keeper.exit_status == 0):
+    if job is None or not ran.turn.is_last or (ran.keeper and ran.keeper.exit_status == 0):
         return None
     printed = ran.output.cause if ran.output and job.outcome != "killed" else None
     cause = printed or (None if ran.ends_with_report else job.cause)
@@ -27,7 +27,7 @@ def failed_job(training: Training, ran: Ran) -> Fate | None:
         return None if job.is_session else Fate("failed", reason, is_guess=True)
     is_whole_job = bool(printed) or job.outcome == "killed"
     # With an exit status of 0 only a step has failed, which may have been another program's.
-    is_own_failure = ran.is_alone and job.exit_code != 0
+    is_own_failure = ran.turn.is_alone and job.exit_code != 0
     return Fate("failed", reason, is_guess=not (ran.is_sure and (is_whole_job or is_own_failure)))
 
 
@@ -47,7 +47,7 @@ def crashed(ran: Ran) -> Fate | None:
     """A script can exit with 0 after its trainer has crashed."""
     job = ran.job
     # After an earlier training of the same job, the crash may be that one's.
-    if job and ran.has_crash and ran.is_last and ran.is_first and not job.is_session:
+    if job and ran.has_crash and ran.turn.is_last and ran.turn.is_first and not job.is_session:
         return Fate("failed", f"The output of job {job.id} ends in a crash.", is_guess=True)
     return None
 
@@ -56,7 +56,7 @@ def clean_exit(ran: Ran) -> Fate | None:
     if ran.keeper and ran.keeper.exit_status == 0:
         return Fate("finished", "The command that keep ran exited with status 0.")
     job = ran.job
-    if job is None or job.is_session or ran.has_crash or not ran.is_last:
+    if job is None or job.is_session or ran.has_crash or not ran.turn.is_last:
         return None
     if ran.ends_with_report:
         reason = f"Job {job.id} went on to its last line, a report on the runs."

@@ -12,7 +12,7 @@ from ...jobs import JobHistory, JobRecord
 from ...keeping.marks import Mark
 from ...logtree.trainings import LIVE_SECONDS
 from ..model import Trainings
-from .matching import Match, Matcher
+from .matching import Matcher
 from .output import Output, Outputs
 
 
@@ -25,11 +25,11 @@ class OwnJob(NamedTuple):
 
 
 class Turn(NamedTuple):
-    """Where a training stands among those of one job or command. See `Ran`."""
+    """Where a training stands among those of one job or command."""
 
-    is_first: bool = False
-    is_last: bool = False
-    is_alone: bool = False
+    is_first: bool = False  # No other was over before it began.
+    is_last: bool = False  # No other ran after it.
+    is_alone: bool = False  # Nor did any other go on as long.
 
 
 class Ran(NamedTuple):
@@ -39,9 +39,7 @@ class Ran(NamedTuple):
     job: JobRecord | None = None  # the one that wrote its last point
     keeper: Mark | None = None  # the same for `keep`, if it ran no later training
     is_sure: bool = False  # that no job which is unknown to us wrote it instead
-    is_first: bool = False  # No other training of its job was over before it began.
-    is_last: bool = False  # Its job ran no other training after it.
-    is_alone: bool = False  # Nor any other that went on as long.
+    turn: Turn = Turn()  # in `job`
     output: Output | None = None  # of an ended job, or of our own
     is_writer_gone: bool = False
 
@@ -83,25 +81,18 @@ class Jobs:
             outputs.update(self.outputs.read([j for j in running if j.number == own_job.number]))
         ran = dict.fromkeys(trainings, Ran())
         for name, match in last.items():
-            turn = by_job.get(name, Turn())
             ran[name] = Ran(
-                jobs=jobs_in(matches[name]),
+                jobs=tuple(dict.fromkeys(each.job for each in matches[name] if each.job)),
                 job=match.job,
                 keeper=match.keeper if by_keeper.get(name, Turn()).is_last else None,
                 is_sure=match.is_sure,
-                is_first=turn.is_first,
-                is_last=turn.is_last,
-                is_alone=turn.is_alone,
+                turn=by_job.get(name, Turn()),
                 output=outputs.get(match.job) if match.job else None,
             )
         for name, training in trainings.items():
             if own_job and all(map(own_job.has_left, map(os.path.basename, training.files))):
                 ran[name] = ran[name]._replace(is_writer_gone=True)
         return ran
-
-
-def jobs_in(matches: list[Match]) -> tuple[JobRecord, ...]:
-    return tuple(dict.fromkeys(match.job for match in matches if match.job))
 
 
 def sharing(trainings: Trainings, runners: Mapping[str, object]) -> dict[str, Turn]:
