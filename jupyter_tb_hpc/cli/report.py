@@ -8,6 +8,7 @@ import sys
 import textwrap
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from tabulate import tabulate
@@ -86,7 +87,7 @@ def description_of(comparison: Comparison, row: Row) -> str:
     name = comparison.name_of(row) if not row.is_setting or comparison.needs_names else ""
     keys = [key for key in comparison.keys if not row.is_setting or key in comparison.setting_keys]
     pairs = [
-        f"{comparison.key_labels[key]}={comparison.wording.value(key, row.hparams[key])}"
+        comparison.pair_of(row, key)
         for key in keys
         if key in row.hparams and (row.hparams[key] != "None" or key in comparison.naming_keys)
     ]
@@ -98,22 +99,21 @@ def figures_of(comparison: Comparison) -> dict[str, list[str]]:
     """The cells of all columns but the first, by heading."""
     rows = comparison.rows
     trainings = comparison.judgement.trainings
-    cells = {column.id: column.cell for column in Table(comparison).columns}
+    table = Table(comparison)
+    by_id = {column.id: column for column in table.columns}
 
     def step_of(row: Row) -> str:
         steps = [trainings[name].step for name in row.runs]
         return "" if set(steps) == {None} else f"{max(step or 0 for step in steps):,}"
 
     columns = {
-        "Fate": [cells["status"](row).text.replace(", ", "\n") for row in rows],
+        "Fate": [by_id["status"].cell(row).text.replace(", ", "\n") for row in rows],
         "Step": list(map(step_of, rows)),
     }
-    ranked = comparison.criterion and f"best:{comparison.criterion.tag}"
-    for heading, column in (("Score", ranked), ("n", "n"), ("Job", "job")):
-        if column and column in cells:
-            columns[heading] = [
-                harmless(cells[column](row).text).replace(", ", "\n") for row in rows
-            ]
+    optional = {"Score": table.ranked, "n": by_id.get("n"), "Job": by_id.get("job")}
+    for heading, column in optional.items():
+        if column:
+            columns[heading] = [harmless(column.cell(row).text).replace(", ", "\n") for row in rows]
     return {**columns, "Curve": [sparkline(comparison, row) for row in rows]}
 
 
@@ -149,7 +149,7 @@ def table_of(comparison: Comparison, width: int) -> str:
 
 def trouble_of(comparison: Comparison, width: int) -> list[str]:
     judgement = comparison.judgement
-    names = [name for name in comparison.filter.names if judgement.fates[name].is_trouble]
+    names = comparison.in_trouble
     lines = ["", styled(f"{counted(len(names), 'run')} in trouble", BOLD)] if names else []
     for place, name in enumerate(names):
         fate = judgement.fates[name]
@@ -185,7 +185,7 @@ def report_of(judgement: Judgement, criterion: Criterion | None, group_by: Seque
     question = Question(group_by=tuple(group_by))
     if criterion:
         goals = {criterion.tag: criterion.goal}
-        question = Question((criterion.tag,), goals, criterion.by, group_by=tuple(group_by))
+        question = replace(question, tags=(criterion.tag,), goals=goals, by=criterion.by)
     comparison = Comparison(judgement, question, Harmless())
     width = shutil.get_terminal_size((80, 24)).columns
     lead, name, rest, remarks = headline_of(comparison)

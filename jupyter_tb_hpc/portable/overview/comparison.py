@@ -54,8 +54,8 @@ class Comparison:
         self.tag = self.criterion.tag if self.criterion else next(iter(judgement.tags), None)
         self.group_by = [key for key in question.group_by if key in self.sweep.keys]
         self._settings = self.sweep.settings(self.group_by)
-        self.has_groups = bool(self.group_by) or len(self._settings) < len(self.sweep.names)
-        self.would_group = question.groups_seeds and self.has_groups
+        has_groups = bool(self.group_by) or len(self._settings) < len(self.sweep.names)
+        self.would_group = question.groups_seeds and has_groups
         self.is_grouped = question.kept.is_grouped if question.kept else self.would_group
 
     @cached_property
@@ -73,6 +73,11 @@ class Comparison:
                 earliest = min(setting.runs, key=lambda name: trainings[name].start_time)
                 rows.append(Row(f"setting {trainings[earliest].id}", runs, setting.hparams, True))
         return sorted(rows, key=lambda row: rank_of(self.spread(row), self.criterion))
+
+    @property
+    def in_trouble(self) -> list[str]:
+        """The names of such runs that pass the filter."""
+        return [name for name in self.filter.names if self.judgement.fates[name].is_trouble]
 
     def row_of_run(self, name: str) -> Row:
         training = self.judgement.trainings[name]
@@ -165,15 +170,15 @@ class Comparison:
         patterns = self.sweep.label_patterns if len(labels) > 1 else {}
         return self.wording.name(common_name(labels, patterns))
 
+    def pair_of(self, row: Row, key: str) -> str:
+        """Such as `lr=0.1`."""
+        return f"{self.key_labels[key]}={self.wording.value(key, row.hparams[key])}"
+
     def label_of(self, row: Row) -> str:
         """What the headline and the legend call a row."""
         if not row.is_setting:
             return self.name_of(row)
-        pairs = [
-            f"{self.key_labels[key]}={self.wording.value(key, row.hparams[key])}"
-            for key in self.naming_keys
-            if key in row.hparams
-        ]
+        pairs = [self.pair_of(row, key) for key in self.naming_keys if key in row.hparams]
         if not pairs:
             return self.name_of(row)
         is_ambiguous = self._rows_by_values[tuple(map(row.hparams.get, self.naming_keys))] > 1

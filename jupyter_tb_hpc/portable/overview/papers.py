@@ -82,13 +82,12 @@ def texts_of(
         return escape(re.sub(r"[\x00-\x20\x7f-\x9f]+", " ", text))
 
     lines = [[escaped(column.label + range_of(column, comparison)) for column in columns]]
-    ranked = comparison.criterion and f"best:{comparison.criterion.tag}"
     best_mean = comparison.spread(comparison.rows[0]).mean
     for row in table.rows:
         is_best = best_mean is not None and comparison.spread(row).mean == best_mean
         texts = {column.id: escaped(column.cell(row).text) for column in columns}
-        if is_best and ranked:
-            texts[ranked] = bold.format(texts[ranked])
+        if is_best and table.ranked:
+            texts[table.ranked.id] = bold.format(texts[table.ranked.id])
         lines.append(list(texts.values()))
     return columns, lines
 

@@ -66,9 +66,11 @@ class Table:
             figures = [column for each in comparison.criteria for column in self._of_tag(each)]
             rest = [self._fate(), *self._jobs(), *hparams, self._step(), self._last_write()]
         self.columns = [*self.leading, *figures, *rest]
+        self.on_screen = [column for column in self.columns if column.is_on_screen]
+        self.ranked = figures[0] if comparison.criterion else None
         sort_by = comparison.question.sort_by
         by_id = {column.id: column for column in self.columns if column.place}
-        usual = figures[0] if comparison.criterion else self.columns[0]
+        usual = self.ranked or self.columns[0]
         # A link may name a hyperparameter with slashes, as it was logged.
         self.sorting = by_id.get(sort_by) or by_id.get(dotted(sort_by)) or usual
         self.is_descending = self.sorting.starts_high != comparison.question.is_reversed

@@ -26,11 +26,11 @@ def cell_json(cell: Cell) -> dict[str, Any]:
 
 def row_json(comparison: Comparison, table: Table, row: Row, is_member: bool) -> dict[str, Any]:
     """A run under its setting has its name in the place of all the leading columns."""
-    columns = [column for column in table.columns if column.is_on_screen]
     if is_member:
-        cells = [table.name_cell(row), *(each.cell(row) for each in columns[len(table.leading) :])]
+        columns = table.on_screen[len(table.leading) :]
+        cells = [table.name_cell(row), *(column.cell(row) for column in columns)]
     else:
-        cells = [column.cell(row) for column in columns]
+        cells = [column.cell(row) for column in table.on_screen]
     return {
         "key": row.key,
         "label": comparison.label_of(row),
@@ -51,7 +51,7 @@ def members_json(comparison: Comparison, table: Table, row: Row) -> list[dict[st
 
 def trouble_json(comparison: Comparison) -> dict[str, Any]:
     fates = comparison.judgement.fates
-    names = [name for name in comparison.filter.names if fates[name].is_trouble]
+    names = comparison.in_trouble
     named = [
         {
             "run": name,
@@ -66,7 +66,6 @@ def trouble_json(comparison: Comparison) -> dict[str, Any]:
 
 def picture_of(comparison: Comparison, table: Table, rows: list[Row]) -> dict[str, Any]:
     """The part of a view that a snapshot has too, apart from the chart."""
-    columns = [column for column in table.columns if column.is_on_screen]
     return {
         "headline": headline_of(comparison)._asdict(),
         "trouble": trouble_json(comparison),
@@ -79,7 +78,7 @@ def picture_of(comparison: Comparison, table: Table, rows: list[Row]) -> dict[st
                 "starts_high": column.starts_high,
                 "can_sort": column.place is not None,
             }
-            for column in columns
+            for column in table.on_screen
         ],
         "sorted_by": table.sorting.id,
         "is_descending": table.is_descending,
