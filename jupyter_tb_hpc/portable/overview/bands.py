@@ -11,7 +11,6 @@ from ..events.runs import Curve, Piece
 from ..events.series import EXACT_POINTS, Buckets, Series, edges_of
 from ..wire import Steps
 
-MOST_COLUMNS = 500
 ENOUGH_BUCKETS = 400  # in a range, to draw it from the summary
 DIGITS = 9  # of what is sent to a chart; enough to tell any two 32-bit values apart
 
@@ -48,10 +47,6 @@ class Trace(NamedTuple):
         if len(self.broken):
             band["broken"] = self.broken.tolist()
         return band
-
-
-def columns_each(curves: int, in_all: int, fewest: int) -> int:
-    return max(fewest, min(MOST_COLUMNS, in_all // max(1, curves)))
 
 
 def weights_of(series: Series) -> NDArray[np.float64]:

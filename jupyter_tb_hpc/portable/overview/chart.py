@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..events.series import EXACT_POINTS
-from .bands import MOST_COLUMNS, Band, Floats, Trace, columns_each, listed, samples_of, trace_of
+from .bands import Band, Floats, Trace, listed, samples_of, trace_of
 from .comparison import Comparison, Row
 from .labels import counted
 from .model import Training
@@ -16,6 +16,7 @@ from .tags import meaning_of
 
 COLUMNS_IN_ALL = 40_000
 FEWEST_COLUMNS = 50
+MOST_COLUMNS = 500
 MOST_THIN_LINES = 20  # of one setting's single runs
 
 
@@ -108,15 +109,15 @@ class Chart:
         trainings = comparison.judgement.trainings
         self._trainings = {name: trainings[name] for row in rows for name in row.runs}
         drawn = sum(1 + len(self._thin_lines_of(row, row.runs)) for row in rows)
-        self._columns = columns_each(drawn, columns_in_all, FEWEST_COLUMNS)
+        self._columns = max(FEWEST_COLUMNS, min(MOST_COLUMNS, columns_in_all // max(1, drawn)))
         # A deviation among local means is too small, so a setting's runs keep all their points.
         is_by_point = comparison.is_grouped and not comparison.question.smoothing
-        columns = EXACT_POINTS if is_by_point else MOST_COLUMNS
-        self._trace_columns = columns if comparison.is_grouped else self._columns
+        in_a_setting = EXACT_POINTS if is_by_point else MOST_COLUMNS
+        columns = in_a_setting if comparison.is_grouped else self._columns
         traces = {
             name: trace
             for name, training in self._trainings.items()
-            if (trace := trace_on(training, comparison, self._trace_columns))
+            if (trace := trace_on(training, comparison, columns))
         }
         start = min((trace.x[0] for trace in traces.values()), default=0)
         end = max((trace.x[-1] for trace in traces.values()), default=0)
@@ -180,11 +181,12 @@ class Chart:
         if not row.is_setting:
             return {"key": row.key, "label": label, "curve": self._curve(names[0]), "runs": []}
         sound = [self._traces[name] for name in names if self._fates[name].is_sound]
-        count = f"{len(sound)} of {len(row.runs)}" if len(sound) < len(row.runs) else None
+        n = len(sound)
+        count = f"{n} of {len(row.runs)}" if n < len(row.runs) else f"n = {n}"
         curve = {"label": label, "band": mean_band(sound, self._columns)} if sound else None
         return {
             "key": row.key,
-            "label": f"{label} ({count or f'n = {len(sound)}'})",
+            "label": f"{label} ({count})",
             "curve": curve,
             "runs": [self._curve(name) for name in self._thin_lines_of(row, names)],
         }

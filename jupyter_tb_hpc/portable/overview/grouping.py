@@ -7,7 +7,7 @@ import os
 import posixpath
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Mapping, Set
 from typing import NamedTuple
 
 from ..events.logset import LogSet
@@ -58,7 +58,7 @@ class TrainingSet:
 
     def _follow(self, runs: Mapping[str, Run]) -> None:
         self._parts = {name: self._part_for(name, run) for name, run in runs.items()}
-        parts_by_folder = self._sort_into_folders(self._parts.values())
+        parts_by_folder = self._sort_into_folders(list(self._parts.values()))
         taken_tags = tags_of_both_kinds(parts_by_folder)
         known = self._by_parts if taken_tags == self._taken_tags else {}
         self._taken_tags = taken_tags
@@ -79,9 +79,8 @@ class TrainingSet:
             return known
         return Part(name, run, self._logs.modified(name, run))
 
-    def _sort_into_folders(self, parts: Iterable[Part]) -> dict[str, list[Part]]:
+    def _sort_into_folders(self, parts: list[Part]) -> dict[str, list[Part]]:
         """By the folder of their training."""
-        parts = list(parts)
         layout = contents_by_folder(parts), [BOARD] if tops_lie_apart(parts) else []
         if layout != self._layout:
             self._layout = layout

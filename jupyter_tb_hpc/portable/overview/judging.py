@@ -175,6 +175,6 @@ class Judgement:
         job, output = self.ran[name].job, self.ran[name].output
         if job and not job.has_ended:
             output = self._outputs.read([job]).get(job)
-        return (
-            (job.output, output.lines) if job and job.output and output and output.lines else None
-        )
+        if job and job.output and output and output.lines:
+            return job.output, output.lines
+        return None

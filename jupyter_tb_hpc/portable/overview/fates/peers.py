@@ -43,7 +43,7 @@ class Peers:
         longest_first = sorted(quiet, key=lambda training: -(training.step or 0))
         self._planned = planned_end(longest_first)
         self._reference = self._planned or max(
-            quiet + running, key=lambda training: training.step or 0, default=None
+            self._all, key=lambda training: training.step or 0, default=None
         )
         self._patience = None
         if criterion and meaning_of(criterion.tag).kind is Kind.VALIDATION:
@@ -98,8 +98,7 @@ class Peers:
 
     def _ends_like_its_seeds(self, training: Training) -> bool:
         ends = self._ends_by_kind.get(kind_of(training), [])
-        has_points = max(curve.total for curve in training.by_step) >= FEWEST_POINTS
-        return has_points and len(ends) > 1 and set(ends) == {training.step}
+        return has_points(training) and len(ends) > 1 and set(ends) == {training.step}
 
     def _scores_better(self, one: Training, other: Training) -> bool:
         if self._criterion is None:
@@ -138,6 +137,10 @@ def ends_at_round_epoch(training: Training) -> bool:
     return done > counter.figures.last.value and done % ROUND_EPOCHS == 0
 
 
+def has_points(training: Training) -> bool:
+    return max(curve.total for curve in training.by_step) >= FEWEST_POINTS
+
+
 def end_together(one: Training, other: Training) -> bool:
     return one.step == other.step
 
@@ -154,10 +157,9 @@ def planned_end(longest_first: list[Training]) -> Training | None:
     for is_alike in (end_together, end_alike):
         for longer, training in enumerate(longest_first):
             last_needed = longer + max(1, longer)
-            has_points = max(curve.total for curve in training.by_step) >= FEWEST_POINTS
             if last_needed >= len(longest_first):
                 break
-            if has_points and is_alike(training, longest_first[last_needed]):
+            if has_points(training) and is_alike(training, longest_first[last_needed]):
                 return training
     return None
 

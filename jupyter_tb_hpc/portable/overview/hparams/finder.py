@@ -68,17 +68,19 @@ class SideFiles:
         """Have the pool read those that are new, and look whether the `doubted` have changed."""
         for file in wanted:
             if file in doubted or file not in self._readings:
-                self._submit(file, self._readings.get(file), pool)
+                self._submit(file, pool)
 
-    def _submit(self, file: Located, known: Reading | None, pool: Pool) -> None:
+    def _submit(self, file: Located, pool: Pool) -> None:
+        known = self._readings.get(file)
+
         def work(_: Callable[[], None]) -> Reading:
             if not self._logs.may_read(file.path):
                 return Reading(None, ())
             status = os.stat(file.path)
             version = status.st_ino, status.st_size, status.st_mtime_ns
-            is_same = known is not None and known.version == version
-            source = known.source if known and is_same else files.read(file)
-            return Reading(source, version)
+            if known and known.version == version:
+                return known
+            return Reading(files.read(file), version)
 
         def then(result: Reading | Exception) -> None:
             if isinstance(result, Exception):
