@@ -19,6 +19,7 @@ from ..logtree.failures import unanswered_warning
 from ..logtree.files import Feature
 from ..logtree.waits import WAITS, UnansweredError
 from ..wire import Status
+from .reporting import ReportingLoader
 
 REQUEST_WAIT = 2.0  # This many seconds into a refresh, requests get what there is.
 FIRST_REQUEST_WAIT = 0.5  # In the first refresh they wait less, once there is something to show.
@@ -29,7 +30,7 @@ RETRY_INTERVAL = 5.0
 MAX_WARNINGS = 20
 
 
-class RunLoader:
+class RunLoader(ReportingLoader):
     """Owns the refreshing of a `LogSet`, and tells the server how it stands."""
 
     def __init__(
@@ -39,12 +40,10 @@ class RunLoader:
         points_for: Callable[[int], int],
         report: Callable[[Status], None],
     ) -> None:
+        super().__init__(report)
         self.logs = logs
         self._points_for = points_for
-        self._report = report
-        self._reporting = threading.Lock()
         self.hints: dict[Feature, str] = {}  # warnings for as long as such files are there
-        self._notes: dict[str, str] = {}
         self._interval = reload_interval or math.inf  # as in TensorBoard, 0 loads once
         self._changed = threading.Condition()
         self._began: float | None = time.monotonic()  # None between refreshes
@@ -67,12 +66,6 @@ class RunLoader:
         # We wait a moment, so that a small board has its warnings by the time it is ready.
         with self._changed:
             self._changed.wait_for(lambda: self._began is None, REPORT_INTERVAL)
-
-    def note(self, subject: str, warning: str | None) -> None:
-        """Set or clear a warning that does not come from the logs."""
-        if self._notes.get(subject, "") != (warning or ""):
-            self._notes[subject] = warning or ""
-            self._report_status()
 
     def note_waits(self) -> None:
         """Report that a request got stuck or came free.
@@ -148,11 +141,6 @@ class RunLoader:
             copy_state=logs.copies.state,
             copy_state_as_of=logs.copies.as_of,
         )
-
-    def _report_status(self) -> None:
-        """One thread reports at a time, or an older status could be the last to arrive."""
-        with self._reporting:
-            self._report(self.status())
 
     def _serve(self) -> None:
         while True:

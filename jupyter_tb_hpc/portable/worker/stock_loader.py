@@ -17,6 +17,7 @@ from ..logtree.sources import LogSources
 from ..logtree.waits import WAITS
 from ..wire import Launch, Status
 from .errors import LaunchError
+from .reporting import ReportingLoader
 
 
 def why_not_our_reader(launch: Launch) -> str | None:
@@ -57,7 +58,7 @@ def stock_ingester(flags: argparse.Namespace, sources: LogSources, reason: str) 
     return data_ingester.LocalDataIngester(flags)
 
 
-class StockLoader:
+class StockLoader(ReportingLoader):
     """Owns TensorBoard's ingester, which reads by itself, every `--reload_interval` seconds."""
 
     def __init__(
@@ -67,9 +68,8 @@ class StockLoader:
         reason: str,
         report: Callable[[Status], None],
     ) -> None:
+        super().__init__(report)
         self.ingester = stock_ingester(flags, sources, reason)
-        self._report = report
-        self._reporting = threading.Lock()
         self._notes = {
             "loader": f"TensorBoard's own Python loader reads this board, because {reason}. It is "
             "slower, and keeps only a sample of each long curve."
@@ -83,20 +83,8 @@ class StockLoader:
         threading.excepthook = self._on_thread_error
         self.ingester.start()
 
-    def note(self, subject: str, warning: str | None) -> None:
-        if self._notes.get(subject, "") != (warning or ""):
-            self._notes[subject] = warning or ""
-            self._report_status()
-
     def note_waits(self) -> None:
         self.note("waits", " ".join(map(unanswered_warning, WAITS.stuck())))
-
-    def _report_status(self) -> None:
-        with self._reporting:  # or an older status could be the last to arrive
-            self._report(Status("tensorboard", self._warnings()))
-
-    def _warnings(self) -> list[str]:
-        return list(filter(None, list(self._notes.values())))
 
     def _on_thread_error(self, crash: Any) -> None:
         """Warn that the loader's thread has died, which it does at its first error."""
@@ -123,4 +111,5 @@ class StockLoader:
 
     def status(self) -> Status:
         age = time.monotonic() - self._revised_at
-        return Status("tensorboard", self._warnings(), revision=self._revision, unchanged_for=age)
+        warnings = list(filter(None, list(self._notes.values())))
+        return Status("tensorboard", warnings, revision=self._revision, unchanged_for=age)
