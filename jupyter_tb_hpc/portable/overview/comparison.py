@@ -113,9 +113,7 @@ class Comparison:
     @cached_property
     def setting_keys(self) -> set[str]:
         """Those that make a setting. Others, such as the seed, may vary within one."""
-        if not self.is_grouped:
-            return set()
-        return set(self.group_by) or set(self.sweep.columns) - self.sweep.seed_keys
+        return set(self.group_by or self.sweep.setting_keys) if self.is_grouped else set()
 
     @cached_property
     def naming_keys(self) -> list[str]:

@@ -33,10 +33,9 @@ BARE_NUMBER = re.compile(r"(?<![^/_])\d+(?![^/_])")
 
 
 def settings_of(
-    trainings: Trainings, columns: Sequence[str], fates: Fates, group_by: Sequence[str] = ()
+    trainings: Trainings, fates: Fates, keys: Sequence[str], are_chosen: bool
 ) -> list[Setting]:
-    """`group_by` has the keys that make a setting, if the user chose them."""
-    keys = group_by or [key for key in columns if not is_seed(key, trainings)]
+    """`keys` make a setting. Unless the user chose them, seeds and names may split it further."""
     values = {
         name: {k: t.hparams[k] for k in keys if k in t.hparams} for name, t in trainings.items()
     }
@@ -44,7 +43,7 @@ def settings_of(
     settings = []
     labels: set[str] = set()
     for alike in grouped(trainings, lambda name: frozenset(values[name].items())):
-        groups = [alike] if group_by else seeds_among(alike, trainings, fates, patterns)
+        groups = [alike] if are_chosen else seeds_among(alike, trainings, fates, patterns)
         for names in groups:
             pairs = values[names[0]].items()
             label = ", ".join(f"{key}={as_text(value)}" for key, value in pairs if value != "None")

@@ -38,8 +38,9 @@ class Sweep:
         return {key for training in self._trainings.values() for key in training.hparams}
 
     @cached_property
-    def seed_keys(self) -> set[str]:
-        return {key for key in self.keys if is_seed(key, self._trainings)}
+    def setting_keys(self) -> list[str]:
+        """Those that make a setting, unless the user chooses others."""
+        return [key for key in self.columns if not is_seed(key, self._trainings)]
 
     @cached_property
     def labels(self) -> dict[str, str]:
@@ -65,11 +66,13 @@ class Sweep:
             texts[name] = searchable("\n".join([self.labels[name], *map(as_text, values)]))
         return texts
 
-    def settings(self, group_by: Sequence[str] = ()) -> list[Setting]:
+    def settings(self, group_by: Sequence[str]) -> list[Setting]:
         """In the order of their names."""
         keys = tuple(group_by)
         if keys not in self._settings:
-            settings = settings_of(self._trainings, self.columns, self._fates, keys)
+            settings = settings_of(
+                self._trainings, self._fates, keys or self.setting_keys, bool(keys)
+            )
             self._settings[keys] = sorted(settings, key=lambda each: in_natural_order(each.name))
         return self._settings[keys]
 
