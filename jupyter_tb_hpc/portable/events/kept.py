@@ -8,7 +8,6 @@ import os
 import time
 from dataclasses import dataclass, field
 from pathlib import PurePath
-from typing import Callable
 
 from ..keeping.checking import recorded_lengths, shortfalls
 from ..keeping.marks import FOLDER, Mark, read_marks
@@ -86,17 +85,17 @@ class KeptCopies:
         # A copy above the logs has no listing to go by, so its marks are read every time.
         may_have_changed = listing.listed_at != copy.listed_at if listing else bool(copy.marks)
 
-        def take(marks: list[Mark] | Exception) -> None:
+        def take(marks: dict[str, Mark] | Exception) -> None:
             if isinstance(marks, PermissionError) and not listing:
-                marks = []  # a folder above the logs may be closed to us
+                marks = {}  # a folder above the logs may be closed to us
             copy.error = marks if isinstance(marks, Exception) else None
             if not isinstance(marks, Exception):
-                copy.marks = marks
+                copy.marks = list(marks.values())
                 copy.listed_at = listing.listed_at if listing else None
 
         if copy.marks is None or copy.error or may_have_changed:
-            work = functools.partial(marks_in, path)
-            self._pool.submit(Task(Kind.LISTING, path, path, work, take, detail=FOLDER))
+            task = Task(Kind.LISTING, path, path, lambda _: read_marks(path), take, detail=FOLDER)
+            self._pool.submit(task)
 
     def _check_if_due(self, path: str, memory: Memory, is_thorough: bool) -> None:
         copy = self._copies[path]
@@ -152,7 +151,3 @@ def suspects_in(copy: str, marks: list[Mark], memory: Memory) -> set[str]:
         if not is_seen:
             suspects.add(name)
     return suspects
-
-
-def marks_in(copy: str, _: Callable[[], None]) -> list[Mark]:
-    return list(read_marks(copy).values())

@@ -72,7 +72,6 @@ class LogSet:
         self.failures: dict[str, OSError] = {}  # the paths that the last refresh could not read
         self.last_write: float | None = None
         self._folders: dict[str, FolderState] = {}
-        self._being_read: set[str] = set()
         self._refreshed: set[str] = set()
         self._small_files = SmallFiles(reading.limits)
         self._small: list[tuple[str, WholeFile]] = []  # read but not taken in, with runs' names
@@ -118,12 +117,8 @@ class LogSet:
             folders = {name: folder.assembly for name, folder in list(self._folders.items())}
             runs = {name: assembly.runs[""] for name, assembly in folders.items() if assembly.runs}
             for name, assembly in folders.items():
-                others = (
-                    {**assembly.runs, **assembly.superseded_runs}
-                    if with_superseded
-                    else assembly.runs
-                )
-                for label, run in others.items():
+                superseded = assembly.superseded_runs if with_superseded else {}
+                for label, run in {**assembly.runs, **superseded}.items():
                     if label:
                         runs[unused(f"{name} ({label})", runs)] = run
             self._runs_cache[with_superseded] = revision, runs
@@ -178,8 +173,9 @@ class LogSet:
             self._take_in_small()
             if (now := time.monotonic()) > due:
                 due = now + max(SHOW_INTERVAL, (now - began) / 3)
-                for name in list(self._being_read):
-                    self._assemble_soon(name)
+                for name, folder in self._folders.items():
+                    if folder.unread:
+                        self._assemble_soon(name)
             tick()
 
         self._counts = {}
@@ -243,8 +239,8 @@ class LogSet:
                 folder.unread += 1
                 self._read_soon(run_folder.name, path, stat, self._read_first)
         if folder.unread:
-            self._being_read.add(run_folder.name)
-        elif run_folder.is_current:
+            return
+        if run_folder.is_current:
             self._assemble_soon(run_folder.name)
         else:
             self._refreshed.add(run_folder.name)
@@ -303,7 +299,6 @@ class LogSet:
         self._note_failure(path, result or file.error, has_data=file.summary.end > 0)
         folder.unread -= 1
         if not folder.unread:
-            self._being_read.discard(name)
             self._assemble_soon(name)
 
     def _note_failure(self, path: str, error: Exception | None, has_data: bool) -> None:
@@ -318,7 +313,7 @@ class LogSet:
 
     def _assemble_soon(self, name: str) -> None:
         folder = self._folders[name]
-        summaries = self._folders[name].summaries()
+        summaries = folder.summaries()
         if summaries == folder.assembled and not folder.unread:
             self._refreshed.add(name)
         if summaries == folder.assembled or folder.is_assembling:

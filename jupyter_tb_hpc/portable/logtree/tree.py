@@ -200,9 +200,7 @@ class Scan:
         return any(is_within(root, [folder.real_path]) for root in self._real_roots)
 
     def _find_roots(self) -> list[Place]:
-        matches: dict[int, set[str]] = {
-            index: set() for index in range(len(self._sources.patterns))
-        }
+        matches = self.memory.roots
 
         def pursue(index: int, lead: Lead) -> None:
             def take(result: list[Lead] | OSError) -> None:
@@ -224,9 +222,9 @@ class Scan:
                 matches[index].add(lead.path)
 
         for index, lead in enumerate(self._sources.leads()):
+            matches[index] = set()
             pursue(index, lead)
         self._pool.drain(Kind.LISTING, tick=self._tick)
-        self.memory.roots = matches
         return [
             Place(index, self._sources.below_base(index, path), path, pattern)
             for index, pattern in enumerate(self._sources.patterns)
