@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from google.protobuf.message import DecodeError
 from tensorboard.compat.proto import summary_pb2, types_pb2
 from tensorboard.compat.proto.event_pb2 import Event
 
@@ -24,6 +25,7 @@ SCALAR: int = summary_pb2.DATA_CLASS_SCALAR
 TENSOR: int = summary_pb2.DATA_CLASS_TENSOR
 BLOBS: int = summary_pb2.DATA_CLASS_BLOB_SEQUENCE
 Value = summary_pb2.Summary.Value
+UNPARSED = (DecodeError, UnicodeDecodeError)
 # TensorBoard's own function cannot read these. Each has the field for a value that is not packed.
 OTHER_NUMBERS = {
     types_pb2.DT_BFLOAT16: ("half_val", "<H"),

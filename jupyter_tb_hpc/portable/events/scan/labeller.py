@@ -13,19 +13,17 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
 from .. import values
-from ..values import LABELS
+from ..values import LABELS, UNPARSED
 from .heads import Heads
 from .layout import Layout, layout_of
 from .outline import outline
 from .records import HEADER, PADDING, Chunk, Integers, gather
 from .templates import TEMPLATES, numbers_at
 
-UNPARSED = (DecodeError, UnicodeDecodeError)
 # A malformed value has `~label` in place of its label, since it may still say what its tag is.
 MALFORMED = ~LABELS.NONE
 
@@ -33,9 +31,8 @@ MALFORMED = ~LABELS.NONE
 class Rows(NamedTuple):
     """Values in the order of the file."""
 
-    series: NDArray[
-        np.int32
-    ]  # a label or its inverse; from a `FileDecoder`, an index into its `keys`
+    # This is a label or its inverse. From a `FileDecoder`, it is an index into its `keys`.
+    series: NDArray[np.int32]
     step: Integers
     wall_time: NDArray[np.float64]
     value: NDArray[Any]  # a scalar, or how many blobs a larger value has
@@ -58,7 +55,6 @@ class Labeller:
         with np.errstate(invalid="ignore"):  # a signalling NaN is a value like any other
             layout = layout_of(chunk)
             labels, numbers = self._identify(chunk, layout)
-            rows = Rows(labels, layout.step, layout.wall_time, numbers, chunk.offsets[:-1])
             record = layout.record
             count = len(layout.step)
             is_regular = layout.is_regular.all()
@@ -75,12 +71,10 @@ class Labeller:
                     labels = np.insert(labels, places, added[0])
                     numbers = np.insert(numbers.astype(np.float64), places, added[1])
         self.malformed += int(np.count_nonzero(labels < 0))
-        if len(record) != len(layout.step) or not is_regular:  # not one value each
-            step = rows.step[record]
-            wall_time = rows.wall_time[record]
-            offset = rows.offset[record]
-            rows = Rows(labels, step, wall_time, numbers, offset)
-        return rows._replace(series=labels), layout.wall_time[:count]
+        has_one_value_each = is_regular and len(record) == count
+        own = slice(count) if has_one_value_each else record  # A slice copies nothing.
+        rows = Rows(labels, layout.step[own], layout.wall_time[own], numbers, chunk.offsets[own])
+        return rows, layout.wall_time[:count]
 
     def _identify(self, chunk: Chunk, layout: Layout) -> tuple[NDArray[np.int32], NDArray[Any]]:
         """The label and number of each value. A record that will not parse becomes irregular."""

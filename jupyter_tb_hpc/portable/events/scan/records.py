@@ -98,8 +98,7 @@ class Chunk(NamedTuple):
 
     def holds(self, index: int) -> bool:
         """Whether the buffer has all of a record, and not only its head."""
-        start, end = self.bounds[index : index + 2].tolist()
-        return bool(end - start == self.offsets[index + 1] - self.offsets[index])
+        return int(self.bounds[index + 1] - self.bounds[index]) == self.size(index)
 
     def _part(self, index: int, start: int, end: int) -> bytes:
         if self.holds(index):

@@ -17,11 +17,10 @@ import threading
 from typing import Any, Callable, NamedTuple, TypeVar
 
 import numpy as np
-from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from tensorboard.compat.proto import types_pb2
 
-from ..values import Value
+from ..values import UNPARSED, Value, has_one_element
 from .records import PADDING, Integers, gather
 
 U64 = np.uint64
@@ -77,7 +76,7 @@ def with_number(data: bytes, byte: bytes) -> tuple[bytes, int]:
     if value.WhichOneof("value") == "simple_value":
         value.simple_value = struct.unpack("<f", byte * 4)[0]
         return value.SerializeToString(), 4
-    if tensor.dtype not in FLOATS or any(dim.size != 1 for dim in tensor.tensor_shape.dim):
+    if tensor.dtype not in FLOATS or not has_one_element(tensor):
         return data, 0
     field, form = FLOATS[tensor.dtype]
     size = struct.calcsize(form)
@@ -102,7 +101,7 @@ def place_of_number(data: bytes) -> tuple[int, int] | None:
     def is_at(offset: int, byte: bytes) -> bool:
         try:
             changed = Value.FromString(data[:offset] + byte * size + data[offset + size :])
-        except (DecodeError, UnicodeDecodeError):
+        except UNPARSED:
             return False
         return bool(changed.SerializeToString() == wanted[byte][0])
 
