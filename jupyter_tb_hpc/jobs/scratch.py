@@ -4,7 +4,6 @@ import asyncio
 import math
 import re
 import time
-from collections import defaultdict
 
 from ..blocking import last_line, run_command
 from ..errors import RefusedError
@@ -45,7 +44,7 @@ class ScratchLooks:
         has_steps = self.may_look if is_asked else self._steps < UNASKED_LOOKS
         if not has_steps or time.monotonic() - self._began < pause:
             return False
-        self._steps = self._steps + 1
+        self._steps += 1
         self._began = time.monotonic()
         return True
 
@@ -62,9 +61,8 @@ class ScratchLooks:
             cause = last_line(result.stderr, "no reason given")
             self.error = f"Could not look on the job's nodes ({cause})."
             return
-        files: dict[str, dict[str, float]] = defaultdict(dict)
+        self.files = {}
         for node, modified, file in FILE_LINE.findall(result.stdout):
-            files[node][file] = float(modified)
-        self.files = dict(files)
+            self.files.setdefault(node, {})[file] = float(modified)
         self.seen_at = time.monotonic()
         self.error = None

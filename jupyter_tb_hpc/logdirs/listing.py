@@ -60,8 +60,8 @@ def listing_of(path: str, most_files: float) -> Listing:
             elif is_event_file(name) or feature_of(name) is Feature.TORCH_TRACE:
                 listing.logs.append(entry)
             elif (is_media := bool(MEDIA.search(name))) or not entry.is_symlink():
-                listing.files = listing.files + 1
-                listing.media = listing.media + is_media
+                listing.files += 1
+                listing.media += is_media
                 if listing.files > most_files and not listing.logs:
                     listing.is_whole = False
                     break

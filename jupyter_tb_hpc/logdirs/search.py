@@ -251,11 +251,7 @@ class LogdirSearch:
             path: stat for path, stat in stats.items() if is_event_file(os.path.basename(path))
         }
         contents = Contents(Holds.VALUES) if events else None
-        is_below_logs = any(
-            above.path in self._findings.folders
-            for above in branch.lineage()
-            if above is not branch
-        )
+        is_below_logs = any(above.path in self._findings.folders for above in branch.lineage()[1:])
         if events and (listing.folders or is_below_logs):
             with contextlib.suppress(PermissionError):
                 contents = contents_of(events)

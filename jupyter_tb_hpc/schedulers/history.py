@@ -166,9 +166,8 @@ def start_of(job: JobRecord) -> tuple[str, float]:
 def with_queue(history: JobHistory, listed: list[JobRecord], now: float) -> JobHistory:
     jobs = {}
     for job in history.jobs:
-        is_gone = not job.has_ended
         forgotten = job._replace(outcome="forgotten", state=None, ended=now)
-        jobs[start_of(job)] = forgotten if is_gone else job
+        jobs[start_of(job)] = job if job.has_ended else forgotten
     for job in listed:
         known = jobs.get(start_of(job))
         # The accounts may have said more of an end than the queue does.

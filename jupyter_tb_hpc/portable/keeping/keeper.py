@@ -222,7 +222,7 @@ class Keeper:
         remedy = REMEDIES.get(error.errno or 0, USUAL_REMEDY).format(host=self._mark.host)
         return f"Cannot copy to {self._copy}: {error.strerror}. {remedy}"
 
-    def _record(self, mark: Mark, is_urgent: bool = False) -> None:
+    def _record(self, mark: Mark, is_urgent: bool) -> None:
         """Writes the mark if it says something new, or a heartbeat is due."""
         mark = replace(
             mark,
