@@ -80,7 +80,7 @@ def assemble(
             writers.append(attempts)
         elif purge and file.purge_step is not None:
             attempts[-1].purge(file, file.purge_step)
-        elif not attempts[-1].resume(file, curves):
+        elif purge and not attempts[-1].resume(file, curves):
             attempts.append(Attempt(progress))
         attempts[-1].add(file, file_keys)
     return named(writers, infos)
