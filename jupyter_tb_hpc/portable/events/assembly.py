@@ -66,12 +66,10 @@ def assemble(
     infos: dict[Key, TagInfo] = {}
     for file in in_order(files):
         file_keys = keys_in_run(file, infos)
-        series = (
-            {key: file.series[file_key] for key, file_key in file_keys.items()}
-            if purge and writers
-            else {}
-        )
-        curves = {key: each for key, each in series.items() if spans_steps(each)}
+        curves = {}
+        if purge and writers:
+            series = {key: file.series[file_key] for key, file_key in file_keys.items()}
+            curves = {key: each for key, each in series.items() if spans_steps(each)}
         attempts = next(
             (writer for writer in writers if not writer[-1].overlaps_in_time(curves)), None
         )
