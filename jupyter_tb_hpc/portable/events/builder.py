@@ -52,8 +52,8 @@ class Table:
 
     def append(self, rows: Rows) -> None:
         end = self.length + len(rows.step)
-        for index, (column, numbers) in enumerate(zip(self._columns, rows)):
-            numbers = narrowed(numbers, column.dtype.type)
+        for index, column in enumerate(self._columns):
+            numbers = narrowed(rows[index], column.dtype.type)
             if end > len(column) or numbers.dtype != column.dtype:
                 # Columns of one size reuse each other's memory, and take none until it is used.
                 room = 2 * end if end < FEW_ROWS else max(2 * end, USUAL_ROWS)
