@@ -103,18 +103,17 @@ class Relayed(NamedTuple):
 class Route(NamedTuple):
     method: str
     path: str
-    permission: str
     answer: Callable[[Call], Awaitable[Any]]  # JSON, plain text, `Relayed`, or None for no content
 
 
 ROUTES: list[Route] = []
 
 
-def route(method: str, path: str, permission: str) -> Callable[[Any], Any]:
+def route(method: str, path: str) -> Callable[[Any], Any]:
     """Enter the decorated function into `ROUTES`."""
 
     def register(answer: Callable[[Call], Awaitable[Any]]) -> Any:
-        ROUTES.append(Route(method, f"/api/tensorboard/{path}", permission, answer))
+        ROUTES.append(Route(method, f"/api/tensorboard/{path}", answer))
         return answer
 
     return register
@@ -156,7 +155,7 @@ async def review(service: Service, boards: list[Board]) -> bool:
     return any(await asyncio.gather(service.upkeep.review(boards), recheck(boards)))
 
 
-@route("GET", "boards", "read")
+@route("GET", "boards")
 async def list_boards(call: Call) -> Any:
     recent = call.query("recent")
     if recent and not re.fullmatch("[0-9]{1,9}", recent):
@@ -172,7 +171,7 @@ async def list_boards(call: Call) -> Any:
     }
 
 
-@route("POST", "boards", "execute")
+@route("POST", "boards")
 async def open_board(call: Call) -> Any:
     service = call.service
     body = call.body()
@@ -185,7 +184,7 @@ async def open_board(call: Call) -> Any:
     return service.describe(board)
 
 
-@route("POST", "preview", "execute")
+@route("POST", "preview")
 async def preview_board(call: Call) -> Any:
     spec = (await call.service.requests.read(call.body())).spec
     board = None
@@ -194,13 +193,13 @@ async def preview_board(call: Call) -> Any:
     return {"logdirs": spec.logdirs, "board": board}
 
 
-@route("GET", "boards/{id}", "read")
+@route("GET", "boards/{id}")
 async def get_board(call: Call) -> Any:
     await review(call.service, [await call.board()])
     return call.service.describe(await call.board())
 
 
-@route("PATCH", "boards/{id}", "execute")
+@route("PATCH", "boards/{id}")
 async def rename_board(call: Call) -> Any:
     body = call.body()
     check(body, RENAMING, "The request")
@@ -209,39 +208,39 @@ async def rename_board(call: Call) -> Any:
     return call.service.describe(await call.service.boards.amend(call.id, name=plain_title(title)))
 
 
-@route("DELETE", "boards/{id}", "execute")
+@route("DELETE", "boards/{id}")
 async def forget_board(call: Call) -> None:
     await call.service.boards.forget(call.id)
 
 
-@route("POST", "boards/{id}/restore", "execute")
+@route("POST", "boards/{id}/restore")
 async def restore_board(call: Call) -> Any:
     return call.service.describe(await call.service.boards.restore(call.id))
 
 
-@route("POST", "boards/{id}/touch", "execute")
+@route("POST", "boards/{id}/touch")
 async def touch_board(call: Call) -> Any:
     return call.service.describe(await call.service.boards.touch(call.id))
 
 
-@route("POST", "boards/{id}/stop", "execute")
+@route("POST", "boards/{id}/stop")
 async def stop_board(call: Call) -> Any:
     return call.service.describe(await call.service.boards.stop(call.id))
 
 
-@route("POST", "boards/{id}/restart", "execute")
+@route("POST", "boards/{id}/restart")
 async def restart_board(call: Call) -> Any:
     return call.service.describe(await call.service.boards.restart(call.id))
 
 
-@route("GET", "boards/{id}/mirror", "read")
+@route("GET", "boards/{id}/mirror")
 async def propose_copy(call: Call) -> Any:
     spec = (await call.board()).spec
     policy = call.service.policy
     return {"directory": await in_thread(lambda: proposed_directory(spec, policy), "allowed_roots")}
 
 
-@route("POST", "boards/{id}/mirror", "execute")
+@route("POST", "boards/{id}/mirror")
 async def start_copy(call: Call) -> Any:
     board = await call.board()
     body = call.body()
@@ -252,17 +251,17 @@ async def start_copy(call: Call) -> Any:
     return call.service.describe(await call.service.boards.restart(call.id, copy))
 
 
-@route("GET", "boards/{id}/log", "read")
+@route("GET", "boards/{id}/log")
 async def board_log(call: Call) -> str:
     return (await call.board()).output
 
 
-@route("GET", "boards/{id}/scalars", "read")
+@route("GET", "boards/{id}/scalars")
 async def board_scalars(call: Call) -> Relayed:
     return await relay_from_worker(call, "/_hpc/scalars", SCALARS_ARGUMENTS)
 
 
-@route("GET", "boards/{id}/runs", "read")
+@route("GET", "boards/{id}/runs")
 async def board_runs(call: Call) -> Relayed:
     return await relay_from_worker(call, f"{RUNS_ROUTES}document", RUNS_ARGUMENTS)
 
@@ -289,7 +288,7 @@ async def relay_from_worker(call: Call, path: str, arguments: tuple[str, ...]) -
     return Relayed(str(call.handler._headers["Content-Type"]))
 
 
-@route("GET", "logdirs", "read")
+@route("GET", "logdirs")
 async def list_logdirs(call: Call) -> Any:
     finder = call.service.finder
     near = call.query("near")
@@ -298,17 +297,17 @@ async def list_logdirs(call: Call) -> Any:
     return await finder.logdirs(0.2 if call.query("quick") else SEARCH_WAIT, call.query("within"))
 
 
-@route("GET", "completions", "read")
+@route("GET", "completions")
 async def list_completions(call: Call) -> Any:
     return {"completions": await call.service.finder.completions(call.query("path"))}
 
 
-@route("GET", "matches", "read")
+@route("GET", "matches")
 async def list_matches(call: Call) -> Any:
     return {"matches": await call.service.finder.matches(call.query("path"))}
 
 
-@route("GET", "environments", "read")
+@route("GET", "environments")
 async def list_environments(call: Call) -> Any:
     return {
         "environments": [
@@ -318,22 +317,22 @@ async def list_environments(call: Call) -> Any:
     }
 
 
-@route("GET", "jobs", "read")
+@route("GET", "jobs")
 async def list_jobs(call: Call) -> Any:
     return await call.service.jobs.describe(bool(call.query("refresh")), call.query("look"))
 
 
-@route("GET", "stock", "read")
+@route("GET", "stock")
 async def list_stock(call: Call) -> Any:
     return {"stock": await in_thread(stock.find_stock, "the process list", 15)}
 
 
-@route("DELETE", "stock/{id}", "execute")
+@route("DELETE", "stock/{id}")
 async def end_stock(call: Call) -> None:
     await in_thread(lambda: stock.end_stock(call.id), "the process list", 15)
 
 
-@route("POST", "prewarm", "execute")
+@route("POST", "prewarm")
 async def prewarm(call: Call) -> None:
     if call.service.options.prewarm:
         call.service.launcher.want_spare()

@@ -22,7 +22,7 @@ async def authorize(handler: JupyterHandler, permission: str) -> None:
 
 
 class ApiHandler(APIHandler):
-    """Lets a request reach its route only with Jupyter's login and the route's permission."""
+    """Lets a request reach its route only with Jupyter's login and its method's permission."""
 
     def initialize(self, service: Service, routes: dict[str, api.Route]) -> None:
         self._service = service
@@ -36,7 +36,7 @@ class ApiHandler(APIHandler):
         entry = self._routes.get(str(self.request.method))
         if entry is None:
             raise web.HTTPError(405, f"Use {' or '.join(self._routes)} here.")
-        await authorize(self, entry.permission)
+        await authorize(self, "read" if entry.method == "GET" else "execute")
         origin.check(self, self._service)
         body, kind = await api.respond(entry, api.Call(self._service, self, int(board_id)))
         self.finish(body, set_content_type=kind)

@@ -164,13 +164,13 @@ async def show_board(call: api.Call) -> None:
 
 
 CLIENT_ROUTES = [
-    api.Route("GET", "/server", "read", describe_server),
-    api.Route("GET", "/settled/{id}", "read", settled_board),
-    api.Route("POST", "/magic", "execute", open_for_magic),
-    api.Route("POST", "/magic/{id}/hold", "execute", hold_for_magic),
-    api.Route("POST", "/magic/{id}/kill", "execute", kill_for_magic),
-    api.Route("POST", "/terminal/{id}/hold", "execute", hold_for_terminal),
-    api.Route("POST", "/show/{id}", "execute", show_board),
+    api.Route("GET", "/server", describe_server),
+    api.Route("GET", "/settled/{id}", settled_board),
+    api.Route("POST", "/magic", open_for_magic),
+    api.Route("POST", "/magic/{id}/hold", hold_for_magic),
+    api.Route("POST", "/magic/{id}/kill", kill_for_magic),
+    api.Route("POST", "/terminal/{id}/hold", hold_for_terminal),
+    api.Route("POST", "/show/{id}", show_board),
 ]
 
 
