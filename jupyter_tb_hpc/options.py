@@ -8,7 +8,7 @@ from traitlets import Bool, Dict, Enum, Float, Int, List, TraitError, Unicode, v
 from traitlets.config import Configurable
 from traitlets.config.loader import DeferredConfig, LazyConfigValue
 
-from .environments.catalog import check_entry
+from .environments.catalog import fault_in
 from .errors import RefusedError
 from .flags import clean_flags
 from .portable.wire import USUAL_INDEX_SIZE
@@ -103,14 +103,6 @@ class Options(Configurable):
         if complaints := [fault for fault in faults if fault]:
             raise RefusedError(" ".join(complaints))
         return proposal["value"]
-
-
-def fault_in(name: object, entry: object) -> str | None:
-    try:
-        check_entry(name, entry)
-    except RefusedError as error:
-        return str(error)
-    return None
 
 
 def plain_value(name: str, value: Any) -> Any:

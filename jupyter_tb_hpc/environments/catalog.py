@@ -73,14 +73,15 @@ class Environment:
     env: dict[str, str] = field(default_factory=dict)
 
 
-def check_entry(name: object, entry: object) -> None:
-    """Refuse a malformed entry of the `environments` option."""
+def fault_in(name: object, entry: object) -> str | None:
+    """What is wrong with an entry of the `environments` option, or None."""
     if not isinstance(name, str) or not name or name.startswith("/"):
-        raise RefusedError(f"{name!r} is no name for an environment. Use a word, such as pytorch.")
+        return f"{name!r} is no name for an environment. Use a word, such as pytorch."
     try:
         check(entry, ENTRY, "It")
     except RefusedError as error:
-        raise RefusedError(f"The environment {name!r}: {error}") from None
+        return f"The environment {name!r}: {error}"
+    return None
 
 
 def location_of(python: str) -> tuple[str, str]:
