@@ -135,19 +135,13 @@ class Board:
         worker = self.worker if self.is_active and self.worker and self.worker.is_alive else None
         status = self._current_status
         unanswered = status.unanswered and unanswered_warning(status.unanswered)
-        spec = self.spec
         return {
-            "id": spec.id,
+            "id": self.id,
             "url": url,
             "runs_url": f"{url}runs",
             "title": self.record.title,
             "name": self.record.name,
-            "logdirs": spec.logdirs,
-            "names": spec.names,
-            "args": spec.args,
-            "environment": spec.environment,
-            "job": spec.job,
-            "node": spec.node,
+            **self.spec.as_json(),
             "state": self.state,
             "pid": worker.pid if worker else None,
             "error": self.error,
