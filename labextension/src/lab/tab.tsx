@@ -23,8 +23,12 @@ export interface ISavedTab {
   runsPlace?: unknown;
 }
 
-export function isDark(themes: IThemeManager | null): boolean {
-  return Boolean(themes?.theme && !themes.isLight(themes.theme));
+/** The address of one of a board's pages in JupyterLab's theme. */
+export function withTheme(address: string, themes: IThemeManager | null): string {
+  const isDark = Boolean(themes?.theme && !themes.isLight(themes.theme));
+  const url = new URL(address);
+  url.searchParams.set('darkMode', String(isDark));
+  return url.href;
 }
 
 const matching = (pattern: RegExp, saved: unknown) =>
@@ -129,9 +133,8 @@ export class BoardTab extends VisibilityAwareWidget {
 
   /** Where a frame should be: at its page's own state, in our view and JupyterLab's theme. */
   private _addressOf(side: Side): string {
-    const url = new URL(this._frames[side].address);
-    url.searchParams.set('darkMode', String(isDark(this._themes)));
-    return side === 'runs' ? url.href : withView(url.href, this._view);
+    const address = withTheme(this._frames[side].address, this._themes);
+    return side === 'runs' ? address : withView(address, this._view);
   }
 
   private _changeView = (view: IView): void => {

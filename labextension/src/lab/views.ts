@@ -8,7 +8,7 @@ import { BoardRequest } from './api';
 import { CommandIDs, IContext } from './context';
 import { PanelWidget } from './panel/panel';
 import { NO_OPTIONS, requestWith } from './request';
-import { BoardTab, isDark, ISavedTab } from './tab';
+import { BoardTab, ISavedTab, withTheme } from './tab';
 
 const RESTORE_TAB = 'tb-hpc:restore-tab';
 
@@ -182,9 +182,7 @@ export class ViewManager {
 
   private _themedUrl(id: number, side?: Side): string {
     // A side is asked for only where there are no tabs, so the link is the bare one.
-    const url = new URL(this.linkOf(id) + (side === 'runs' ? RUNS : ''));
-    url.searchParams.set('darkMode', String(isDark(this._themes)));
-    return url.href;
+    return withTheme(this.linkOf(id) + (side === 'runs' ? RUNS : ''), this._themes);
   }
 
   private _tabs = new WidgetTracker<MainAreaWidget<BoardTab>>({ namespace: 'tb-hpc-board' });
