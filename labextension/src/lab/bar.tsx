@@ -5,14 +5,14 @@ import { Board, hasEveryPoint } from '../shared/board';
 import { IView } from '../shared/view';
 import { CommandIDs, IContext } from './context';
 
-/** Mounts the points bar in a board's tab. */
-export function TabBar(props: {
-  context: IContext;
-  board: Board;
+export interface IViewProps {
   view: IView;
   isRangeEmpty: boolean;
   onView: (view: IView) => void;
-}) {
+}
+
+/** Mounts the points bar in a board's tab. */
+export function TabBar(props: IViewProps & { context: IContext; board: Board }) {
   const { commands, trans } = props.context;
   const board = useBoardOnScreen(props.board);
   const bar = React.useMemo(() => {

@@ -3,9 +3,8 @@
 import * as React from 'react';
 
 import { Side } from '../shared/sides';
-import { IView } from '../shared/view';
 import { Board, Logdir } from './api';
-import { TabBar } from './bar';
+import { IViewProps, TabBar } from './bar';
 import { CommandIDs, IContext } from './context';
 import { useBoards } from './hooks';
 import { BoardButton, CopyBadge, LogdirFacts, Notice, RowButton, StateBadge } from './parts';
@@ -29,15 +28,7 @@ interface ISideProps {
 }
 
 export function BoardView(
-  props: React.PropsWithChildren<
-    ISideProps & {
-      id: number;
-      isShown: boolean;
-      view: IView;
-      isRangeEmpty: boolean;
-      onView: (view: IView) => void;
-    }
-  >
+  props: React.PropsWithChildren<ISideProps & IViewProps & { id: number; isShown: boolean }>
 ) {
   const { context } = props;
   useBoards(context.boards, props.isShown);
@@ -45,15 +36,7 @@ export function BoardView(
   return (
     <>
       {board && <Toolbar context={context} board={board} side={props.side} onSide={props.onSide} />}
-      {board && props.side === 'tensorboard' && (
-        <TabBar
-          context={context}
-          board={board}
-          view={props.view}
-          isRangeEmpty={props.isRangeEmpty}
-          onView={props.onView}
-        />
-      )}
+      {board && props.side === 'tensorboard' && <TabBar {...props} board={board} />}
       <div className="tbhpc-stage">
         {props.children}
         {board?.empty && <NoLogsYet context={context} board={board} />}

@@ -29,7 +29,7 @@ export function byArray(jobs: Job[]): Group[] {
 }
 
 /** The panel's section of jobs. It is absent where there is no scheduler. */
-export function JobList(props: ISectionProps & { onRefusal: (error: unknown) => void }) {
+export function JobList(props: ISectionProps) {
   const { api, trans } = props.context;
   const [answer, askAgain] = usePolled(api.jobs, interval, props.isShown);
   if (!answer?.available) {

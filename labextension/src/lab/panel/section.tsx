@@ -10,6 +10,7 @@ export interface ISectionProps {
   context: IContext;
   isShown: boolean;
   open: (request: BoardRequest, side?: Side) => void;
+  onRefusal: (error: unknown) => void;
 }
 
 /** The first rows of a list, and a button for the rest. */

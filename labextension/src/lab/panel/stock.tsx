@@ -6,7 +6,7 @@ import { ActionButton, Notice } from '../parts';
 import { ISectionProps } from './section';
 
 /** Warns of each stock TensorBoard that the user runs, and offers to replace or end it. */
-export function StockNotices(props: ISectionProps & { onRefusal: (error: unknown) => void }) {
+export function StockNotices(props: ISectionProps) {
   const { context, isShown, open } = props;
   const { api, trans } = context;
   const [listing, lookAgain] = usePolled(api.stock, () => 60000, isShown);
