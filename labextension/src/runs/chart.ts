@@ -1,7 +1,7 @@
 import { counted, h, shortNumber } from '../shared/dom';
 import type { ICurve, Span, Values } from './data';
 import { Figure, IDrawing, sampleOf } from './figure';
-import { keyTo, notesOn, xAxisOf } from './scale';
+import { curvesIn, keyTo, notesOn, xAxisOf } from './scale';
 
 const SHORTEST_DRAG = 5; // pixels
 
@@ -119,7 +119,7 @@ function nearestPoint(figure: Figure, { chart }: IDrawing, x: number, y: number)
   let nearest: { key: string; curve: ICurve; index: number } | undefined;
   let shortest = Infinity;
   for (const line of chart.lines) {
-    for (const curve of line.curve ? [line.curve, ...line.runs] : line.runs) {
+    for (const curve of curvesIn(line)) {
       curve.band.mean.forEach((mean, index) => {
         const across = figure.x(curve.band.x[index]!) - x;
         const distance = mean === null ? Infinity : Math.hypot(across, figure.heightOf(mean) - y);
@@ -134,7 +134,7 @@ function nearestPoint(figure: Figure, { chart }: IDrawing, x: number, y: number)
 }
 
 /** One column of a curve in words. */
-export function readoutOf(
+function readoutOf(
   { label, band }: ICurve,
   index: number,
   axis: { title: string; unit: number }

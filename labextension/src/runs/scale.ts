@@ -1,7 +1,7 @@
 // Which values the chart's axes take in, and how they are labelled.
 
 import { counted } from '../shared/dom';
-import type { IBand, IChart, ICurve, ILook, Span, Values } from './data';
+import type { IBand, IChart, ICurve, ILine, ILook, Span, Values } from './data';
 
 const FAR_BEYOND = 100; // times the size of a usual curve
 const TIME_UNITS = [
@@ -10,8 +10,9 @@ const TIME_UNITS = [
   ['minutes', 60]
 ] as const;
 
-export const curvesOf = (chart: IChart): ICurve[] =>
-  chart.lines.flatMap(line => (line.curve ? [line.curve, ...line.runs] : line.runs));
+export const curvesIn = ({ curve, runs }: ILine): ICurve[] => (curve ? [curve, ...runs] : runs);
+
+const curvesOf = (chart: IChart): ICurve[] => chart.lines.flatMap(curvesIn);
 
 export function spanOf(lists: (Values | undefined)[], isLog = false): Span | null {
   let lowest = Infinity;
