@@ -8,7 +8,7 @@ export type Side = 'tensorboard' | 'runs';
 export const RUNS = 'runs';
 
 /** In the hash of that address: the user's choices as JSON, and a run to point out. */
-export const CHOICES_KEY = 'runsView';
+const CHOICES_KEY = 'runsView';
 export const RUN_KEY = 'run';
 
 /** JupyterLab's tab has the switch between the pages. Elsewhere each has a link to the other. */

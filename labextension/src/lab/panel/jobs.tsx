@@ -18,7 +18,7 @@ function interval(answer: JobListing): number {
 type Group = [Job, ...Job[]];
 
 /** Each job by itself, and the tasks of each array together, in the place of its first. */
-export function byArray(jobs: Job[]): Group[] {
+function byArray(jobs: Job[]): Group[] {
   const groups = new Map<string, Group>();
   for (const job of jobs) {
     const key = job.array ? `array ${job.array}` : job.id;
