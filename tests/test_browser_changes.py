@@ -18,7 +18,7 @@ from .support.jupyter import for_one_test
 TIME_SERIES = "Time Series"
 SCALARS = "Scalars"
 ALL_STEPS = range(1000)
-LOOK_INTERVAL = 250  # milliseconds; reading the cards more often keeps the browser from drawing
+LOOK_INTERVAL = 0.25  # seconds; reading the cards more often keeps the browser from drawing
 REFRESH = "plugins_listing"  # TensorBoard asks for its dashboards at each
 # In 2.14, a card's table of values starts off.
 WITH_TABLES = """localStorage._tb_global_settings ??= '{"stepSelectorEnabled": true}'"""

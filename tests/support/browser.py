@@ -176,9 +176,12 @@ class Lab:
         self.page.keyboard.press("Control+s")
         self.wait_until(lambda: "tensorboard-frame" in path.read_text())
 
-    def wait_until(self, probe, milliseconds=100):
+    def wait_until(self, probe, interval=None):
+        return wait_until(probe, interval=interval, sleep=self._sleep)
+
+    def _sleep(self, seconds):
         """Playwright delivers events only while we are inside one of its calls."""
-        return wait_until(lambda: self.page.wait_for_timeout(milliseconds) or probe(), interval=0)
+        self.page.wait_for_timeout(1000 * seconds)
 
     def pictures(self, name):
         """The view in both themes, and in a narrow window."""

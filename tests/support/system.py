@@ -22,6 +22,8 @@ CACHE = Path(os.environ.get("TB_HPC_TEST_CACHE") or f"/var/tmp/tb-hpc-tests-{os.
 SITE = os.environ.get("TB_HPC_SITE") == "1"
 # Any other program that a test asks for counts as a site's.
 EVERYDAY_PROGRAMS = {"micromamba", "openssl", "strace"}
+SHORTEST_PAUSE = 0.03
+LONGEST_PAUSE = 0.5
 
 in_unmarked_test = False  # conftest.py sets this before each test
 
@@ -52,11 +54,17 @@ def need_program(name):
     return need(shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin"), f"needs {name}")
 
 
-def wait_until(probe, timeout=30, interval=0.05):
-    deadline = time.monotonic() + timeout
+def wait_until(probe, timeout=30, interval=None, sleep=time.sleep):
+    """The probe's first true result.
+
+    With no `interval` it looks ever more rarely, since each look takes CPU time from the very
+    process that is awaited.
+    """
+    began = time.monotonic()
     while not (result := probe()):
-        assert time.monotonic() < deadline, f"still {result!r} after {timeout} s"
-        time.sleep(interval)
+        waited = time.monotonic() - began
+        assert waited < timeout, f"still {result!r} after {timeout} s"
+        sleep(interval or min(SHORTEST_PAUSE + waited / 8, LONGEST_PAUSE))
     return result
 
 
