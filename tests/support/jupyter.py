@@ -26,6 +26,9 @@ OFFLINE = {
 }
 # Or JupyterLab runs Node.js at each page load, to see whether it should rebuild itself.
 NO_BUILD_CHECK = {"page_config_data": {"buildCheck": False}}
+# Node.js refuses this and ends at once. JupyterLab would else spend a third of its start on asking
+# it about yarn.
+WITHOUT_NODE = {"NODE_OPTIONS": "--not-wanted"}
 # Slurm is off, so that no test asks a cluster that it did not start itself.
 TEST_OPTIONS = {"default_args": ["--reload_interval=0.1"], "slurm": False}
 # Root would read and write anything, which ordinary users cannot.
@@ -142,7 +145,8 @@ class Jupyter:
         write_private(self.config_path, json.dumps(settings), user)
         write_private(self.log_path, "")
         self.env = {"PATH": f"{Path(python).parent}:/usr/bin:/bin", "HOME": str(self.home)}
-        self.env |= {"LANG": "C.UTF-8", **{name: str(value) for name, value in (env or {}).items()}}
+        self.env |= {"LANG": "C.UTF-8", **WITHOUT_NODE}
+        self.env |= {name: str(value) for name, value in (env or {}).items()}
         self.command = [*prefix, *(as_user(user) if user else WITHOUT_OVERRIDE), python, "-m", app]
         self.command += [f"--config={self.config_path}", "--no-browser"]
         self.client = session()
