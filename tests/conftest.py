@@ -129,9 +129,14 @@ def browser():
         yield browser
 
 
+@pytest.fixture(scope="session")
+def browser_profile(tmp_path_factory):
+    return tmp_path_factory.mktemp("profile")
+
+
 @pytest.fixture
-def lab(browser, request):
-    lab = Lab(browser)
+def lab(browser, browser_profile, request):
+    lab = Lab(browser, browser_profile)
     yield lab
     lab.picture(f"last-{request.node.name}")
     lab.context.close()

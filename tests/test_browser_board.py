@@ -76,8 +76,7 @@ def test_notebook_7_has_a_menu_entry_and_opens_browser_tabs(launch, lab):
     assert lab.failures == []
 
 
-def test_a_saved_notebook_and_a_tab_come_back_after_a_restart(launch, lab):
-    jupyter = launch()
+def test_a_saved_notebook_and_a_tab_come_back_after_a_restart(jupyter, lab):
     write_run(jupyter.root / "logs")
     write_run(jupyter.root / "other")
     write_notebook(jupyter.root / "n.ipynb", MAGIC.format("logs"))

@@ -2,11 +2,17 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from .support.browser import expect_chart
 from .support.events import write_run
-from .support.jupyter import Board
+from .support.jupyter import Board, for_one_test
+
+
+@pytest.fixture
+def jupyter(empty_jupyter):
+    yield from for_one_test(empty_jupyter)
 
 
 class RunsDialog:

@@ -7,12 +7,13 @@ from playwright.sync_api import expect
 from .support.events import append, curve, hyperparameters
 
 
-def test_the_table_gains_a_new_column_and_comes_back_with_its_logs(jupyter, lab, tmp_path):
+def test_the_table_gains_a_new_column_and_comes_back_with_its_logs(empty_jupyter, lab, tmp_path):
     def log(name, **values):
         append(tmp_path / "logs" / name, hyperparameters(values) + curve(range(3)))
 
     log("a", rate=1)
-    lab.enter(jupyter).page.goto(jupyter.open(tmp_path / "logs").url + "#hparams")
+    board = empty_jupyter.open(tmp_path / "logs")
+    lab.log_in(empty_jupyter).page.goto(board.url + "#hparams")
     table = lab.page.locator("tf-hparams-table-view")
     expect(table.get_by_text("rate", exact=True)).to_be_visible()
     log("b", rate=2, dropout=0.3)

@@ -219,12 +219,14 @@ def test_a_page_with_much_data_refreshes_less_often(jupyter, lab):
     assert later - earlier > 8000  # a page with little data would have asked after 5 seconds
 
 
-def test_tensorboards_own_loader_gets_no_controls(launch, lab):
+def test_tensorboards_own_loader_refreshes_and_gets_no_controls(launch, lab):
     jupyter = launch({"loader": "tensorboard"})
     write_restarts(jupyter.root / "logs")
     open_tab(lab, jupyter, "logs")
     expect(lab.tab.get_by_text("Running")).to_be_visible()
     expect(bar_in(lab.tab)).to_have_count(0)
+    append(jupyter.root / "logs/again", curve([777]), "events.out.tfevents.3")
+    expect(last_values(lab.board)).to_contain_text("777")
     with lab.page.expect_response(re.compile("_hpc/status")):
         lab.page.goto(
             jupyter.url + f"tensorboard/{jupyter.boards()[0]['id']}/experiment/steps=1..2/"

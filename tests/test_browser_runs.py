@@ -14,10 +14,16 @@ from playwright.sync_api import expect
 from .support import envs
 from .support.browser import MAGIC, expect_chart, expect_settled, write_notebook
 from .support.events import append, curve, hyperparameters, many_scalars
+from .support.jupyter import for_one_test
 from .support.sweeps import BEST, DEAD, DIVERGED, write_sweep
 from .support.system import run
 
 BEST_SETTING = "lr=0.01, model=wide"
+
+
+@pytest.fixture
+def jupyter(empty_jupyter):
+    yield from for_one_test(empty_jupyter)
 
 
 def expect_verdicts(runs):
@@ -219,9 +225,7 @@ def test_the_table_and_the_chart_go_into_a_paper(jupyter, lab, real_sweeps):
 
 
 @pytest.mark.parametrize("empty_jupyter", ["oldest"], indirect=True)
-def test_a_run_that_turns_non_finite_notifies_once_and_the_table_follows(empty_jupyter, lab):
-    jupyter = empty_jupyter
-
+def test_a_run_that_turns_non_finite_notifies_once_and_the_table_follows(jupyter, lab):
     def log(name, step, value):
         append(
             jupyter.root / "logs" / name,

@@ -13,7 +13,7 @@ from jupyter_server.auth import passwd
 from playwright.sync_api import expect
 
 from .support import docs, envs
-from .support.browser import FLAGS, MAGIC, Lab, expect_chart, write_notebook
+from .support.browser import FLAGS, MAGIC, Lab, chromium_program, expect_chart, write_notebook
 from .support.events import append, curve, write_run
 from .support.hub import jupyterhub, log_in
 from .support.jupyter import PASSWORD, Board, Jupyter, session
@@ -246,7 +246,7 @@ def test_under_a_hub_variables_guests_and_the_idle_culler(browser):
 def test_under_a_hub_that_gives_each_user_a_subdomain(browser):
     rules = "--host-resolver-rules=MAP *hub.test 127.0.0.1, MAP * ~NOTFOUND"
     flags = [flag for flag in FLAGS if not flag.startswith("--host-resolver")]
-    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    program = chromium_program()
     with (
         public_directory() as site,
         unix_user(site) as ann,

@@ -8,8 +8,13 @@ import pytest
 from .support import envs
 from .support.browser import MAGIC, expect_chart, write_notebook
 from .support.events import write_run
-from .support.jupyter import PAGE_LOAD, Kernel, session
+from .support.jupyter import PAGE_LOAD, Kernel, for_one_test, session
 from .support.system import free_port, run, started, wait_until
+
+
+@pytest.fixture
+def jupyter(empty_jupyter):
+    yield from for_one_test(empty_jupyter)
 
 
 def runs_at(jupyter, path):
@@ -59,11 +64,10 @@ def test_a_real_service_on_that_port_is_still_reached(jupyter, kernel, tmp_path)
     ],
     ids=["its own address", "a fixed port", "display"],
 )
-def test_a_guides_notebook_shows_the_board(jupyter, lab, request, code):
+def test_a_guides_notebook_shows_the_board(jupyter, lab, code):
     write_run(jupyter.root / "a/run of a")
-    name = request.node.callspec.id.replace(" ", "-")
-    write_notebook(jupyter.root / f"{name}.ipynb", code.format(base=jupyter.base_url))
-    lab.enter(jupyter, f"lab/workspaces/{name}").run_notebook(f"{name}.ipynb")
+    write_notebook(jupyter.root / "n.ipynb", code.format(base=jupyter.base_url))
+    lab.enter(jupyter).run_notebook("n.ipynb")
     expect_chart(lab.magic)
     assert lab.failures == []
 

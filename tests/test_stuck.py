@@ -67,8 +67,8 @@ def test_a_suspended_worker_frees_its_requests_says_so_and_recovers(jupyter, tmp
     assert board.runs() == ["."] and board.warnings() == ""
 
 
-def test_jupyterlab_saves_and_stops_while_a_worker_is_suspended(launch, lab):
-    jupyter = launch()
+def test_jupyterlab_saves_and_stops_while_a_worker_is_suspended(empty_jupyter, lab):
+    jupyter = empty_jupyter
     board = jupyter.open(write_run(jupyter.root / "run"))
     lab.enter(jupyter).open_panel()
     lab.open_path("run")
@@ -194,16 +194,6 @@ def test_at_the_limit_of_processes_a_board_works_or_names_the_limit():
                 jupyter.forget_all()
                 stack.enter_context(started(*as_user(user), "sleep", "600"))
             assert outcomes == {True, False}
-
-
-def test_a_board_on_tensorboards_own_loader_refreshes(launch, lab):
-    jupyter = launch({"loader": "tensorboard"})
-    write_run(jupyter.root / "run")
-    lab.enter(jupyter).open_panel()
-    lab.open_path("run")
-    expect_chart(lab.board)
-    append(jupyter.root / "run", curve([777]))
-    expect(lab.board.locator("scalar-card-data-table").first).to_contain_text("777")
 
 
 @pytest.mark.parametrize("index_size", [2**20, 0])

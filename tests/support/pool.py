@@ -7,6 +7,14 @@ import shutil
 from .jupyter import Jupyter
 from .system import wait_until
 
+# They take a quarter of each load of JupyterLab. Servers that are not from the pool have them all.
+UNUSED_EXTENSIONS = """
+    audio cell-toolbar celltags completer console csvviewer debugger documentsearch
+    extensionmanager help htmlviewer imageviewer inspector json logconsole lsp markdownviewer
+    mathjax mermaid metadataform pdf pluginmanager settingeditor statusbar
+    theme-dark-high-contrast toc tooltip vega5 video
+"""
+
 
 class ServerPool:
     """One server for each set of options, started when it is first asked for."""
@@ -26,12 +34,20 @@ class ServerPool:
             folder = self._folders.mktemp("pooled")
             server = Jupyter(folder, options, env={"SCRATCH": folder / "scratch"})
             self._servers[key] = self._stack.enter_context(server)
+        disable_unused_extensions(server)
         logged = len(server.log())
         try:
             yield server
         finally:
             print(server.log()[logged:][-6000:])
             end_boards_and_kernels(server)
+
+
+def disable_unused_extensions(server):
+    disabled = {f"@jupyterlab/{name}-extension": True for name in UNUSED_EXTENSIONS.split()}
+    folder = server.home / ".jupyter/labconfig"
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "page_config.json").write_text(json.dumps({"disabledExtensions": disabled}))
 
 
 def end_boards_and_kernels(server):
