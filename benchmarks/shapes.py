@@ -114,6 +114,6 @@ def one_huge_record(folder: Path) -> Iterator[str]:
 
     def loaded(board: TensorBoard) -> None:
         last_steps(["."], "loss", 1)(board)
-        wait_until(lambda: board.data("plugin/images/tags"))
+        wait_until(lambda: board.data("plugin/images/tags"), interval=0.05)
 
     yield from compared("One 300 MB record", *both(folder, folder / "logs", loaded), None, None, 1)
