@@ -169,13 +169,13 @@ def test_without_purging_all_is_one_run(tmp_path):
     assert facts(logs) == (0, 0, 0)
 
 
-def test_without_purging_other_hyperparameters_begin_no_attempt(tmp_path):
+def test_without_purging_no_result_is_credited_to_other_hyperparameters(tmp_path):
     write(tmp_path, {"loss": range(9)}, {"loss": range(9, 18)})
     append(tmp_path, hyperparameters({"lr": 1}), "events.out.tfevents.9")
     append(tmp_path, hyperparameters({"lr": 2}, START + 100), "events.out.tfevents.10")
     logs = loaded(tmp_path, purge=False)
-    assert drawn(logs) == at(range(9), 0) + at(range(9, 18), 1)
-    assert list(logs.runs()) == ["."]
+    assert drawn(logs) == at(range(9, 18), 1)
+    assert drawn(logs, ". (attempt 1)") == at(range(9), 0)
 
 
 def test_values_that_do_not_say_what_they_are_go_on_from_those_that_did(tmp_path):

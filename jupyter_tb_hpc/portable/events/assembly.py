@@ -66,7 +66,7 @@ def assemble(
     infos: dict[Key, TagInfo] = {}
     for file in in_order(files):
         file_keys = keys_in_run(file, infos)
-        curves = {}
+        curves = {}  # Without purging, only other hyperparameters can then begin an attempt.
         if purge and writers:
             series = {key: file.series[file_key] for key, file_key in file_keys.items()}
             curves = {key: each for key, each in series.items() if spans_steps(each)}
@@ -78,7 +78,7 @@ def assemble(
             writers.append(attempts)
         elif purge and file.purge_step is not None:
             attempts[-1].purge(file, file.purge_step)
-        elif purge and not attempts[-1].resume(file, curves):
+        elif not attempts[-1].resume(file, curves):
             attempts.append(Attempt(progress))
         attempts[-1].add(file, file_keys)
     return named(writers, infos)
