@@ -2,18 +2,24 @@
 
 import shutil
 
+import pytest
 from playwright.sync_api import expect
 
 from .support.events import append, curve, hyperparameters
+from .support.jupyter import for_one_test
 
 
-def test_the_table_gains_a_new_column_and_comes_back_with_its_logs(empty_jupyter, lab, tmp_path):
+@pytest.fixture
+def jupyter(empty_jupyter):
+    yield from for_one_test(empty_jupyter)
+
+
+def test_the_table_gains_a_new_column_and_comes_back_with_its_logs(jupyter, lab, tmp_path):
     def log(name, **values):
         append(tmp_path / "logs" / name, hyperparameters(values) + curve(range(3)))
 
     log("a", rate=1)
-    board = empty_jupyter.open(tmp_path / "logs")
-    lab.log_in(empty_jupyter).page.goto(board.url + "#hparams")
+    lab.log_in(jupyter).page.goto(jupyter.open(tmp_path / "logs").url + "#hparams")
     table = lab.page.locator("tf-hparams-table-view")
     expect(table.get_by_text("rate", exact=True)).to_be_visible()
     log("b", rate=2, dropout=0.3)

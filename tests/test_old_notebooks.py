@@ -57,16 +57,16 @@ def test_a_real_service_on_that_port_is_still_reached(jupyter, kernel, tmp_path)
 @pytest.mark.parametrize(
     "code",
     [
-        "%env TENSORBOARD_PROXY_URL={base}proxy/%PORT%/\n" + MAGIC.format("a"),
-        "%env TENSORBOARD_PROXY_URL={base}proxy/6006/\n" + MAGIC.format("a"),
-        MAGIC.format("a") + "\nimport IPython, tensorboard.notebook as n\n"
+        "%env TENSORBOARD_PROXY_URL={base}proxy/%PORT%/\n" + MAGIC.format("{logs}"),
+        "%env TENSORBOARD_PROXY_URL={base}proxy/6006/\n" + MAGIC.format("{logs}"),
+        MAGIC.format("{logs}") + "\nimport IPython, tensorboard.notebook as n\n"
         "IPython.display.clear_output()\nn.display(port=6006, height=700)",
     ],
     ids=["its own address", "a fixed port", "display"],
 )
-def test_a_guides_notebook_shows_the_board(jupyter, lab, code):
-    write_run(jupyter.root / "a/run of a")
-    write_notebook(jupyter.root / "n.ipynb", code.format(base=jupyter.base_url))
+def test_a_guides_notebook_shows_the_board(jupyter, lab, tmp_path, code):
+    logs = write_run(tmp_path)  # so that a port which an earlier test asked for leads to no board
+    write_notebook(jupyter.root / "n.ipynb", code.format(base=jupyter.base_url, logs=logs))
     lab.enter(jupyter).run_notebook("n.ipynb")
     expect_chart(lab.magic)
     assert lab.failures == []

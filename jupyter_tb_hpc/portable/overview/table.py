@@ -67,7 +67,7 @@ class Table:
             rest = [self._fate(), *self._jobs(), *hparams, self._step(), self._last_write()]
         self.columns = [*self.leading, *figures, *rest]
         self.on_screen = [column for column in self.columns if column.is_on_screen]
-        self.ranked = figures[0] if comparison.criterion else None
+        self.ranked = figures[0] if comparison.criterion else None  # The ranked tag comes first.
         sort_by = comparison.question.sort_by
         by_id = {column.id: column for column in self.columns if column.place}
         usual = self.ranked or self.columns[0]

@@ -1,7 +1,8 @@
 """Trainings' hyperparameters. Each source of them has a file here, and `Configurations` asks all.
 
 A library's file or text needs only a row in logtree/libraries.py. A new kind of source needs a
-file here that makes a `Source`, and a place in `Configurations._sources_of`.
+file here that makes a `Source`, and a place in `Configurations._sources_of`. One that reads event
+files goes into `_read_logged` instead, and into `places_in`, which says when to read again.
 """
 
 from __future__ import annotations
