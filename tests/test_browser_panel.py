@@ -122,6 +122,8 @@ def test_rows_stay_under_the_pointer_and_the_focus_stays_in_its_row(jupyter, lab
     boards = [jupyter.open(write_run(jupyter.root / name)) for name in "abcd"]
     for board in boards:
         board.until("running")
+    # A notice of another test's stock TensorBoard would move the rows.
+    lab.page.route("**/api/tensorboard/stock*", lambda route: route.fulfill(json={"stock": []}))
     lab.enter(jupyter).open_panel()
     expect(lab.button("Stop")).to_have_count(3)
     place = lab.button("Forget: b").bounding_box()

@@ -80,7 +80,7 @@ def rows_in(text):
 def test_a_short_instability_shows_at_once_and_zooms_to_its_single_steps(jupyter, lab):
     write_unstable_run(jupyter.root / "run")
     board = jupyter.open(jupyter.root / "run")
-    lab.wait_until(lambda: board.model()["progress"] is None)
+    board.after_a_refresh()
     with chart_answer(lab) as whole:
         open_tab(lab, jupyter, "run")
     assert any(points_in(whole).get(step, 0) > 2 for step in INSTABILITY)

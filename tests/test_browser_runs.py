@@ -241,7 +241,8 @@ def test_a_run_that_turns_non_finite_notifies_once_and_the_table_follows(jupyter
     with lab.page.expect_response("**/non_finite"):
         lab.run_notebook("n.ipynb")
     runs = lab.magic
-    runs.get_by_role("link", name="Runs").click()
+    with lab.page.expect_response("**/non_finite"):
+        runs.get_by_role("link", name="Runs").click()
     expect(runs.locator("tbody .status")).to_have_text(["running", "running", "diverged"])
     log("<b>new", 1, np.inf)
     toasts = lab.page.locator(".jp-toast-message", has_text="non-finite")

@@ -89,7 +89,9 @@ def test_every_row_counts_the_runs_that_its_board_shows(launch):
     rows = search(jupyter)["logdirs"]
     assert len(rows) == len(layouts.LAYOUTS)
     for row in [*rows, *rows[0]["members"], rows[1]["members"][0]]:
-        assert len(jupyter.open(row["path"]).runs()) == row["runs"], row["path"]
+        board = jupyter.open(row["path"])
+        board.after_a_refresh()
+        assert len(board.runs()) == row["runs"], row["path"]
         jupyter.forget_all()
 
 

@@ -35,7 +35,7 @@ def test_the_least_recently_viewed_board_makes_room(launch):
 
 
 def test_an_idle_board_sleeps_and_a_request_wakes_it(launch, tmp_path):
-    board = launch({"cull_inactive_timeout": 1}).open(write_run(tmp_path / "logs"))
+    board = launch({"cull_inactive_timeout": 3}).open(write_run(tmp_path / "logs"))
     board.runs()
     pid = board.model()["pid"]
     wait_until(lambda: board.get("_hpc/status").json()["state"] == "asleep")

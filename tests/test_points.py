@@ -63,14 +63,18 @@ def rows(response):
 
 
 def facts(board):
-    board.runs()
-    model = board.model()
+    model = board.after_a_refresh()
     return model["superseded"], model["attempts"], model["writers"]
 
 
 @pytest.fixture
 def writer(jupyter, writer_logdirs):
-    return lambda name, **more: jupyter.open(writer_logdirs / name, **more)
+    def open_and_read(name, **more):
+        board = jupyter.open(writer_logdirs / name, **more)
+        board.after_a_refresh()
+        return board
+
+    return open_and_read
 
 
 def test_lightning_fit_then_test(writer):
@@ -144,6 +148,7 @@ def test_hparams_has_all_columns_and_the_value_at_the_highest_step(jupyter, tmp_
     session("b", {"depth": 3}, "f1")
     session("c", {"seed": 1}, "acc", declared=False)
     board = jupyter.open(tmp_path)
+    board.after_a_refresh()
     assert columns(board) == ({"lr", "depth", "seed"}, {"iou", "f1", "acc"})
     assert metrics(board) == {"a": {"iou": 9}, "b": {"f1": 9}, "c": {"acc": 9}}
 
@@ -188,8 +193,9 @@ def test_a_range_lists_just_the_curves_that_it_draws(jupyter, tmp_path, steps, r
     even = np.arange(0, 40_000, 2)
     append(tmp_path / "long", many_scalars(even, {"loss": even}))
     write_run(tmp_path / "short")
-    ranged = view(jupyter.open(tmp_path), f"steps={steps}")
-    wait_until(lambda: ranged.get("_hpc/status").json()["progress"] is None and ranged.runs())
+    board = jupyter.open(tmp_path)
+    board.after_a_refresh()
+    ranged = view(board, f"steps={steps}")
     assert set(ranged.data("plugin/timeseries/tags")["scalars"]["runTagInfo"]) == runs
     assert set(time_series(ranged, plugin="scalars", tag="loss")["runToSeries"]) == runs
     assert ranged.get("_hpc/status").json()["is_range_empty"] == (not runs)

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import itertools
 import os
 import pwd
 import secrets
@@ -22,6 +23,9 @@ CACHE = Path(os.environ.get("TB_HPC_TEST_CACHE") or f"/var/tmp/tb-hpc-tests-{os.
 SITE = os.environ.get("TB_HPC_SITE") == "1"
 # Any other program that a test asks for counts as a site's.
 EVERYDAY_PROGRAMS = {"micromamba", "openssl", "strace"}
+# Below those that Linux hands out, and apart from those of the other processes that run tests.
+# Otherwise a port could be taken in the seconds that a server needs to start.
+OWN_PORTS = itertools.count(11000 + os.getpid() % 100 * 200)
 SHORTEST_PAUSE = 0.03
 LONGEST_PAUSE = 0.5
 
@@ -75,8 +79,9 @@ def run(*command, **options):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    for port in OWN_PORTS:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def is_alive(pid):

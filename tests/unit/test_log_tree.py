@@ -187,12 +187,12 @@ def test_what_was_seen_before_a_hang_does_not_pass_for_new_after_it(tmp_path, mo
     monkeypatch.setattr(
         os, "stat", lambda n, **k: (real(n, **k), n == str(path) and release.wait())[0]
     )
-    threads = threading.active_count()
+    threads = set(threading.enumerate())
     logs.refresh()
     assert logs.failures
     append(tmp_path, curve([20]))
     release.set()
-    wait_until(lambda: threading.active_count() <= threads)
+    wait_until(lambda: set(threading.enumerate()) <= threads)
     logs.refresh()
     assert len(drawn(logs)) == 21 and not logs.failures
 
