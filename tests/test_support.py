@@ -1,7 +1,8 @@
-"""The tests themselves must be safe to run on a machine that others use."""
+"""The tests must be safe to run on a machine that others use, and must not affect each other."""
 
 import pytest
 
+from .support.browser import Lab
 from .support.hub import jupyterhub
 from .support.jupyter import PASSWORD, session
 from .support.system import need_program, need_root
@@ -36,3 +37,13 @@ def test_the_hub_refuses_a_wrong_password_and_an_unlisted_user(tmp_path):
         assert log_in("ann", "a wrong password") == 403
         assert log_in("bob", PASSWORD) == 403
     assert (tmp_path / "hub").stat().st_mode & 0o077 == 0
+
+
+def test_a_browser_profile_passes_no_cookie_or_storage_on(empty_jupyter, browser, tmp_path):
+    for _ in range(2):
+        lab = Lab(browser, tmp_path)
+        assert lab.context.cookies() == []
+        lab.log_in(empty_jupyter).page.goto(f"{empty_jupyter.url}api")
+        assert lab.context.cookies() and lab.page.evaluate("localStorage.length") == 0
+        lab.page.evaluate("localStorage.left = 'behind'")
+        lab.context.close()
