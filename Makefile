@@ -9,7 +9,7 @@ unexport PYTHONDONTWRITEBYTECODE
 SITE :=
 export TB_HPC_SITE := $(SITE)
 
-# Two for each of two cores, since tests wait much. More would starve the boards, whose priority is low.
+# Two for each of two cores, since tests wait much.
 WORKERS := 4
 FUZZ_TARGETS := records summaries marks hparams
 LINTERS := lint-front-end lint-types lint-python

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from .support import envs, system
+from .support import envs, priority, system
 from .support.browser import Lab, chromium
 from .support.jupyter import Jupyter, for_one_test
 from .support.pool import ServerPool
@@ -37,6 +37,11 @@ def place_in_queue(item):
     return LONGEST_FILES.index(name) if name in LONGEST_FILES else len(LONGEST_FILES)
 
 
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):  # the workers inherit it
+        priority.lower(config.add_cleanup)
+
+
 @pytest.hookimpl(tryfirst=True)  # before `-m` looks at the marks
 def pytest_collection_modifyitems(config, items):
     items.sort(key=place_in_queue)
@@ -59,7 +64,8 @@ def own_surroundings(tmp_path_factory):
     folder = tmp_path_factory.mktemp("surroundings")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JUPYTER_DATA_DIR", str(folder / "data"))
-        patch.setenv("PATH", f"{system.without_slurm(folder)}:{os.environ['PATH']}")
+        patch.setenv("PATH", str(system.without_slurm(folder)), prepend=":")
+        patch.setenv("PATH", str(priority.with_lowered_chromium(folder)), prepend=":")
         yield
 
 

@@ -36,9 +36,12 @@ HIDE_NEWS_QUESTION = """addEventListener('DOMContentLoaded', () => window === to
 expect.set_options(timeout=40_000)
 
 
+def find_chromium():
+    return shutil.which("chromium-headless-shell") or shutil.which("chromium")
+
+
 def chromium_program():
-    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
-    return need(program, "needs chromium-headless-shell or chromium")
+    return need(find_chromium(), "needs chromium-headless-shell or chromium")
 
 
 @contextlib.contextmanager

@@ -42,8 +42,7 @@ def built(name, recipe, build):
 def install(path, *arguments):
     python = path / "bin/python"
     run(*UV, "pip", "install", "--excludes", EXCLUDED, "--python", python, *arguments)
-    # This compiles what a board imports, if it is there. A board has a low priority, and on a busy
-    # machine would take too long over that.
+    # This compiles what a board imports, if it is there, so that no board's start has to.
     subprocess.run([python, "-c", "import tensorboard.main"], capture_output=True)
 
 
