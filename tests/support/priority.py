@@ -12,13 +12,15 @@ from pathlib import Path
 from jupyter_tb_hpc.portable.worker.main import NICENESS as BOARD_NICENESS
 
 from .browser import find_chromium
-from .system import script
+from .system import IS_ROOT, script
 
 OWN_GROUP = Path("/proc/self/autogroup")
 # A board adds to this and stops at 19. It then has nearly the same share, and is still the lower.
 PROCESS_NICENESS = 18
 # Three times a board's share, since this one group holds every test process and its Jupyter.
 GROUP_NICENESS = 5
+# Chromium raises the priority of its own threads wherever it may.
+UNABLE_TO_RISE = "setpriv --bounding-set=-sys_nice" if IS_ROOT else ""
 
 
 def lower(at_the_end):
@@ -40,6 +42,9 @@ def set_group_niceness(niceness):
 def with_lowered_chromium(folder):
     """A folder for the front of PATH. Playwright gives each browser a session of its own."""
     if program := find_chromium():
-        lower = f"echo {BOARD_NICENESS} 2>/dev/null >{OWN_GROUP}"
-        script(folder / "lowered" / Path(program).name, f'{lower}\nexec "{program}" "$@"')
+        lines = [
+            f"echo {BOARD_NICENESS} 2>/dev/null >{OWN_GROUP}",
+            f'exec {UNABLE_TO_RISE} "{program}" "$@"',
+        ]
+        script(folder / "lowered" / Path(program).name, "\n".join(lines))
     return folder / "lowered"
