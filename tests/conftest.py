@@ -112,7 +112,7 @@ def empty_jupyter(pool, request):
         python = str(envs.oldest() / "bin/python")
         options = {"environments": {"e": {"python": python}}, "default_environment": "e"}
     with pool.borrowed(options) as server:
-        yield server
+        yield from for_one_test(server)
 
 
 def folder_in(variable):

@@ -7,12 +7,12 @@ from playwright.sync_api import expect
 
 from .support.browser import expect_chart
 from .support.events import write_run
-from .support.jupyter import Board, for_one_test
+from .support.jupyter import Board
 
 
 @pytest.fixture
 def jupyter(empty_jupyter):
-    yield from for_one_test(empty_jupyter)
+    return empty_jupyter
 
 
 class RunsDialog:

@@ -13,7 +13,6 @@ from playwright.sync_api import expect
 from .support.browser import MAGIC, write_notebook
 from .support.drawn import WITHOUT_WEBGL, Logs, drawn_in, in_scalars, in_time_series
 from .support.events import append, histogram, image, png, record
-from .support.jupyter import for_one_test
 
 TIME_SERIES = "Time Series"
 SCALARS = "Scalars"
@@ -26,7 +25,7 @@ WITH_TABLES = """localStorage._tb_global_settings ??= '{"stepSelectorEnabled": t
 
 @pytest.fixture
 def jupyter(empty_jupyter):
-    yield from for_one_test(empty_jupyter)
+    return empty_jupyter
 
 
 def is_page_load(url):

@@ -6,12 +6,11 @@ import pytest
 from playwright.sync_api import expect
 
 from .support.events import append, curve, hyperparameters
-from .support.jupyter import for_one_test
 
 
 @pytest.fixture
 def jupyter(empty_jupyter):
-    yield from for_one_test(empty_jupyter)
+    return empty_jupyter
 
 
 def test_the_table_gains_a_new_column_and_comes_back_with_its_logs(jupyter, lab, tmp_path):

@@ -14,7 +14,6 @@ from playwright.sync_api import expect
 from .support import envs
 from .support.browser import MAGIC, expect_chart, expect_settled, write_notebook
 from .support.events import append, curve, hyperparameters, many_scalars
-from .support.jupyter import for_one_test
 from .support.sweeps import BEST, DEAD, DIVERGED, write_sweep
 from .support.system import run
 
@@ -23,7 +22,7 @@ BEST_SETTING = "lr=0.01, model=wide"
 
 @pytest.fixture
 def jupyter(empty_jupyter):
-    yield from for_one_test(empty_jupyter)
+    return empty_jupyter
 
 
 def expect_verdicts(runs):

@@ -8,13 +8,13 @@ import pytest
 from .support import envs
 from .support.browser import MAGIC, expect_chart, write_notebook
 from .support.events import write_run
-from .support.jupyter import PAGE_LOAD, Kernel, for_one_test, session
+from .support.jupyter import PAGE_LOAD, Kernel, session
 from .support.system import free_port, run, started, wait_until
 
 
 @pytest.fixture
 def jupyter(empty_jupyter):
-    yield from for_one_test(empty_jupyter)
+    return empty_jupyter
 
 
 def runs_at(jupyter, path):
