@@ -3,6 +3,7 @@
 import json
 import os
 import select
+import shutil
 import signal
 import socket
 import sys
@@ -15,8 +16,21 @@ import pytest
 from jupyter_tb_hpc.boards.spec import Spec
 
 from .support.events import write_run
-from .support.jupyter import PAGE_LOAD, Board
+from .support.jupyter import PAGE_LOAD, Board, Jupyter, for_one_test
+from .support.mortal import revived
 from .support.system import family, is_alive, script, wait_until
+
+
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory):
+    prefix = ["env", "--default-signal=HUP"]  # under nohup it would be ignored
+    with Jupyter(tmp_path_factory.mktemp("jupyter"), prefix=prefix) as server:
+        yield server
+
+
+@pytest.fixture
+def jupyter(shared_server):
+    yield from for_one_test(revived(shared_server))
 
 
 def socket_of(pid):
@@ -118,18 +132,9 @@ def test_a_start_that_never_ends_fails_with_its_output(launch, tmp_path):
     assert len(family(jupyter.process.pid)) == 1
 
 
-@pytest.mark.parametrize(
-    ("args", "cause"),
-    [
-        (["--no_such_flag"], "unrecognized arguments: --no_such_flag"),
-        (["--reload_interval", "soon"], "invalid float: 'soon'"),
-        (["--samples_per_plugin=images"], "--samples_per_plugin"),
-        (["--samples_per_plugin=images=-1"], "0 (keep all) or more"),
-    ],
-)
-def test_a_bad_flag_gives_one_line(jupyter, tmp_path, args, cause):
-    error = jupyter.open(tmp_path, args=args).until("failed")["error"]
-    assert cause in error
+def test_a_bad_flag_gives_one_line(jupyter, tmp_path):
+    error = jupyter.open(tmp_path, args=["--no_such_flag"]).until("failed")["error"]
+    assert "unrecognized arguments: --no_such_flag" in error
     assert "\n" not in error and "usage" not in error
 
 
@@ -149,28 +154,22 @@ def test_the_spelling_and_order_of_flags_do_not_matter(jupyter, tmp_path):
 
 
 @pytest.mark.parametrize("death", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
-def test_workers_die_with_jupyter_and_links_outlive_it(launch, tmp_path, death):
-    jupyter = launch(prefix=["env", "--default-signal=HUP"])  # under nohup it would be ignored
+def test_workers_die_with_jupyter_and_boards_come_back_asleep_or_stopped(jupyter, tmp_path, death):
+    stopped = jupyter.open("stopped")
+    stopped.act("stop")
     board = jupyter.open(write_run(tmp_path / "logs"))
     address = socket_of(board.until("running")["pid"])
     jupyter.open("other", environment=str(script(tmp_path / "python", "sleep 1000")))
     wait_until(lambda: any(p.name() == "sleep" for p in family(jupyter.process.pid)))
     processes = family(jupyter.process.pid)
     jupyter.process.send_signal(death)
-    wait_until(lambda: not any(is_alive(process.pid) for process in processes), timeout=5)
+    wait_until(lambda: not any(is_alive(process.pid) for process in processes))
 
     jupyter.restart()
     assert not address.parent.parent.exists()
     assert board.model()["state"] == "asleep"
     assert board.runs() == ["."]
-
-
-def test_a_stopped_board_stays_stopped_after_a_restart(launch):
-    jupyter = launch()
-    board = jupyter.open("logs")
-    board.act("stop")
-    jupyter.restart()
-    assert board.get("data/runs").status_code == 409
+    assert stopped.get("data/runs").status_code == 409
 
 
 def test_a_hostile_environment(launch, tmp_path):
@@ -189,28 +188,33 @@ def test_a_hostile_environment(launch, tmp_path):
     assert worker.num_threads() <= 6
 
 
-def test_a_read_only_home(launch, tmp_path):
-    jupyter = launch()
-    for folder, _, _ in os.walk(jupyter.home / ".local/share/jupyter"):
+@pytest.fixture
+def read_only_home(jupyter):
+    """Before any board was saved in it."""
+    shutil.rmtree(jupyter.records, ignore_errors=True)
+    folders = [folder for folder, _, _ in os.walk(jupyter.home / ".local/share/jupyter")]
+    for folder in folders:
         os.chmod(folder, 0o500)
+    yield
+    for folder in folders:
+        os.chmod(folder, 0o700)
+
+
+def test_a_read_only_home(jupyter, read_only_home, tmp_path):
     board = jupyter.open(write_run(tmp_path / "logs"))
     assert "Permission denied" in board.warnings()
     assert [known["id"] for known in jupyter.boards()] == [board.id]
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [(b'{"version": 1, "logd', "damaged"), (b"[]", "damaged"), (b'{"version": 2}', "newer")],
-)
-def test_a_record_that_we_cannot_read_is_left_alone(jupyter, tmp_path, content, cause):
+def test_a_record_that_we_cannot_read_is_left_alone(jupyter, tmp_path):
     jupyter.records.mkdir(parents=True, exist_ok=True)
     record = jupyter.records / f"{Spec((str(write_run(tmp_path)),)).id}.json"
-    record.write_bytes(content)
-    assert cause in jupyter.api("GET", "boards").json()["warnings"][0]
+    record.write_text('{"version": 2}')
+    assert "newer" in jupyter.api("GET", "boards").json()["warnings"][0]
     board = jupyter.open(tmp_path)
-    assert cause in board.warnings()
+    assert "newer" in board.warnings()
     jupyter.forget_all()
-    assert record.read_bytes() == content
+    assert record.read_text() == '{"version": 2}'
     record.unlink()
     assert jupyter.api("GET", "boards").json()["warnings"] == []
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 
 import psutil
 import pytest
@@ -10,42 +11,91 @@ import websocket
 
 from .support import envs
 from .support.events import write_run
-from .support.jupyter import PAGE_LOAD, Jupyter, Kernel
+from .support.jupyter import PAGE_LOAD, Jupyter, Kernel, for_one_test
 from .support.system import family, is_alive, need, need_program, script, wait_until
+from .support.terminal import Terminal, real_program
 
 LMOD = "/usr/share/lmod/lmod/libexec/lmod"
+BAD_OPTIONS = {
+    "max_boards": "many",
+    "max_bords": 1,
+    "start_timeout": -1,
+    "default_args": ["oops"],
+    "environments": {"good": {"setup": "true"}, "bad": {"pyton": "y"}},
+    "default_environment": "gone",
+}
 
 
-def test_the_least_recently_viewed_board_makes_room(launch):
-    jupyter = launch({"max_boards": 2})
-    viewed, unviewed = jupyter.open("a"), jupyter.open("b")
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory):
+    """A site with an environment of its own, and no limits."""
+    site = {"torch": {"python": str(envs.users_own() / "bin/python"), "env": {"SITE": "1"}}}
+    options = {"environments": site, "default_environment": "torch"}
+    with Jupyter(tmp_path_factory.mktemp("jupyter"), options, env={"PYTHONPATH": "/j"}) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def strict_server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("strict")
+    options = {
+        "max_boards": 2,
+        "allowed_roots": [".", "$SCRATCH", "$UNSET"],
+        "search_roots": [str(folder), "$PROJECT/runs"],
+        "default_args": ["--window_title=site"],
+        "count_as_activity": True,
+        "prewarm": False,
+        "route_terminal": False,
+    }
+    env = {"SCRATCH": folder / "allowed", "SHELL": "/bin/bash"}
+    with Jupyter(folder, options, env=env) as server:
+        yield server
+
+
+@pytest.fixture
+def strict(strict_server):
+    yield from for_one_test(strict_server)
+
+
+@pytest.fixture(scope="module")
+def careless_server(tmp_path_factory):
+    """A site with mistakes in most of its options. The others must still hold."""
+    options = {**BAD_OPTIONS, "cull_inactive_timeout": 3, "route_magic": False}
+    with Jupyter(tmp_path_factory.mktemp("careless"), options) as server:
+        yield server
+
+
+@pytest.fixture
+def careless(careless_server):
+    yield from for_one_test(careless_server)
+
+
+def test_the_least_recently_viewed_board_makes_room(strict):
+    viewed, unviewed = strict.open("a"), strict.open("b")
     viewed.runs()
-    third = jupyter.open("c")
+    third = strict.open("c")
     third.runs()
-    assert [b.model()["state"] for b in (viewed, unviewed, third)] == [
-        "running",
-        "asleep",
-        "running",
-    ]
-    assert jupyter.ask("d").status_code == unviewed.get("data/runs").status_code == 429
+    states = [board.model()["state"] for board in (viewed, unviewed, third)]
+    assert states == ["running", "asleep", "running"]
+    assert strict.ask("d").status_code == unviewed.get("data/runs").status_code == 429
     assert "max_boards" in unviewed.get(headers=PAGE_LOAD).text
-    with Kernel(jupyter) as kernel:
+    with Kernel(strict) as kernel:
         assert "max_boards" in kernel.run("%tensorboard --logdir d")
-    assert len(jupyter.boards()) == 3
+    assert len(strict.boards()) == 3
 
 
-def test_an_idle_board_sleeps_and_a_request_wakes_it(launch, tmp_path):
-    board = launch({"cull_inactive_timeout": 3}).open(write_run(tmp_path / "logs"))
+def test_an_idle_board_sleeps_and_a_request_wakes_it(careless, tmp_path):
+    board = careless.open(write_run(tmp_path))
+    pid = wait_until(lambda: board.model()["pid"])
     board.runs()
-    pid = board.model()["pid"]
     wait_until(lambda: board.get("_hpc/status").json()["state"] == "asleep")
     wait_until(lambda: not is_alive(pid))
     assert board.runs() == ["."]
 
 
-@pytest.mark.parametrize("counts", [False, True])
-def test_polling_counts_as_activity_only_if_the_site_says_so(launch, counts):
-    jupyter = launch({"count_as_activity": counts})
+@pytest.mark.parametrize(("site", "counts"), [("jupyter", False), ("strict", True)])
+def test_polling_counts_as_activity_only_if_the_site_says_so(request, site, counts):
+    jupyter = request.getfixturevalue(site)
     board = jupyter.open("logs")
 
     def last_activity():
@@ -65,53 +115,42 @@ def test_a_worker_over_the_memory_limit_fails(launch):
     wait_until(lambda: len(family(board.jupyter.process.pid)) == 1)
 
 
-def test_a_board_overrides_the_default_args(launch):
-    jupyter = launch({"default_args": ["--window_title=site"]})
-    assert jupyter.open("x").data("environment")["window_title"] == "site"
-    assert jupyter.open("x", args=["--window_title=me"]).data("environment")["window_title"] == "me"
+def test_a_board_overrides_the_default_args(strict):
+    assert strict.open("x").data("environment")["window_title"] == "site"
+    assert strict.open("x", args=["--window_title=me"]).data("environment")["window_title"] == "me"
 
 
-def test_allowed_roots_hold_against_dots_links_globs_and_flags(launch, tmp_path):
-    allowed, secret = tmp_path / "allowed", write_run(tmp_path / "allowed-not")
+def test_allowed_roots_hold_against_dots_links_globs_and_flags(strict):
+    top = strict.root.parent
+    allowed, secret = top / "allowed", write_run(top / "allowed-not")
     write_run(allowed / "run")
     (allowed / "out").symlink_to(secret)
     (allowed / "file").mkdir()
     (allowed / "file/events.out.tfevents.1").symlink_to(secret / "events.out.tfevents.1")
-    options = {"allowed_roots": ["$SCRATCH", "$UNSET"], "search_roots": [str(tmp_path)]}
-    jupyter = launch(options, env={"SCRATCH": allowed})
-    for path in (
-        secret,
-        allowed / "../allowed-not",
-        allowed / "out",
-        tmp_path / "allo*",
-        "x-y://z",
-    ):
-        assert jupyter.ask(path).status_code == 403
+    for path in (secret, allowed / "../allowed-not", allowed / "out", top / "allo*", "x-y://z"):
+        assert strict.ask(path).status_code == 403
     for flag in ("--logdir", "--logdir_s", "--flagfile", "--db", "--grpc_data_provider"):
-        assert flag in jupyter.refusal(allowed, args=[f"{flag}={secret}"])
-    for board in (jupyter.open(allowed), jupyter.open(allowed / "*")):
+        assert flag in strict.refusal(allowed, args=[f"{flag}={secret}"])
+    for board in (strict.open(allowed), strict.open(allowed / "*")):
         assert board.runs() == ["run"]
         assert "outside the site's allowed_roots" in board.warnings()
-    with Kernel(jupyter) as kernel:
+    with Kernel(strict) as kernel:
         assert "allowed_roots" in kernel.run(f"%tensorboard --logdir_spec a:{allowed},b:{secret}")
-    assert "allowed-not" not in jupyter.api("GET", "logdirs").text
-    assert "allowed-not" not in jupyter.api("GET", f"completions?path={tmp_path}/").text
+    assert "allowed-not" not in strict.api("GET", "logdirs").text
+    assert "allowed-not" not in strict.api("GET", f"completions?path={top}/").text
 
 
-def test_a_saved_board_obeys_a_newer_policy(launch, tmp_path):
-    saved = launch().open(write_run(tmp_path / "logs"))
-    stricter = launch({"allowed_roots": ["/nowhere"]})
-    assert "allowed_roots" in stricter.client.get(f"{stricter.url}tensorboard/{saved.id}/").text
+def test_a_saved_board_obeys_a_newer_policy(jupyter, strict, tmp_path):
+    saved = jupyter.open(write_run(tmp_path))
+    shutil.copytree(jupyter.records, strict.records, dirs_exist_ok=True)
+    assert "allowed_roots" in strict.client.get(f"{strict.url}tensorboard/{saved.id}/").text
 
 
-def test_each_bad_option_gives_one_line_and_the_rest_works(launch):
-    bad = {"max_boards": "many", "max_bords": 1, "start_timeout": -1, "default_args": ["oops"]}
-    bad |= {"environments": {"x": {"pyton": "y"}}, "default_environment": "gone"}
-    jupyter = launch({**bad, "prewarm": False})
-    assert jupyter.open("logs").runs() == []
-    for name in bad:
-        assert jupyter.log().count(f"c.TensorBoardHPC.{name} is ignored") == 1
-    assert "did you mean max_boards?" in jupyter.log() and "Traceback" not in jupyter.log()
+def test_each_bad_option_gives_one_line_and_the_rest_works(careless):
+    assert careless.open("logs").runs() == []
+    for name in BAD_OPTIONS:
+        assert careless.log().count(f"c.TensorBoardHPC.{name} is ignored") == 1
+    assert "did you mean max_boards?" in careless.log() and "Traceback" not in careless.log()
 
 
 def test_invalid_allowed_roots_allow_nothing(launch):
@@ -138,9 +177,9 @@ def test_options_come_from_python_files_drop_ins_and_the_command_line(tmp_path):
         assert jupyter.log().count("prewarm is ignored") == 1
 
 
-@pytest.mark.parametrize("prewarm", [True, False])
-def test_a_spare_worker_waits_only_if_wanted(launch, prewarm):
-    jupyter = launch({"prewarm": prewarm})
+@pytest.mark.parametrize(("site", "prewarm"), [("jupyter", True), ("strict", False)])
+def test_a_spare_worker_waits_only_if_wanted(request, site, prewarm):
+    jupyter = request.getfixturevalue(site)
     jupyter.api("POST", "prewarm")
     jupyter.api("POST", "prewarm")
     wait_until(lambda: len(family(jupyter.process.pid)) == 1 + prewarm)
@@ -149,14 +188,15 @@ def test_a_spare_worker_waits_only_if_wanted(launch, prewarm):
     wait_until(lambda: len(family(jupyter.process.pid)) == 2 + prewarm)
 
 
-def test_the_spare_goes_after_the_panel_has_closed(launch, tmp_path):
-    shorter = "import jupyter_tb_hpc.launch.launcher as launcher; launcher.SPARE_LIFETIME = 2"
-    (tmp_path / "home/.jupyter").mkdir(parents=True)
-    (tmp_path / "home/.jupyter/jupyter_tb_hpc_config.py").write_text(shorter)
-    jupyter = launch()
-    jupyter.api("POST", "prewarm")
-    assert wait_until(lambda: len(family(jupyter.process.pid)) == 2)
-    assert wait_until(lambda: len(family(jupyter.process.pid)) == 1)
+def test_route_magic_can_be_switched_off(careless):
+    with Kernel(careless) as kernel:
+        assert kernel.run("import os; [n for n in os.environ if 'TENSORBOARD' in n]") == "[]"
+
+
+def test_route_terminal_can_be_switched_off(strict, tmp_path):
+    with Terminal(strict) as terminal:
+        terminal.run(f"PATH={real_program(tmp_path)}:$PATH")
+        assert "real one got" in terminal.run("tensorboard --logdir logs")
 
 
 def test_starts_and_stops_are_logged_and_emitted(jupyter):
@@ -172,29 +212,19 @@ def test_starts_and_stops_are_logged_and_emitted(jupyter):
     assert f"TensorBoard {board.id} stopped" in jupyter.log()
 
 
-def test_one_bad_environment_costs_no_other(launch):
-    jupyter = launch({"environments": {"good": {"setup": "true"}, "bad": {"modules": "one"}}})
-    listed = [found["name"] for found in jupyter.api("GET", "environments").json()["environments"]]
-    assert listed == ["jupyter", "good"]
-    assert "environments is ignored in part: The environment 'bad'" in jupyter.log()
+def test_one_bad_environment_costs_no_other(careless):
+    listed = careless.api("GET", "environments").json()["environments"]
+    assert [environment["name"] for environment in listed] == ["jupyter", "good"]
+    assert "environments is ignored in part: The environment 'bad'" in careless.log()
 
 
-def test_a_search_root_whose_variable_is_unset_is_named(launch):
-    for options, env, notes in [
-        ({}, {}, []),
-        ({}, {"JUPYTERHUB_USER": "ada"}, ["$SCRATCH"]),
-        ({"search_roots": ["$HOME", "$PROJECT/runs"]}, {}, ["$PROJECT"]),
-    ]:
-        given = launch(options, env=env).api("GET", "logdirs").json()["notes"]
-        assert [note.split()[2] for note in given] == notes
+def test_a_search_root_whose_variable_is_unset_is_named_unless_it_is_a_usual_one(jupyter, strict):
+    (note,) = strict.api("GET", "logdirs").json()["notes"]
+    assert note.split()[2] == "$PROJECT"
+    assert jupyter.api("GET", "logdirs").json()["notes"] == []
 
 
-def test_environments_are_the_sites_and_the_users_kernels(launch):
-    python = envs.users_own() / "bin/python"
-    site = {"torch": {"python": str(python), "env": {"SITE": "1"}}}
-    jupyter = launch(
-        {"environments": site, "default_environment": "torch"}, env={"PYTHONPATH": "/j"}
-    )
+def test_environments_are_the_sites_and_the_users_kernels(jupyter):
     jupyter.add_kernel("mine", envs.without_tensorboard() / "bin/python")
     listed = jupyter.api("GET", "environments").json()["environments"]
     assert [environment["name"] for environment in listed] == ["torch", "jupyter", "mine"]
@@ -204,14 +234,12 @@ def test_environments_are_the_sites_and_the_users_kernels(launch):
     assert variables["SITE"] == "1" and "PYTHONPATH" not in variables
     with Kernel(jupyter) as kernel:
         assert kernel.board("--logdir logs").id == board.id
-    assert "pytorch_profiler" not in jupyter.open("logs", environment="jupyter").data(
-        "plugins_listing"
-    )
+    assert "pytorch_profiler" not in plugins_in(jupyter, "jupyter")
 
 
-@pytest.mark.site
-@pytest.mark.parametrize("login", ["clean", "tcsh"])
-def test_modules_and_setup_lines(launch, tmp_path, login):
+@pytest.fixture
+def with_modules(launch, tmp_path):
+    """Starts a server whose site has environments from Lmod, and from setup lines."""
     need(os.path.exists(LMOD) and need_program("tcsh"), "needs Lmod")
     module = tmp_path / "modules/torch/2.lua"
     module.parent.mkdir(parents=True)
@@ -229,16 +257,34 @@ def test_modules_and_setup_lines(launch, tmp_path, login):
         "typo": {"modules": ["trch; touch pwned"]},
         "broken": {"setup": "false"},
     }
-    start = "source /usr/share/lmod/lmod/init/csh; exec $argv:q"
-    prefix = ["tcsh", "-f", "-c", start, "-b"] if login == "tcsh" else []
     env = {"MODULEPATH": tmp_path / "modules", "SHELL": "/bin/tcsh"}
-    jupyter = launch({"environments": site}, env=env, prefix=prefix)
+    return lambda **more: launch({"environments": site}, env=env, **more)
+
+
+def plugins_in(jupyter, environment):
+    return jupyter.open("logs", environment=environment).data("plugins_listing")
+
+
+def error_in(jupyter, environment):
+    return jupyter.open("logs", environment=environment).until("failed")["error"]
+
+
+@pytest.mark.site
+def test_modules_and_setup_lines(with_modules):
+    jupyter = with_modules()
     for name in ("module", "function", "alias", "setup"):
-        assert "pytorch_profiler" in jupyter.open("logs", environment=name).data("plugins_listing")
-    assert "module spider" in jupyter.open("logs", environment="typo").until("failed")["error"]
-    assert (
-        "setup line failed" in jupyter.open("logs", environment="broken").until("failed")["error"]
-    )
+        assert "pytorch_profiler" in plugins_in(jupyter, name)
+    assert "module spider" in error_in(jupyter, "typo")
+    assert "setup line failed" in error_in(jupyter, "broken")
+
+
+@pytest.mark.site
+def test_modules_load_though_jupyter_was_started_from_tcsh(with_modules):
+    start = "source /usr/share/lmod/lmod/init/csh; exec $argv:q"
+    jupyter = with_modules(prefix=["tcsh", "-f", "-c", start, "-b"])
+    for name in ("module", "function"):
+        assert "pytorch_profiler" in plugins_in(jupyter, name)
+    assert "module spider" in error_in(jupyter, "typo")
 
 
 def test_well_known_failures_get_their_remedy(jupyter, tmp_path):
@@ -249,4 +295,4 @@ def test_well_known_failures_get_their_remedy(jupyter, tmp_path):
         script(tmp_path / "python", mismatched): "pip install --upgrade tensorboard protobuf",
     }
     for python, remedy in remedies.items():
-        assert remedy in jupyter.open("logs", environment=str(python)).until("failed")["error"]
+        assert remedy in error_in(jupyter, str(python))

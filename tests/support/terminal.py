@@ -5,6 +5,8 @@ import re
 
 import websocket
 
+from .system import script
+
 ESCAPES = re.compile(r"\x1b[\[\]][0-9;?]*[A-Za-z]|\r")
 
 DOTFILES = {"bash": ".bash_profile", "zsh": ".zshrc", "tcsh": ".login"}
@@ -14,6 +16,11 @@ def reset_path_at_login(home, shell, path):
     """Write the last file that this login shell reads."""
     line = f"setenv PATH {path}" if shell == "tcsh" else f"export PATH={path}"
     (home / DOTFILES[shell]).write_text(f"{line}\n")
+
+
+def real_program(folder):
+    """A folder for PATH, whose `tensorboard` stands for a real one, which would open a port."""
+    return script(folder / "bin/tensorboard", 'echo real one got "$@"').parent
 
 
 class Terminal:

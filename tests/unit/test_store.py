@@ -48,6 +48,22 @@ async def test_a_record_of_another_shape_is_reported_and_never_touched(tmp_path,
     assert path.read_text() == text
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [('{"version": 1, "logd', "damaged"), ("[]", "damaged"), ('{"version": 2}', "newer")],
+)
+async def test_a_file_that_we_cannot_read_is_reported_until_it_is_deleted(tmp_path, text, cause):
+    path, store = tmp_path / f"{SPEC.id}.json", RecordStore(str(tmp_path))
+    path.write_text(text)
+    await store.catch_up(patiently=True)
+    assert cause in store.problems[SPEC.id] and cause in await store.save(RECORD)
+    await store.delete(SPEC.id)
+    assert path.read_text() == text
+    path.unlink()
+    await store.catch_up(patiently=True)
+    assert store.problems == {}
+
+
 async def test_a_folder_that_cannot_be_made_gives_a_reason(tmp_path):
     (tmp_path / "file").touch()
     assert "Not a directory" in await RecordStore(str(tmp_path / "file/boards")).save(RECORD)
