@@ -9,6 +9,7 @@ from .support.browser import Lab, chromium
 from .support.jupyter import Jupyter, for_one_test
 from .support.pool import ServerPool
 from .support.system import SITE, need
+from .support.warm_browser import WarmBrowser
 
 # Workers take whole files in this order, so that none is left alone with a long one at the end.
 LONGEST_FILES = [
@@ -69,12 +70,21 @@ def own_surroundings(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session")
+def usual_port():
+    """For each test's first server, since the browser caches scripts by their address."""
+    return system.free_port()
+
+
 @pytest.fixture
-def launch(tmp_path):
+def launch(tmp_path, usual_port):
     """Starts servers that share one empty home and root, and ends them after the test."""
+    preferred = [usual_port]
     with contextlib.ExitStack() as stack:
 
         def start(options=None, **more):
+            more.setdefault("port", system.free_port(*preferred))
+            preferred.clear()
             server = stack.enter_context(Jupyter(tmp_path, options, **more))
             stack.callback(lambda: print(server.log()[-6000:]))
             return server
@@ -151,3 +161,17 @@ def lab(browser, browser_profile, request):
 @pytest.fixture(scope="session")
 def real_sweeps():
     return folder_in("TB_HPC_REAL_SWEEPS")
+
+
+@pytest.fixture(scope="module")
+def warm_browser(browser, tmp_path_factory):
+    profile = tmp_path_factory.getbasetemp() / "warm-profile"
+    with contextlib.closing(WarmBrowser(browser.browser_type, profile)) as warm:
+        yield warm
+
+
+@pytest.fixture
+def warm_lab(warm_browser, request):
+    with warm_browser.visit() as lab:
+        yield lab
+        lab.picture(f"last-{request.node.name}")

@@ -197,14 +197,16 @@ def test_boards_open_from_the_file_browser_and_the_palette(jupyter, lab):
     lab.enter(jupyter).file("menu").click(button="right")
     lab.page.get_by_role("menuitem", name="Open in TensorBoard").click()
     expect_board("menu")
-    lab.visit(jupyter.url + "lab/tree/clicked").file("tfevents").dblclick()
+    lab.file("clicked").dblclick()
+    lab.file("tfevents").dblclick()
     expect_board("clicked")
     assert os.listdir(jupyter.root / "clicked") == ["events.out.tfevents.1"]
     lab.page.get_by_role("tab", name="clicked").locator(".lm-TabBar-tabCloseIcon").click()
     lab.file("tfevents").click(button="right")
     lab.page.get_by_role("menuitem", name="Open", exact=True).click()
     expect_board("clicked")
-    lab.visit(jupyter.url + "lab/workspaces/fresh/tree/palette")
+    lab.page.locator(".jp-BreadCrumbs-home").click()
+    lab.file("palette").dblclick()
     expect(lab.file("tfevents")).to_be_visible()
     lab.menu("View", "Activate Command Palette")
     lab.page.keyboard.type("current folder in tensorboard")
@@ -232,3 +234,8 @@ def test_the_panel_says_how_to_enable_a_missing_server_half(launch, lab):
     lab.enter(jupyter).open_panel()
     expect(lab.panel).to_contain_text("jupyter server extension enable jupyter_tb_hpc")
     lab.picture("server-missing")
+
+
+@pytest.fixture
+def lab(warm_lab):
+    return warm_lab

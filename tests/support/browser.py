@@ -96,13 +96,20 @@ class Lab:
         self.context.add_init_script(HIDE_NEWS_QUESTION)
         self.page = self.context.new_page()
         self.requests, self.failures = [], []
-        self.context.on("request", lambda request: self.requests.append(request.url))
+        self.context.on("request", self._note_request)
         self.context.on("response", self._note_failure)
         self.panel = self.page.locator("#tbhpc-panel")
         self.field = self.page.get_by_label("Log directory")
         self.tab = self.page.locator(".tbhpc-tab:visible")
         self.board = self.page.frame_locator(".tbhpc-frame:visible")
         self.magic = self.page.frame_locator("iframe[id^=tensorboard-frame]:visible")
+
+    def stop_listening(self):
+        self.context.remove_listener("request", self._note_request)
+        self.context.remove_listener("response", self._note_failure)
+
+    def _note_request(self, request):
+        self.requests.append(request.url)
 
     def _note_failure(self, response):
         if response.status >= 400 and re.search("tensorboard|font-roboto", response.url):

@@ -78,8 +78,8 @@ def run(*command, **options):
     return result.stdout
 
 
-def free_port():
-    for port in OWN_PORTS:
+def free_port(*preferred):
+    for port in itertools.chain(preferred, OWN_PORTS):
         with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
 

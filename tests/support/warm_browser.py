@@ -1,0 +1,76 @@
+"""A Chromium that one test after another uses as a new user, and that keeps its scripts compiled.
+
+Loading JupyterLab and TensorBoard's page is the tests' largest cost, and half of it is fetching and
+compiling the same scripts again.
+"""
+
+import contextlib
+import shutil
+from urllib.parse import urlsplit
+
+from .browser import FLAGS, WINDOW, Lab, chromium_program
+
+THRIFTY_FLAGS = [
+    "--process-per-site",  # A new page gets the process that has compiled its scripts before.
+    "--blink-settings=v8CacheOptions=3",  # On disk, a script is compiled from its first use on.
+    # A test's page is gone before optimising its code or collecting its garbage could pay.
+    "--js-flags=--no-opt --no-maglev --single-threaded-gc "
+    "--min-semi-space-size=64 --initial-old-space-size=512",
+]
+CACHES = {"Cache", "Code Cache"}
+STORAGE = "local_storage,indexeddb,cache_storage,service_workers"
+
+
+def keep_only_caches(profile):
+    for path in profile.glob("Default/*"):
+        if path.is_file():
+            path.unlink()
+        elif path.name not in CACHES:
+            shutil.rmtree(path)
+
+
+class WarmBrowser:
+    """It has one context. A test adds scripts and routes to its page, since that goes with it."""
+
+    def __init__(self, browser_type, profile):
+        keep_only_caches(profile)
+        self._context = browser_type.launch_persistent_context(
+            profile, executable_path=chromium_program(), args=FLAGS + THRIFTY_FLAGS, viewport=WINDOW
+        )
+        # This empty page keeps the site's process alive. Its request never leaves the browser.
+        self._keeper = self._context.pages[0]
+        self._keeper.route("**/*", lambda route: route.fulfill(body="", content_type="text/html"))
+        self._keeper.goto("http://127.0.0.1/")
+        self._keeper.unroute_all()
+        self._devtools = self._context.new_cdp_session(self._keeper)
+        self._origins = set()
+        self._context.on("request", self._note_origin)
+
+    def close(self):
+        self._context.close()
+
+    @contextlib.contextmanager
+    def visit(self):
+        lab = Lab(self)
+        try:
+            yield lab
+        finally:
+            lab.stop_listening()
+            for page in self._context.pages:
+                if page != self._keeper:
+                    page.close()
+
+    def new_context(self, **_):
+        """What `Lab` asks of a browser: a context with nothing of an earlier user's in it."""
+        self._context.clear_cookies()
+        self._context.clear_permissions()
+        self._context.set_offline(False)
+        while self._origins:
+            place = {"origin": self._origins.pop(), "storageTypes": STORAGE}
+            self._devtools.send("Storage.clearDataForOrigin", place)
+        return self._context
+
+    def _note_origin(self, request):
+        if request.is_navigation_request():
+            address = urlsplit(request.url)
+            self._origins.add(f"{address.scheme}://{address.netloc}")
