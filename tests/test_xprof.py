@@ -8,22 +8,18 @@ import pytest
 from .support import envs
 from .support.cluster import stand_in_slurm
 from .support.events import write_run
-from .support.system import run, wait_until
+from .support.system import wait_until
+from .support.tensorflow_files import written_by_tensorflow
 
-PROFILE = """
-import sys, tensorflow as tf
-with tf.profiler.experimental.Profile(sys.argv[1]):
-    tf.ones([9, 9]) @ tf.ones([9, 9])
-"""
+
+@pytest.fixture
+def jupyter(empty_jupyter):
+    return empty_jupyter
 
 
 @pytest.fixture(scope="module")
-def traces(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("traces")
-    run(envs.with_tensorflow() / "bin/python", "-c", PROFILE, folder)
-    (session,) = folder.glob("plugins/profile/*")
-    session.rename(session.with_name("session"))
-    return folder
+def traces():
+    return written_by_tensorflow("traces")
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Writes event files. Small ones go through TensorBoard's own record writer."""
 
+import functools
 import io
 import struct
 import zlib
@@ -19,9 +20,18 @@ START = 1_700_000_000.0
 
 
 def record(event):
+    payload = event if isinstance(event, bytes) else event.SerializeToString()
+    return _remembered(payload) if len(payload) < 200 else _framed(payload)
+
+
+def _framed(payload):
     out = io.BytesIO()
-    RecordWriter(out).write(event if isinstance(event, bytes) else event.SerializeToString())
+    RecordWriter(out).write(payload)
     return out.getvalue()
+
+
+# The writer's checksum is slow, and tests write the same few points again and again.
+_remembered = functools.lru_cache(2**15)(_framed)
 
 
 def scalar(tag, step, value, form="pytorch", wall_time=START):
@@ -67,6 +77,13 @@ def append(folder, data, name="events.out.tfevents.1"):
 def write_run(folder, steps=range(20), tag="loss"):
     append(folder, curve(steps, tag, lambda step: 1 / (1 + abs(step))))
     return folder
+
+
+def write_more_than_buffers_hold(folder):
+    """A run that gives 28 MB of CSV. Its long name does so with few points. Returns that name."""
+    name = "a" * 200
+    append(folder / name, many_scalars(np.arange(120_000), {"loss": np.arange(120_000)}))
+    return name
 
 
 def png(side, seed=0):
@@ -138,9 +155,17 @@ def _records(tag, steps, values, step_size, form, start):
         rows[:, 22 + index] = (steps >> 7 * index) & 127 | (128 if index < step_size - 1 else 0)
     at = model.rindex(marker)
     rows[:, at : at + 4] = values.view(np.uint8).reshape(-1, 4)
-    table, crc = np.array(CRC_TABLE, np.uint32), np.full(len(steps), 0xFFFFFFFF, np.uint32)
-    for column in rows[:, 12:-4].T:
-        crc = table[(crc ^ column) & 255] ^ (crc >> 8)
+    crc = np.concatenate(
+        [_checksums(rows[first : first + 8192, 12:-4]) for first in range(0, len(rows), 8192)]
+    )
     masked = ((~crc >> 15) | (~crc << 17)) + np.uint32(0xA282EAD8)
     rows[:, -4:] = masked.astype("<u4").view(np.uint8).reshape(-1, 4)
     return rows
+
+
+def _checksums(payloads):
+    """Quickest for as many as fit into the CPU's cache."""
+    table, crc = np.array(CRC_TABLE, np.uint32), np.full(len(payloads), 0xFFFFFFFF, np.uint32)
+    for column in payloads.T:
+        crc = table.take(crc.astype(np.uint8) ^ column) ^ (crc >> 8)
+    return crc

@@ -22,12 +22,17 @@ def add_hparams(folder, values):
     append(folder, opening(START) + b"".join(map(record, events)) + curve([0], "hparam/score"))
 
 
-def heap(folder, count):
-    """So many empty images. They are links to a few files, which is far quicker."""
+def heap(folder, count, ending="jpg"):
+    """So many empty files. They are links to one, which is far quicker."""
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "0.jpg").touch()
-    for number in range(1, count):
-        os.link(folder / "0.jpg", folder / f"{number}.jpg")
+    first = f"0.{ending}"
+    (folder / first).touch()
+    inside = os.open(folder, os.O_RDONLY)
+    try:
+        for number in range(1, count):
+            os.link(first, f"{number}.{ending}", src_dir_fd=inside, dst_dir_fd=inside)
+    finally:
+        os.close(inside)
 
 
 def mixed(project):
