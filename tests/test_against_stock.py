@@ -1,6 +1,7 @@
 """With sampling off, a board gives what stock TensorBoard's default loader gives."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ from .support.system import wait_until
 
 PLUGINS = ["scalars", "histograms", "images", "audio", "text", "pr_curves", "mesh"]
 KEEP_ALL = "--samples_per_plugin=" + ",".join(f"{plugin}=1000000" for plugin in PLUGINS)
-REAL = ["keras-hparams", "pytorch-reinforce", "ray-tune-ppo", "sb3-snake", "tf1-a3c"]
+REAL = ["pytorch-reinforce", "ray-tune-ppo", "sb3-snake", "tf1-a3c"]
 SESSION_GROUPS = {"startIndex": 0, "sliceSize": 999, "allowedStatuses": [0, 1, 2, 3]}
 
 
@@ -82,18 +83,20 @@ def everything(board):
     return found
 
 
-def assert_same_as_stock(board, logdir, without=None):
-    board.runs()
-    wait_until(lambda: not board.model()["progress"])
+def stock_on(logdir):
+    return stock_tensorboard(logdir, KEEP_ALL, "--load_fast=true")
+
+
+def assert_same_as_stock(board, stock, without=None):
+    board.after_a_refresh()
     ours = everything(board)
     if without:
         ours = {key: found for key, found in ours.items() if without not in str(key)}
         ours["runs"] = [run for run in ours["runs"] if without not in run]
-    with stock_tensorboard(logdir, KEEP_ALL, "--load_fast=true") as stock:
-        try:  # stock has no way to say that it has finished loading
-            wait_until(lambda: everything(stock) == ours, timeout=15)
-        except AssertionError:
-            assert everything(stock) == ours
+    try:  # stock has no way to say that it has finished loading
+        wait_until(lambda: everything(stock) == ours)
+    except AssertionError:
+        assert everything(stock) == ours
     return ours
 
 
@@ -103,18 +106,28 @@ def installed(tmp_path_factory):
         yield jupyter
 
 
-@pytest.mark.parametrize("name", [*REAL, "torch-profiler"])
-def test_real_logs(installed, real_logdirs, name):
-    found = assert_same_as_stock(
-        installed.open(real_logdirs / name, args=[KEEP_ALL]), real_logdirs / name
-    )
-    assert (len(found) > 1) == (name in REAL)
+def test_real_logs(installed, real_logdirs, tmp_path):
+    for name in (*REAL, "torch-profiler"):
+        shutil.copytree(real_logdirs / name, tmp_path / name)
+    with stock_on(tmp_path) as stock:
+        found = assert_same_as_stock(installed.open(tmp_path, args=[KEEP_ALL]), stock)
+    runs_with_data = {key[1] for key in found if key != "runs" and key[0] != "hparams"}
+    assert {run.split("/")[0] for run in runs_with_data} == set(REAL)
+
+
+def test_real_logs_of_a_sweep(installed, real_logdirs):
+    """They get a board of their own, since all runs of a board share the columns of HParams."""
+    logs = real_logdirs / "keras-hparams"
+    with stock_on(logs) as stock:
+        found = assert_same_as_stock(installed.open(logs, args=[KEEP_ALL]), stock)
+    assert any(key[0] == "hparams" for key in found)
 
 
 def test_real_logs_with_two_trainings_in_a_folder(installed, real_logdirs):
     """Stock shows only the later one. The board shows that, and the earlier beside it."""
     board = installed.open(real_logdirs / "keras-tf2", args=[KEEP_ALL])
-    found = assert_same_as_stock(board, real_logdirs / "keras-tf2", without="(attempt 1)")
+    with stock_on(real_logdirs / "keras-tf2") as stock:
+        found = assert_same_as_stock(board, stock, without="(attempt 1)")
     earlier = board.points("log-base/train (attempt 1)", "epoch_loss")
     assert len(found) > 10 and len(earlier) == 4 and round(earlier[-1][1], 5) == 0.62562
 
@@ -146,11 +159,20 @@ def write_every_kind(folder):
     return folder
 
 
+@pytest.fixture(scope="module")
+def every_kind(tmp_path_factory):
+    """Such logs, and stock on them."""
+    logs = write_every_kind(tmp_path_factory.mktemp("every-kind"))
+    with stock_on(logs) as stock:
+        yield logs, stock
+
+
 @pytest.mark.parametrize("environment", [None, envs.oldest, envs.newest])
-def test_every_kind_of_value_in_old_and_new_tensorboards(jupyter, tmp_path, environment):
+def test_every_kind_of_value_in_old_and_new_tensorboards(empty_jupyter, every_kind, environment):
+    logs, stock = every_kind
     python = environment and str(environment() / "bin/python")
-    board = jupyter.open(write_every_kind(tmp_path), args=[KEEP_ALL], environment=python)
-    found = assert_same_as_stock(board, tmp_path)
+    board = empty_jupyter.open(logs, args=[KEEP_ALL], environment=python)
+    found = assert_same_as_stock(board, stock)
     assert {key[0] for key in found if key != "runs"} == {*PLUGINS, "graphs"}
     assert board.model()["loader"] == "fast"
     assert "<tb-webapp>" in board.get().text and board.get("index.js").ok

@@ -1,6 +1,7 @@
 """The magic in kernels that run under a real Apptainer."""
 
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,6 +19,10 @@ from .support.system import family, script
 
 pytestmark = pytest.mark.site
 
+KERNELS = ".local/share/jupyter/kernels"
+NO_VARIABLES = 'env -i PATH="$PATH"'
+SEALED = {"before": NO_VARIABLES, "has_home": False}
+
 
 def add_kernel(jupyter, image, name, options, before="", has_home=True):
     """A kernel whose container has neither this package nor Jupyter's Python."""
@@ -28,7 +33,7 @@ def add_kernel(jupyter, image, name, options, before="", has_home=True):
     command = f"{before} {apptainer} exec --userns {options} -B {','.join(map(str, binds))} {image}"
     text = f'exec {command} {python} -m ipykernel -f "$1"'
     launcher = script(jupyter.home / f"{name}.sh", f"PATH=$PATH:{apptainer.parent}; {text}")
-    folder = jupyter.home / ".local/share/jupyter/kernels" / name
+    folder = jupyter.home / KERNELS / name
     folder.mkdir(parents=True)
     spec = {
         "argv": [str(launcher), "{connection_file}"],
@@ -36,6 +41,7 @@ def add_kernel(jupyter, image, name, options, before="", has_home=True):
         "language": "python",
     }
     (folder / "kernel.json").write_text(json.dumps(spec))
+    return folder
 
 
 @pytest.fixture(scope="module")
@@ -50,13 +56,15 @@ def image(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def shared_server(tmp_path_factory, image):
-    with Jupyter(tmp_path_factory.mktemp("jupyter")) as server:
+    # Outside /tmp, so that binding that does not bring the home directory along.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder, Jupyter(Path(folder)) as server:
         write_run(server.root / "logs")
         add_kernel(server, image, "clean", "--cleanenv")
         add_kernel(server, image, "contained", "--containall")
         bind = docs.inline("docs/admin.md", "--bind")
         add_kernel(server, image, "mended", f"--containall {bind}")
-        add_kernel(server, image, "bare", "--cleanenv", before='env -i PATH="$PATH"')
+        add_kernel(server, image, "bare", "--cleanenv", before=NO_VARIABLES)
+        add_kernel(server, image, "sealed", "--containall", **SEALED)
         scratch = write_run(tmp_path_factory.mktemp("bound") / "my scratch/logs/first").parents[1]
         add_kernel(server, image, "renamed", f"-e -B '{scratch}:/workspace' --pwd /workspace")
         yield server
@@ -90,10 +98,13 @@ def test_a_kernel_that_cannot_reach_us_starts_nothing_and_points_to_the_doctor(j
         assert "run_jupyter_tb-hpc_doctor" in shown and tensorboards(jupyter) == []
 
 
-def doctors_lines(jupyter):
+def doctors_lines(jupyter, only=()):
     config = jupyter.home / ".jupyter/jupyter_server_config.json"
     config.parent.mkdir(exist_ok=True)
-    config.write_text(json.dumps({"TensorBoardHPC": {"slurm": False}}))
+    kernels = {"allowed_kernelspecs": list(only)}
+    config.write_text(
+        json.dumps({"TensorBoardHPC": {"slurm": False}, "KernelSpecManager": kernels})
+    )
     command = [envs.BIN / "jupyter-tb-hpc", "doctor"]
     result = subprocess.run(command, env=jupyter.env, capture_output=True, text=True, timeout=200)
     lines = {
@@ -103,30 +114,35 @@ def doctors_lines(jupyter):
     return lines
 
 
-def test_the_doctor_finds_such_kernels_and_gives_the_line_to_add(jupyter):
-    lines, kernels = doctors_lines(jupyter), jupyter.home / ".local/share/jupyter/kernels"
-    assert lines.keys() == {path.name for path in kernels.iterdir()}
-    assert lines["clean"].startswith("ok") and lines["mended"].startswith("ok")
-    assert "Add `--bind /tmp`" in lines["contained"]
-    assert '--env "TENSORBOARD_BINARY=$TENSORBOARD_BINARY"' in lines["bare"]
+@pytest.fixture(scope="module")
+def diagnosis(shared_server):
+    return doctors_lines(shared_server)
 
 
-def test_the_doctors_line_is_enough_and_a_part_of_it_does_not_pass(image):
-    # Outside /tmp, so that binding that does not bring the home directory along.
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder, Jupyter(Path(folder)) as jupyter:
-        write_run(jupyter.root / "logs")
-        bare = {"before": 'env -i PATH="$PATH"', "has_home": False}
-        add_kernel(jupyter, image, "bare", "--containall", **bare)
-        line = doctors_lines(jupyter)["bare"].split("`")[1]
-        add_kernel(jupyter, image, "whole", f"--containall {line}", **bare)
-        unexpanded = line.replace('"', "'")  # as in kernel.json, which no shell reads
-        add_kernel(jupyter, image, "unexpanded", f"--containall {unexpanded}", **bare)
-        variables = line.partition("--bind")[0]
-        add_kernel(jupyter, image, "part", f"--containall {variables} --bind /tmp", **bare)
-        with Kernel(jupyter, "whole") as kernel:
-            assert kernel.board(f"--logdir {jupyter.root}/logs").runs() == ["."]
-        lines = doctors_lines(jupyter)
-        assert [name for name in lines if lines[name].startswith("ok")] == ["whole"]
+def test_the_doctor_finds_such_kernels_and_gives_the_line_to_add(jupyter, diagnosis):
+    assert diagnosis.keys() == {path.name for path in (jupyter.home / KERNELS).iterdir()}
+    assert diagnosis["clean"].startswith("ok") and diagnosis["mended"].startswith("ok")
+    assert "Add `--bind /tmp`" in diagnosis["contained"]
+    assert '--env "TENSORBOARD_BINARY=$TENSORBOARD_BINARY"' in diagnosis["bare"]
+
+
+def test_the_doctors_line_is_enough_and_a_part_of_it_does_not_pass(
+    jupyter, image, diagnosis, request
+):
+    assert diagnosis["sealed"].startswith("PROBLEM")
+    line = diagnosis["sealed"].split("`")[1]
+    tries = {
+        "whole": line,
+        "unexpanded": line.replace('"', "'"),  # as in kernel.json, which no shell reads
+        "part": f"{line.partition('--bind')[0]} --bind /tmp",
+    }
+    for name, options in tries.items():
+        folder = add_kernel(jupyter, image, name, f"--containall {options}", **SEALED)
+        request.addfinalizer(lambda folder=folder: shutil.rmtree(folder))
+    with Kernel(jupyter, "whole") as kernel:
+        assert kernel.board(f"--logdir {jupyter.root}/logs").runs() == ["."]
+    verdicts = {name: text.split()[0] for name, text in doctors_lines(jupyter, tries).items()}
+    assert verdicts == {"whole": "ok", "unexpanded": "PROBLEM", "part": "PROBLEM"}
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from tensorboard.util.tensor_util import make_tensor_proto
 from jupyter_tb_hpc import read_scalars
 
 from .support import envs
+from .support.commands import in_this_process
 from .support.events import START, append, curve, many_scalars, record, scalar, write_run
 from .support.system import started, wait_until
 
@@ -25,6 +26,10 @@ COMMAND = [envs.BIN / "jupyter-tb-hpc", "export"]
 def export(*words, prefix=(), **options):
     command = [*prefix, *COMMAND, *map(str, words)]
     return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+def export_here(*words):
+    return in_this_process("export", *words)
 
 
 def long_run(folder, count):
@@ -63,10 +68,11 @@ def test_paths_are_taken_as_the_panel_takes_them(tmp_path, monkeypatch):
     assert set(read_scalars(logs / "exp_1/events.out.tfevents.1").run) == {"."}
     assert set(read_scalars([logs / "exp_1", logs / "exp_2"], runs="*2").run) == {"exp_2"}
     assert set(read_scalars(logs, tags=["loss[0]"]).tag) == {"loss[0]"}
-    assert len(export(logs, "--runs", "exp_1", "--tags", "l*").stdout.splitlines()) == 21
+    assert len(export_here(logs, "--runs", "exp_1", "--tags", "l*").stdout.splitlines()) == 21
 
 
-def test_what_is_wrong_or_left_out_is_said(tmp_path):
+def test_what_is_wrong_or_left_out_is_said(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     with pytest.raises(ValueError, match="does not exist"):
         read_scalars(tmp_path / "typo")
     append(tmp_path, curve(range(10)) + b"not a record at all")
@@ -84,7 +90,7 @@ def test_what_is_wrong_or_left_out_is_said(tmp_path):
         (tmp_path, "-o", tmp_path / "events.out.tfevents.2"): "named like an event file",
         ("no-such-scheme://logs",): "is a URL",
     }.items():
-        result = export(*words, cwd=tmp_path)
+        result = export_here(*words)
         assert result.returncode == 1 and cause in result.stderr.splitlines()[-1]
     assert len(os.listdir(tmp_path)) == 2
 
@@ -100,7 +106,7 @@ def test_a_run_chosen_by_name_tells_of_its_other_attempts(tmp_path):
 def test_names_stay_text_in_a_spreadsheet(tmp_path):
     formulas, plain = ["=1+1", "+x", "-x", "@x", " =x", "\tx"], ['a,"b"\nc', "\u635f\u5931"]
     append(tmp_path / "logs/=run", b"".join(curve([-1], tag) for tag in formulas + plain))
-    export(tmp_path / "logs", "-o", tmp_path / "out.csv")
+    export_here(tmp_path / "logs", "-o", tmp_path / "out.csv")
     with open(tmp_path / "out.csv", newline="", encoding="utf-8") as file:
         _, *rows = csv.reader(file)
     assert [row[1] for row in rows] == [f"'{tag}" for tag in formulas] + plain
@@ -130,16 +136,3 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
             while piece := terminal.read(4096):
                 shown += piece
     assert b"Writing: 100%" in shown
-
-
-@pytest.mark.parametrize(
-    ("word", "count"), [("False", 0), ("no", 0), ("TRUE", 2), ("1", 2), ("maybe", None)]
-)
-def test_superseded_is_asked_for_in_any_usual_words(jupyter, tmp_path, word, count):
-    append(tmp_path, curve(range(10)))
-    append(tmp_path, curve(range(8, 12), wall_time=2e9), "events.out.tfevents.2")
-    answer = jupyter.api("GET", f"boards/{jupyter.open(tmp_path).id}/scalars?superseded={word}")
-    if count is None:
-        assert answer.status_code == 400 and "Give true or false" in answer.text
-    else:
-        assert answer.text.count("superseded") == count

@@ -6,9 +6,13 @@ import sys
 import psutil
 import pytest
 
+from jupyter_tb_hpc.logdirs.listing import HEAP
+from jupyter_tb_hpc.logdirs.search import MAX_FILES_IN_FOLDER
+
 from .support import layouts
 from .support.events import append, write_run
 from .support.jupyter import stock_tensorboard
+from .support.reference import loaded
 from .support.system import is_alive, need, need_root, wait_until
 
 # Mounts a FUSE file system that never answers, like a dead NFS server, and then runs Jupyter.
@@ -22,6 +26,16 @@ os.execvp(sys.argv[2], sys.argv[2:])
 """
 
 
+@pytest.fixture
+def jupyter(empty_jupyter):
+    return empty_jupyter
+
+
+@pytest.fixture
+def scratch(jupyter):
+    return jupyter.root.parent / "scratch"
+
+
 def search(jupyter, **params):
     def finished():
         answer = jupyter.api("GET", "logdirs", params=params).json()
@@ -30,23 +44,22 @@ def search(jupyter, **params):
     return wait_until(finished)
 
 
-def test_experiments_are_found_newest_first(launch, tmp_path):
-    jupyter = launch(env={"SCRATCH": tmp_path / "scratch"})
+def test_experiments_are_found_newest_first(jupyter, scratch):
     for version in range(3):
         path = append(jupyter.root / f"old/lightning_logs/version_{version}", b"")
         os.utime(path, (version, version))
-    write_run(tmp_path / "scratch/new")
+    write_run(scratch / "new")
     for skipped in (".git/x", "node_modules/x", "env/x"):
         write_run(jupyter.root / skipped)
     (jupyter.root / "env/pyvenv.cfg").touch()
     answer = search(jupyter)
     assert [(e["path"], e["runs"], e["live"]) for e in answer["logdirs"]] == [
-        (f"{tmp_path}/scratch/new", 1, True),
+        (f"{scratch}/new", 1, True),
         (f"{jupyter.root}/old/lightning_logs", 3, False),
     ]
     assert answer["logdirs"][1]["modified"] == 2 and answer["complete"]
-    near = search(jupyter, near=f"{tmp_path}/scratch/typo/deeper")
-    assert [entry["path"] for entry in near["logdirs"]] == [f"{tmp_path}/scratch/new"]
+    near = search(jupyter, near=f"{scratch}/typo/deeper")
+    assert [entry["path"] for entry in near["logdirs"]] == [f"{scratch}/new"]
 
 
 def test_the_real_logs_are_one_row_for_each_project(launch, real_logdirs):
@@ -63,15 +76,13 @@ def test_the_real_logs_are_one_row_for_each_project(launch, real_logdirs):
     }
 
 
-def test_a_data_set_hides_no_logs_and_can_be_searched_on_request(launch, tmp_path):
-    scratch = tmp_path / "scratch"
+def test_a_data_set_hides_no_logs_and_can_be_searched_on_request(jupyter, scratch):
     for label in range(300):
-        layouts.heap(scratch / f"a_data/n{label:03}", 1000)
+        layouts.heap(scratch / f"a_data/n{label:03}", HEAP)
     write_run(scratch / "a_data/n299/probe")
-    for run in range(6):
-        layouts.heap(write_run(scratch / f"gan/samples/run_{run}"), 9000)
+    for run in range(6):  # Together they have more files than one folder may.
+        layouts.heap(write_run(scratch / f"gan/samples/run_{run}"), MAX_FILES_IN_FOLDER // 5)
     layouts.hydra(scratch / "z_project")
-    jupyter = launch(env={"SCRATCH": scratch})
     answer = search(jupyter)
     assert [entry["runs"] for entry in answer["logdirs"]] == [6, 6] and not answer["complete"]
     assert answer["skipped"] == [{"path": f"{scratch}/a_data", "reason": "data set"}]
@@ -83,21 +94,21 @@ def test_a_data_set_hides_no_logs_and_can_be_searched_on_request(launch, tmp_pat
     assert sorted(entry["runs"] for entry in search(jupyter)["logdirs"]) == [1, 6, 6]
 
 
-def test_every_row_counts_the_runs_that_its_board_shows(launch):
-    jupyter = launch()
+def test_every_row_counts_the_runs_that_its_board_shows(jupyter):
     layouts.home_with_every_layout(jupyter.root)
     rows = search(jupyter)["logdirs"]
     assert len(rows) == len(layouts.LAYOUTS)
     for row in [*rows, *rows[0]["members"], rows[1]["members"][0]]:
-        board = jupyter.open(row["path"])
-        board.after_a_refresh()
-        assert len(board.runs()) == row["runs"], row["path"]
-        jupyter.forget_all()
+        assert len(loaded(row["path"]).runs()) == row["runs"], row["path"]
+    (row,) = [row for row in rows if "pytorch_hparams" in row["path"]]
+    board = jupyter.open(row["path"])
+    board.after_a_refresh()
+    assert board.runs() == sorted(loaded(row["path"]).runs())
 
 
-def test_paths_complete_as_they_were_begun(jupyter):
+def test_paths_complete_as_they_were_begun(jupyter, scratch):
     for name in ("runs/alpha", "runs/also", "runs/beta", "runs/.hidden"):
-        write_run(jupyter.root.parent / "scratch" / name)
+        write_run(scratch / name)
 
     def completions(text):
         return jupyter.api("GET", "completions", params={"path": text}).json()["completions"]

@@ -25,13 +25,16 @@ from jupyter_tb_hpc.portable.keeping.marks import read_marks, write_mark
 from jupyter_tb_hpc.portable.wire import ScriptCopies
 
 from .support import docs, envs
+from .support.commands import in_this_process
 from .support.events import append, curve, write_run
 from .support.jupyter import PLAIN_PATH, WITHOUT_OVERRIDE
 from .support.keepers import contents, verdict
 from .support.slowfs import slow_mount
 from .support.system import family, run, started, wait_until
 
-KEEP = [envs.BIN / "jupyter", "tb-hpc", "keep"]
+KEEP = [envs.BIN / "jupyter-tb-hpc", "keep"]
+# It starts one more Python, which could disturb what the command inherits.
+THROUGH_JUPYTER = [envs.BIN / "jupyter", "tb-hpc", "keep"]
 COUNTING = """
 import os, signal, sys
 for name in ("USR1", "USR2", "TERM", "INT", "URG", "ABRT"):
@@ -41,15 +44,20 @@ sys.stdin.read()
 """
 
 
+@pytest.fixture
+def jupyter(empty_jupyter):
+    return empty_jupyter
+
+
 def kept(tmp_path, *command, paths=("logs", "copy"), keep=KEEP, **options):
     words = [*keep, *paths, "--", *command]
     return subprocess.run(words, cwd=tmp_path, capture_output=True, timeout=60, **options)
 
 
 @contextlib.contextmanager
-def keeping(tmp_path, *command):
+def keeping(tmp_path, *command, keep=KEEP):
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    words = ["env", "--default-signal", *KEEP, "logs", "copy", "--", *command]
+    words = ["env", "--default-signal", *keep, "logs", "copy", "--", *command]
     with subprocess.Popen(words, cwd=tmp_path, start_new_session=True, **pipes) as process:
         try:
             yield process
@@ -74,7 +82,7 @@ def test_arguments_streams_descriptors_and_status_pass_through(tmp_path):
     reading, writing = os.pipe()
     text = f'cat; printf "%s|" "$@" >&2; echo more >/dev/fd/{writing}; exit 7'
     command = ["sh", "-c", text, "sh", "--", "a b", "--help"]
-    result = kept(tmp_path, *command, input=b"\xff\0in", pass_fds=[writing])
+    result = kept(tmp_path, *command, keep=THROUGH_JUPYTER, input=b"\xff\0in", pass_fds=[writing])
     assert (result.returncode, result.stdout, result.stderr) == (7, b"\xff\0in", b"--|a b|--help|")
     assert os.read(reading, 9) == b"more\n" and len(read_scalars(tmp_path / "copy")) == 20
     os.close(reading)
@@ -91,7 +99,8 @@ def test_it_ends_by_the_signal_that_ended_the_command_after_the_last_copy(tmp_pa
 @pytest.mark.parametrize("prefix", ["", "import os; os.setpgrp()"], ids=["plain", "own group"])
 @pytest.mark.parametrize("send", [os.kill, os.killpg, to_every_process])
 def test_the_command_gets_each_signal_once(tmp_path, send, prefix):
-    with keeping(tmp_path, sys.executable, "-c", prefix + COUNTING) as process:
+    keep = KEEP if prefix else THROUGH_JUPYTER
+    with keeping(tmp_path, sys.executable, "-c", prefix + COUNTING, keep=keep) as process:
         assert process.stdout.readline() == b"ready\n"
         for names in (["USR1", "TERM"], ["INT", "URG", "ABRT"], ["TERM"]):
             numbers = sorted(signal.Signals[f"SIG{name}"] for name in names)
@@ -126,7 +135,9 @@ def test_what_the_command_leaves_running_is_not_waited_for_but_may_cast_doubt(tm
 
 
 def test_a_signal_that_nohup_ignores_stays_ignored(tmp_path):
-    result = kept(tmp_path, "sh", "-c", "kill -HUP $$; echo alive", keep=["nohup", *KEEP])
+    result = kept(
+        tmp_path, "sh", "-c", "kill -HUP $$; echo alive", keep=["nohup", *THROUGH_JUPYTER]
+    )
     assert result.stdout == b"alive\n"
 
 
@@ -206,8 +217,8 @@ def test_a_board_and_its_export_see_a_purge_of_a_complete_copy(tmp_path, jupyter
     wait_until(lambda: "a/events.out.tfevents.1 is missing" in board.warnings())
     assert board.model()["mirror_state"] == "incomplete"
     for command in ("export", "snapshot"):
-        words = [envs.BIN / "jupyter-tb-hpc", command, "copy", "-o", "out"]
-        assert b"is missing" in subprocess.run(words, cwd=tmp_path, capture_output=True).stderr
+        result = in_this_process(command, tmp_path / "copy", "-o", tmp_path / "out")
+        assert "is missing" in result.stderr
 
 
 @pytest.mark.site
@@ -218,7 +229,7 @@ def test_on_a_mount_that_fails_a_copy_equals_its_source_or_is_not_complete(tmp_p
     with slow_mount(tmp_path / "nfs") as mount:
         for job in map(str, range(int(os.environ.get("TB_HPC_FAULTY_JOBS", "2")))):
             source = write_run(tmp_path / job / "a").parent
-            words = [envs.BIN / "jupyter-tb-hpc", "keep", source, mount.path / job, "--", "cat"]
+            words = [*KEEP, source, mount.path / job, "--", "cat"]
             with mount.hanging(job, "faults"), contextlib.ExitStack() as stack:
                 pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.DEVNULL}
                 keepers = [stack.enter_context(subprocess.Popen(words, **pipes)) for _ in range(2)]

@@ -1,7 +1,9 @@
 """Plugins that read files themselves, TensorFlow, the stock loader, and load on the file system."""
 
+import gzip
 import http.server
 import os
+import shutil
 import subprocess
 import threading
 import time
@@ -12,8 +14,35 @@ import pytest
 
 from .support import envs
 from .support.events import append, curve, image, png, record, scalar, write_run
+from .support.jupyter import Jupyter
 from .support.plugin import install_probe
-from .support.system import need_program, run, started, wait_until
+from .support.system import need_program, started, wait_until
+from .support.tensorflow_files import written_by_tensorflow
+
+MOVED_FUNCTIONS = """
+import tensorboard.data_compat as module
+module.migrate_value = None
+module.migrate_event = lambda event: event
+"""
+
+
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory, mock_s3):
+    folder = tmp_path_factory.mktemp("jupyter")
+    install_probe(folder / "probe")
+    (install_probe(folder / "broken") / "probe.py").write_text("import missing_dependency")
+    append(folder / "future", MOVED_FUNCTIONS.encode(), "sitecustomize.py")
+    environments = {
+        name: {"env": {"PYTHONPATH": str(folder / name)}} for name in ("probe", "broken", "future")
+    }
+    with Jupyter(folder, {"environments": environments}, env=mock_s3) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def stock_loader_server(tmp_path_factory):
+    with Jupyter(tmp_path_factory.mktemp("stock-loader"), {"loader": "tensorboard"}) as server:
+        yield server
 
 
 def has_imported(board, library):
@@ -52,9 +81,17 @@ def test_a_tensorboard_whose_old_imports_are_gone_still_serves(jupyter, tmp_path
     assert len(board.steps()) == 20 and shown.headers["Content-Type"] == "image/png"
 
 
-def test_the_torch_profiler_starts_when_its_dashboard_is_opened(jupyter, real_logdirs):
-    python = str(envs.users_own() / "bin/python")
-    board = jupyter.open(real_logdirs / "torch-profiler", environment=python)
+def copy_start_of_trace(real_logdirs, folder):
+    """The plugin would take seconds over all its 35 MB."""
+    trace = min(real_logdirs.glob("torch-profiler/**/*.pt.trace.json.gz"))
+    with gzip.open(trace) as file:
+        whole_events = file.read(2**19).rpartition(b"\n  },")[0]
+    append(folder, gzip.compress(whole_events + b"}]}"), trace.name)
+
+
+def test_the_torch_profiler_starts_when_its_dashboard_is_opened(jupyter, real_logdirs, tmp_path):
+    copy_start_of_trace(real_logdirs, tmp_path / "samples/resnet")
+    board = jupyter.open(tmp_path, environment=str(envs.users_own() / "bin/python"))
     assert board.data("plugins_listing")["pytorch_profiler"]["enabled"]
     assert not has_imported(board, "pandas")
     assert board.get("data/plugin/pytorch_profiler/index.js").ok
@@ -64,8 +101,7 @@ def test_the_torch_profiler_starts_when_its_dashboard_is_opened(jupyter, real_lo
 
 def test_tensorflow_is_imported_only_for_a_checkpoint_in_the_projector(jupyter, tmp_path):
     python = envs.with_tensorflow() / "bin/python"
-    save = f"tf.train.Checkpoint(table=tf.Variable(tf.ones([4, 3]))).save('{tmp_path}/model')"
-    run(python, "-c", f"import tensorflow as tf; {save}")
+    shutil.copytree(written_by_tensorflow("checkpoint"), tmp_path, dirs_exist_ok=True)
     board = jupyter.open(write_run(tmp_path), environment=str(python))
     assert board.data("plugins_listing")["projector"]["enabled"]
     assert len(board.steps()) == 20 and not has_imported(board, "libtensorflow")
@@ -79,11 +115,16 @@ def test_a_board_does_not_import_grpc(jupyter, tmp_path):
     assert has_imported(board, "numpy") and not has_imported(board, "cygrpc")
 
 
-def test_a_broken_plugin_is_left_out_with_a_warning(launch, tmp_path):
-    (install_probe(tmp_path / "plugins") / "probe.py").write_text("import missing_dependency")
-    board = launch(env={"PYTHONPATH": tmp_path / "plugins"}).open(write_run(tmp_path / "logs"))
+def test_a_broken_plugin_is_left_out_with_a_warning(jupyter, tmp_path):
+    board = jupyter.open(write_run(tmp_path), environment="broken")
     assert "missing_dependency" in board.warnings()
     assert board.runs() == ["."]
+
+
+def test_a_slow_answer_that_is_at_work_is_left_alone(jupyter):
+    board = jupyter.open("logs", environment="probe")
+    assert board.get("data/plugin/probe/slow?6").text == "done"
+    assert board.model()["unresponsive"] is None
 
 
 def test_a_board_touches_no_file_unwatched_and_lists_no_unchanged_folder(jupyter, tmp_path):
@@ -92,35 +133,37 @@ def test_a_board_touches_no_file_unwatched_and_lists_no_unchanged_folder(jupyter
         os.utime(folder, (1, 1))
     board = jupyter.open(logs, environment=str(envs.users_own() / "bin/python"))
     board.data("plugins_listing")
+    board.after_a_refresh()
     command = [need_program("strace"), "-f", "-y", "-e", "%file,getdents64", "-o", trace]
     with started(*command, "-p", board.model()["pid"], stderr=subprocess.PIPE) as strace:
         assert b"attached" in strace.stderr.readline()
         time.sleep(2)  # twenty reload intervals, in which nothing may happen
         assert trace.read_text() == ""
         append(logs / "a", curve([20]))
-        assert board.steps("a") == list(range(21))
+        wait_until(lambda: board.steps("a") == list(range(21)))
     assert f"{logs}/a/events" in trace.read_text() and "getdents" not in trace.read_text()
 
 
-def test_the_stock_loader_can_be_chosen_and_says_so(launch, tmp_path):
+def test_the_stock_loader_can_be_chosen_and_says_so(stock_loader_server, tmp_path):
     append(tmp_path / "a", curve(range(5), "old"), "events.out.tfevents.0")
-    board = launch({"loader": "tensorboard"}).open(
-        write_run(tmp_path / "a"), write_run(tmp_path / "b")
-    )
+    board = stock_loader_server.open(write_run(tmp_path / "a"), write_run(tmp_path / "b"))
     wait_until(lambda: len(board.steps("a/.")) == len(board.steps("b/.")) == 20)
     append(tmp_path / "a", curve([5], "old"), "events.out.tfevents.0")
     wait_until(lambda: len(board.steps("a/.", "old")) == 6)
     assert "TensorBoard's own Python loader" in board.warnings()
 
 
-def test_the_stock_loader_takes_over_if_our_reader_does_not_fit(launch, tmp_path):
-    moved = (
-        "import tensorboard.data_compat as m; m.migrate_value = None; m.migrate_event = lambda e: e"
-    )
-    (tmp_path / "sitecustomize.py").write_text(moved)
-    options = {"environments": {"future": {"env": {"PYTHONPATH": str(tmp_path)}}}}
-    append(tmp_path / "logs", record(scalar("loss", 1, 1, "keras")))
-    board = launch(options).open(tmp_path / "logs", environment="future")
+def test_the_stock_loader_gives_no_figures_rather_than_sampled_ones(stock_loader_server, tmp_path):
+    board = stock_loader_server.open(write_run(tmp_path))
+    answer = stock_loader_server.api("GET", f"boards/{board.id}/runs")
+    assert answer.status_code == 400 and "own loader" in answer.json()["message"]
+    page = board.client.post(f"{board.url}_hpc/runs/view", json={})
+    assert page.status_code == 400 and "own loader" in page.json()["message"]
+
+
+def test_the_stock_loader_takes_over_if_our_reader_does_not_fit(jupyter, tmp_path):
+    append(tmp_path, record(scalar("loss", 1, 1, "keras")))
+    board = jupyter.open(tmp_path, environment="future")
     wait_until(lambda: board.steps() == [1])
     assert "does not work with this version" in board.warnings()
 
@@ -163,7 +206,7 @@ class Bucket(http.server.BaseHTTPRequestHandler):
         self.wfile.write(body if self.command == "GET" else b"")
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def mock_s3():
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Bucket) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -175,9 +218,10 @@ def mock_s3():
         server.shutdown()
 
 
-def test_a_url_is_read_by_the_stock_loader(launch, mock_s3):
+def test_a_url_is_read_by_the_stock_loader(jupyter, mock_s3):
+    assert mock_s3.items() <= jupyter.env.items()  # or the client would look for the real S3
     python = str(envs.users_own() / "bin/python")
-    board = launch(env=mock_s3).open("s3://bucket/logs/", environment=python)
+    board = jupyter.open("s3://bucket/logs/", environment=python)
     wait_until(lambda: board.steps("run") == list(range(7)))
     assert "the logs are at a URL" in board.warnings()
 

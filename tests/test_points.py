@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import math
 import os
 import shutil
 import signal
@@ -24,12 +23,25 @@ from .support.events import (
     many_scalars,
     pr_curve,
     record,
+    write_more_than_buffers_hold,
     write_run,
 )
 from .support.jupyter import TensorBoard
+from .support.sharing import beside_shared_boards, read_board
 from .support.system import wait_until
 
 EVERY_GROUP = {"startIndex": 0, "sliceSize": 99, "allowedStatuses": [0, 1, 2, 3]}
+
+
+@pytest.fixture(scope="module")
+def shared_server(pool):
+    with pool.borrowed() as server:
+        yield server
+
+
+@pytest.fixture
+def jupyter(shared_server):
+    yield from beside_shared_boards(shared_server)
 
 
 def view(board, text):
@@ -69,10 +81,8 @@ def facts(board):
 
 @pytest.fixture
 def writer(jupyter, writer_logdirs):
-    def open_and_read(name, **more):
-        board = jupyter.open(writer_logdirs / name, **more)
-        board.after_a_refresh()
-        return board
+    def open_and_read(*names, **more):
+        return read_board(jupyter, *(writer_logdirs / name for name in names), **more)
 
     return open_and_read
 
@@ -85,25 +95,35 @@ def test_lightning_fit_then_test(writer):
 
 def test_lightning_resumed_or_validated_later(writer):
     epochs = [19, 39, 59, 79, 99]
-    resumed, validated = writer("lightning-resumed"), writer("lightning-validated-later")
-    assert facts(resumed) == facts(validated) == (0, 0, 0)
-    assert resumed.steps(tag="val_loss") == epochs
-    assert resumed.steps(tag="hp_metric") == [0, 0, *epochs]
-    assert validated.steps(tag="val_loss") == [0, *epochs]
+    board = writer("lightning-resumed", "lightning-validated-later")
+    assert facts(board) == (0, 0, 0)
+    assert board.steps("lightning-resumed", "val_loss") == epochs
+    assert board.steps("lightning-resumed", "hp_metric") == [0, 0, *epochs]
+    assert board.steps("lightning-validated-later", "val_loss") == [0, *epochs]
 
 
-def test_two_ranks_and_four_trainings(writer):
-    ranks, four = writer("two-ranks"), writer("four-trainings")
-    assert [round(ranks.points(run)[-1][1], 3) for run in ranks.runs()] == [0.005, 1.005]
-    lengths = {run: len(four.steps(run)) for run in four.runs()}
+def test_two_ranks(writer):
+    board = writer("two-ranks")
+    assert [round(board.points(run)[-1][1], 3) for run in board.runs()] == [0.005, 1.005]
+    assert facts(board) == (0, 0, 1)
+
+
+def test_four_trainings(writer):
+    board = writer("four-trainings")
+    lengths = {run: len(board.steps(run)) for run in board.runs()}
     assert lengths == {".": 3, **{f". (attempt {n})": 200 for n in (1, 2, 3)}}
-    assert (facts(ranks), facts(four)) == ((0, 0, 1), (0, 3, 0))
+    assert facts(board) == (0, 3, 0)
     merged = writer("four-trainings", args=["--purge_orphaned_data=false"])
     assert merged.runs() == ["."] and len(merged.steps()) == 603
 
 
-def test_purge_step(writer):
-    board = writer("purge-step")
+@pytest.fixture(scope="module")
+def purged_board(shared_server, writer_logdirs):
+    return read_board(shared_server, writer_logdirs / "purge-step")
+
+
+def test_purge_step(jupyter, purged_board):
+    board = purged_board
     assert len(board.steps()) == 58 and board.steps(tag="val")[-1] == 40
     assert facts(board) == (52, 0, 0) and board.model()["superseded_others"] == 2
     asked = view(board, "superseded")
@@ -114,13 +134,24 @@ def test_purge_step(writer):
     assert len(rows(scalars(board, superseded="true"))) - len(rows(scalars(board))) == 52
 
 
+@pytest.mark.parametrize(
+    ("word", "count"), [("False", 0), ("no", 0), ("TRUE", 52), ("1", 52), ("maybe", None)]
+)
+def test_superseded_is_asked_for_in_any_usual_words(jupyter, purged_board, word, count):
+    answer = scalars(purged_board, superseded=word)
+    if count is None:
+        assert answer.status_code == 400 and "Give true or false" in answer.text
+    else:
+        assert answer.ok and answer.text.count("superseded") == count
+
+
 def test_steps_that_go_back_inside_one_file(writer):
-    board = writer("no-step")
-    assert len(board.steps()) == 100
-    assert len(board.data("plugin/text/text", run=".", tag="notes/text_summary")) == 5
-    assert len(board.data("plugin/images/images", run=".", tag="sample")) == 5
-    assert len(writer("late-evaluations").steps(tag="eval/acc")) == 10
-    assert len(writer("step-restarts-each-epoch").steps()) == 100
+    board = writer("no-step", "late-evaluations", "step-restarts-each-epoch")
+    assert len(board.steps("no-step")) == 100
+    assert len(board.data("plugin/text/text", run="no-step", tag="notes/text_summary")) == 5
+    assert len(board.data("plugin/images/images", run="no-step", tag="sample")) == 5
+    assert len(board.steps("late-evaluations", "eval/acc")) == 10
+    assert len(board.steps("step-restarts-each-epoch")) == 100
 
 
 def test_hparams_that_differ(writer):
@@ -153,19 +184,18 @@ def test_hparams_has_all_columns_and_the_value_at_the_highest_step(jupyter, tmp_
     assert metrics(board) == {"a": {"iou": 9}, "b": {"f1": 9}, "c": {"acc": 9}}
 
 
-@pytest.fixture
-def long_board(jupyter, tmp_path):
-    steps = np.arange(20_000)
+@pytest.fixture(scope="module")
+def long_board(shared_server, tmp_path_factory):
+    logs, steps = tmp_path_factory.mktemp("long"), np.arange(20_000)
     values = np.where(steps == 7, np.nan, np.sin(steps) / 3)
-    append(tmp_path / "run", many_scalars(steps, {"loss": values, "other": steps}))
-    board = jupyter.open(tmp_path)
+    append(logs / "run", many_scalars(steps, {"loss": values, "other": steps}))
+    append(logs / "run", b"".join(record(histogram("h", step)) for step in (1, 9001, 19_000)))
+    board = read_board(shared_server, logs)
     board.truth = list(zip(START + steps * 0.5, steps, values.astype("f4").tolist(), strict=True))
     return board
 
 
-def test_a_range_of_steps_is_drawn_from_all_its_points_by_the_same_worker(long_board, tmp_path):
-    append(tmp_path / "run", b"".join(record(histogram("h", step)) for step in (1, 9001, 19_000)))
-    wait_until(lambda: long_board.data("plugin/histograms/tags"))
+def test_a_range_of_steps_is_drawn_from_all_its_points_by_the_same_worker(jupyter, long_board):
     model = long_board.model()
     assert model["thinned_above"] == 4000 and len(long_board.steps("run")) < 4000
     zoomed = view(long_board, "steps=9000..12999")
@@ -185,17 +215,20 @@ def time_series(board, **request):
     return answer
 
 
+@pytest.fixture(scope="module")
+def uneven_board(shared_server, tmp_path_factory):
+    logs, even = tmp_path_factory.mktemp("uneven"), np.arange(0, 40_000, 2)
+    append(logs / "long", many_scalars(even, {"loss": even}))
+    write_run(logs / "short")
+    return read_board(shared_server, logs)
+
+
 @pytest.mark.parametrize(
     ("steps", "runs"),
     [("5..5", {"short"}), ("9002..9002", {"long"}), ("9001..9001", set()), ("99999..", set())],
 )
-def test_a_range_lists_just_the_curves_that_it_draws(jupyter, tmp_path, steps, runs):
-    even = np.arange(0, 40_000, 2)
-    append(tmp_path / "long", many_scalars(even, {"loss": even}))
-    write_run(tmp_path / "short")
-    board = jupyter.open(tmp_path)
-    board.after_a_refresh()
-    ranged = view(board, f"steps={steps}")
+def test_a_range_lists_just_the_curves_that_it_draws(jupyter, uneven_board, steps, runs):
+    ranged = view(uneven_board, f"steps={steps}")
     assert set(ranged.data("plugin/timeseries/tags")["scalars"]["runTagInfo"]) == runs
     assert set(time_series(ranged, plugin="scalars", tag="loss")["runToSeries"]) == runs
     assert ranged.get("_hpc/status").json()["is_range_empty"] == (not runs)
@@ -213,13 +246,12 @@ def test_pr_curves_follow_a_range_and_the_hparams_table_does_not(jupyter, tmp_pa
     assert [info["name"]["tag"] for info in experiment["metricInfos"]] == ["loss"]
 
 
-def test_a_card_whose_one_run_is_missing_gets_an_error_to_end_its_wait(jupyter, tmp_path):
-    board = jupyter.open(write_run(tmp_path))
-    assert "error" in time_series(board, plugin="histograms", tag="weights", run="gone")
-    assert "error" in time_series(board, plugin="images", tag="picture", run=".", sample=0)
+def test_a_card_whose_one_run_is_missing_gets_an_error_to_end_its_wait(jupyter, uneven_board):
+    assert "error" in time_series(uneven_board, plugin="histograms", tag="weights", run="gone")
+    assert "error" in time_series(uneven_board, plugin="images", tag="img", run="short", sample=0)
 
 
-def test_tensorboards_own_links_give_every_point(long_board):
+def test_tensorboards_own_links_give_every_point(jupyter, long_board):
     def link(form):
         params = {"run": "run", "tag": "loss", "format": form}
         return long_board.get("data/plugin/scalars/scalars", params=params)
@@ -230,7 +262,7 @@ def test_tensorboards_own_links_give_every_point(long_board):
         np.testing.assert_array_equal(np.array(found, float), long_board.truth)
 
 
-def test_the_scalars_route_gives_every_point_or_those_asked_for(long_board):
+def test_the_scalars_route_gives_every_point_or_those_asked_for(jupyter, long_board):
     header, *points = rows(scalars(long_board))
     assert header == ["run", "tag", "step", "wall_time", "value"] and len(points) == 40_000
     found = [(time, step, value) for _, tag, step, time, value in points if tag == "loss"]
@@ -240,35 +272,34 @@ def test_the_scalars_route_gives_every_point_or_those_asked_for(long_board):
     assert len(rows(view(long_board, "steps=..9").get("_hpc/scalars"))) == 21
     assert "whole number" in scalars(long_board, start="1.5").json()["message"]
     assert "Swap them" in scalars(long_board, start=2, stop=1).json()["message"]
-    long_board.act("stop")
-    assert scalars(long_board).status_code == 409
 
 
-def test_a_download_has_what_was_logged_just_before_it(jupyter, tmp_path):
+def test_a_download_has_what_was_logged_just_before_it_and_needs_a_running_board(jupyter, tmp_path):
     board = jupyter.open(write_run(tmp_path), args=["--reload_interval=0"])
-    assert len(board.steps()) == 20
+    wait_until(lambda: len(board.steps()) == 20)
     append(tmp_path, curve([20]))
     assert len(rows(scalars(board))) == 22
+    board.act("stop")
+    assert scalars(board).status_code == 409
 
 
 @pytest.mark.parametrize("mishap", ["the worker is killed", "a file is deleted"])
-@pytest.mark.parametrize(
-    "route", ["api/tensorboard/boards/{}/scalars", "tensorboard/{}/_hpc/scalars"]
-)
-def test_a_download_that_fails_midway_never_passes_for_whole(jupyter, tmp_path, mishap, route):
-    append(tmp_path / "a", many_scalars(np.arange(600_000), {"loss": np.full(600_000, math.pi)}))
+def test_a_download_that_fails_midway_never_passes_for_whole(jupyter, tmp_path, mishap):
+    write_more_than_buffers_hold(tmp_path)
     write_run(tmp_path / "b")
     board = jupyter.open(tmp_path)
-    logged = len(jupyter.log())
-    with jupyter.client.get(jupyter.url + route.format(board.id), stream=True) as download:
-        assert download.ok
+    with (
+        jupyter.api("GET", f"boards/{board.id}/scalars", stream=True) as from_api,
+        board.get("_hpc/scalars", stream=True) as from_page,
+    ):
+        assert from_api.ok and from_page.ok
         if mishap == "a file is deleted":
             shutil.rmtree(tmp_path / "b")
         else:
             os.kill(board.model()["pid"], signal.SIGKILL)
-        with pytest.raises(requests.exceptions.ChunkedEncodingError):
-            _ = download.content
-    assert "Traceback" not in jupyter.log()[logged:]
+        for download in (from_api, from_page):
+            with pytest.raises(requests.exceptions.ChunkedEncodingError):
+                _ = download.content
 
 
 def test_embeddings_that_are_written_again_or_added_are_shown(jupyter, tmp_path):

@@ -15,11 +15,17 @@ from jupyter_tb_hpc import read_runs
 from jupyter_tb_hpc.launch.launcher import worker_program
 
 from .support import docs, envs
+from .support.commands import in_this_process
 from .support.events import append, curve, hyperparameters, many_scalars, write_run
 from .support.jupyter import PAGE_LOAD, session
 from .support.libraries import falling, write
 from .support.sweeps import BEST, DEAD, DIVERGED, write_sweep
 from .support.system import run, script
+
+
+@pytest.fixture
+def jupyter(empty_jupyter):
+    return empty_jupyter
 
 
 def test_the_route_gives_each_trainings_figures_from_its_first_answer(jupyter, tmp_path):
@@ -89,17 +95,7 @@ def test_the_demo_has_runs_that_diverge_and_one_that_dies(jupyter, tmp_path):
     assert statuses == ["ended early", *11 * ["live"], *3 * ["non-finite"]]
 
 
-def test_tensorboards_own_loader_gives_no_figures_rather_than_sampled_ones(launch, tmp_path):
-    jupyter = launch({"loader": "tensorboard"})
-    board = jupyter.open(write_run(tmp_path / "logs"))
-    answer = jupyter.api("GET", f"boards/{board.id}/runs")
-    assert answer.status_code == 400 and "own loader" in answer.json()["message"]
-    page = board.client.post(f"{board.url}_hpc/runs/view", json={})
-    assert page.status_code == 400 and "own loader" in page.json()["message"]
-
-
-def test_the_page_is_behind_the_login_and_hidden_runs_are_saved_with_the_board(launch, tmp_path):
-    jupyter = launch()
+def test_the_page_is_behind_the_login_and_hidden_runs_are_saved_with_the_board(jupyter, tmp_path):
     logs = write_sweep(tmp_path / "logs", steps=20)
     files = sorted(logs.rglob("*"))
     board = jupyter.open(logs)
@@ -126,8 +122,7 @@ def test_the_page_is_behind_the_login_and_hidden_runs_are_saved_with_the_board(l
 def test_a_snapshot_that_cannot_be_made_says_why_and_harms_no_file(tmp_path, logs, output, message):
     write_run(tmp_path / "logs")
     (tmp_path / "runs.html").write_text("earlier")
-    command = [envs.BIN / "jupyter-tb-hpc", "snapshot", logs, "-o", output]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    result = in_this_process("snapshot", tmp_path / logs, "-o", tmp_path / output)
     assert result.returncode == 1 and message in result.stderr and "Traceback" not in result.stderr
     assert (tmp_path / "runs.html").read_text() == "earlier"
 
@@ -158,7 +153,7 @@ def test_the_command_and_pandas_give_what_the_route_does(jupyter, real_sweeps):
 
 @pytest.mark.parametrize("name", ["trainer", "hydra", "sb3", "cleanrl", "all-crashed"])
 def test_the_table_of_a_real_sweep_fits_a_terminal(real_sweeps, name):
-    result = command(real_sweeps / name)
+    result = in_this_process("runs", real_sweeps / name)
     assert (result.returncode, result.stderr) == (0, "")
     assert max(map(wcswidth, result.stdout.splitlines())) <= 80 and "Fate" in result.stdout
     assert ("▁" in result.stdout) == (name != "all-crashed")
@@ -189,7 +184,7 @@ def test_help_imports_no_tensorboard_and_a_wrong_path_is_no_all_clear(tmp_path):
         [sys.executable, "-X", "importtime", "-c", program], capture_output=True
     )
     assert b"--check" in imports.stdout and b"tensorboard" not in imports.stderr
-    result = command(tmp_path, "--check")
+    result = in_this_process("runs", tmp_path, "--check")
     assert result.returncode == 1 and "Check the path" in result.stderr
 
 

@@ -17,13 +17,27 @@ from jupyter_tb_hpc.boards.spec import Spec
 
 from .support import envs
 from .support.browser import expect_chart
-from .support.events import append, curve, image, many_scalars, png, record, write_run
+from .support.events import (
+    append,
+    curve,
+    image,
+    many_scalars,
+    png,
+    record,
+    write_more_than_buffers_hold,
+    write_run,
+)
 from .support.jupyter import PAGE_LOAD, Jupyter
-from .support.plugin import install_probe
 from .support.slowfs import slow_mount
 from .support.system import as_user, public_directory, started, unix_user, wait_until
 
 PROMISED_SECONDS = 10
+SUMMARIES = ".cache/jupyter-tb-hpc/summaries"
+
+
+@pytest.fixture
+def jupyter(empty_jupyter):
+    return empty_jupyter
 
 
 @pytest.fixture
@@ -67,8 +81,8 @@ def test_a_suspended_worker_frees_its_requests_says_so_and_recovers(jupyter, tmp
     assert board.runs() == ["."] and board.warnings() == ""
 
 
-def test_jupyterlab_saves_and_stops_while_a_worker_is_suspended(empty_jupyter, lab):
-    jupyter = empty_jupyter
+def test_jupyterlab_saves_and_stops_while_a_worker_is_suspended(jupyter, warm_lab):
+    lab = warm_lab
     board = jupyter.open(write_run(jupyter.root / "run"))
     lab.enter(jupyter).open_panel()
     lab.open_path("run")
@@ -89,19 +103,13 @@ def test_jupyterlab_saves_and_stops_while_a_worker_is_suspended(empty_jupyter, l
         board.until("stopped", PROMISED_SECONDS)
 
 
-def test_a_slow_answer_that_is_at_work_is_left_alone(launch, tmp_path):
-    board = launch(env={"PYTHONPATH": install_probe(tmp_path / "plugins")}).open("logs")
-    assert board.get("data/plugin/probe/slow?6").text == "done"
-    assert board.model()["unresponsive"] is None
-
-
 def test_paused_downloads_hold_up_no_other_request(jupyter, tmp_path):
-    append(tmp_path, many_scalars(range(400_000), {"loss": range(400_000)}))
+    run = write_more_than_buffers_hold(tmp_path)
     board = jupyter.open(tmp_path)
     with contextlib.ExitStack() as stack:
         for _ in range(9):
             stack.enter_context(board.get("_hpc/scalars", stream=True))
-        assert board.runs() == ["."]
+        assert board.runs() == [run]
 
 
 @pytest.mark.site
@@ -129,7 +137,7 @@ def test_a_mount_that_hangs_under_images(jupyter, mount):
 def test_one_directory_hangs_or_one_file_waits_for_tape(jupyter, mount, tmp_path, call, path):
     live, slow = write_run(tmp_path / "a"), write_run(mount.backing / "b")
     board = jupyter.open(live, mount.path / "b")
-    assert len(board.steps("b")) == 20
+    wait_until(lambda: len(board.steps("b")) == 20)
     with mount.hanging(path, call):
         for step in (20, 21):
             for folder in (live, slow):
@@ -196,20 +204,30 @@ def test_at_the_limit_of_processes_a_board_works_or_names_the_limit():
             assert outcomes == {True, False}
 
 
-@pytest.mark.parametrize("index_size", [2**20, 0])
-def test_a_new_jupyter_reads_only_what_is_new(launch, tmp_path, index_size):
-    def bytes_read(board):
-        wait_until(lambda: board.steps()[-1:] == [999_999])
-        return psutil.Process(board.model()["pid"]).io_counters().read_chars
+def bytes_read(board):
+    wait_until(lambda: board.steps()[-1:] == [999_999])
+    return psutil.Process(board.model()["pid"]).io_counters().read_chars
 
-    path = append(tmp_path / "logs", many_scalars(range(10**6), {"loss": range(10**6)}))
-    jupyter = launch({"index_size": index_size})
-    first = bytes_read(jupyter.open(path))
-    cache = jupyter.home / ".cache/jupyter-tb-hpc/summaries"
-    wait_until(lambda: not index_size or list(cache.glob("*.summary")))
+
+@pytest.fixture(scope="module")
+def long_file(tmp_path_factory):
+    data = many_scalars(range(10**6), {"loss": range(10**6)})
+    return append(tmp_path_factory.mktemp("long"), data)
+
+
+def test_a_new_jupyter_reads_only_what_is_new(jupyter, long_file):
+    first = bytes_read(jupyter.open(long_file))
+    wait_until(lambda: list((jupyter.home / SUMMARIES).glob("*.summary")))
     jupyter.restart()
-    saved = first - bytes_read(jupyter.open(path))
-    assert (saved > 0.95 * path.stat().st_size) == cache.exists() == bool(index_size)
+    assert first - bytes_read(jupyter.open(long_file)) > 0.95 * long_file.stat().st_size
+
+
+def test_with_no_room_for_summaries_a_new_board_reads_all_again(launch, long_file):
+    jupyter = launch({"index_size": 0})
+    first = bytes_read(jupyter.open(long_file))
+    jupyter.forget_all()
+    assert first - bytes_read(jupyter.open(long_file)) <= 0.95 * long_file.stat().st_size
+    assert not (jupyter.home / SUMMARIES).exists()
 
 
 def test_all_boards_name_one_address_for_tensorboards_script(jupyter, tmp_path):
