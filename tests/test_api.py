@@ -8,7 +8,7 @@ from jupyter_tb_hpc.web.api import ROUTES
 
 from .support.cluster import stand_in_slurm
 from .support.events import write_run
-from .support.jupyter import Board, session, stock_tensorboard
+from .support.jupyter import Board, Jupyter, session, stock_tensorboard
 from .support.system import REPOSITORY, wait_until
 
 OPENAPI = yaml.safe_load((REPOSITORY / "docs/openapi.yaml").read_text())
@@ -38,6 +38,18 @@ EVERY_ROUTE = [
 ]
 
 
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory):
+    """It has one job, and grants all permissions unless the header `May` names one."""
+    folder = tmp_path_factory.mktemp("jupyter")
+    (folder / "by_header.py").write_text(AUTHORIZER)
+    config = {"ServerApp": {"authorizer_class": "by_header.ByHeader"}}
+    options = {"prewarm": False, "slurm": True, "job_scratch": str(folder / "node")}
+    env = {**stand_in_slurm(folder / "bin"), "PYTHONPATH": folder}
+    with Jupyter(folder, options, config=config, env=env) as server:
+        yield server
+
+
 def address(jupyter, path, board):
     return jupyter.url + path[1:].format(id=board.id)
 
@@ -53,13 +65,11 @@ def test_nothing_answers_without_a_login(jupyter):
     assert board.until("running")
 
 
-def test_every_route_needs_its_own_permission(launch, tmp_path):
-    (tmp_path / "by_header.py").write_text(AUTHORIZER)
-    config = {"ServerApp": {"authorizer_class": "by_header.ByHeader"}}
-    jupyter = launch({"prewarm": False}, config=config, env={"PYTHONPATH": tmp_path})
+def test_every_route_needs_its_own_permission(jupyter):
     for method, path, needed in EVERY_ROUTE:
-        for granted in ("nothing", "read", "write", "execute"):
-            url = address(jupyter, path, jupyter.open("logs"))
+        url = address(jupyter, path, jupyter.open("logs"))
+        others = sorted({"nothing", "read", "write", "execute"} - {needed})
+        for granted in (*others, needed):  # that one last, since it may stop or forget the board
             response = jupyter.client.request(method, url, headers={"May": granted})
             assert (response.status_code == 403) == (granted != needed), (method, path, granted)
     upgrade = jupyter.open("logs").get(headers={"May": "nothing", **WEBSOCKET})
@@ -92,11 +102,10 @@ def documented_answer(method, path, response):
     return body
 
 
-def test_every_route_succeeds_with_its_documented_shape(launch, tmp_path):
-    options = {"slurm": True, "job_scratch": str(tmp_path / "node")}
-    jupyter = launch(options, env=stand_in_slurm(tmp_path / "bin"))
-    for run in ("root/runs/a", "root/runs/b", "node/logs"):
-        write_run(tmp_path / run)
+def test_every_route_succeeds_with_its_documented_shape(jupyter):
+    node = jupyter.root.parent / "node"
+    for run in (jupyter.root / "runs/a", jupyter.root / "runs/b", node / "logs"):
+        write_run(run)
     succeeded = set()
 
     def call(method, route, status=200, id=None, **more):
@@ -124,7 +133,7 @@ def test_every_route_succeeds_with_its_documented_shape(launch, tmp_path):
     assert touched["state"] == "stopped" and touched["opened"] > model["opened"]
     assert call("POST", "boards/{id}/restart", id=board.id)["state"] == "starting"
 
-    in_job = jupyter.open(tmp_path / "node", job=7)
+    in_job = jupyter.open(node, job=7)
     assert call("GET", "boards/{id}/mirror", id=in_job.id)["directory"] == "~/tensorboard-logs"
     assert call("POST", "boards/{id}/mirror", id=in_job.id, json={"directory": "kept"})["mirror"]
     assert in_job.runs() == ["logs"]

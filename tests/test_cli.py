@@ -5,9 +5,17 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from .support import envs
 from .support.events import write_run
-from .support.jupyter import Jupyter, Kernel
+from .support.jupyter import Jupyter
+from .support.terminal import Terminal
+
+
+@pytest.fixture
+def jupyter(empty_jupyter):
+    return empty_jupyter
 
 
 def cli(jupyter, *words):
@@ -46,13 +54,14 @@ def test_without_a_server_it_says_what_to_do(tmp_path):
     assert result.returncode == 1 and "Start `jupyter lab` here" in result.stderr
 
 
-def test_with_two_servers_a_terminal_reaches_its_own_and_ssh_the_newest(launch):
-    first, second = launch(), launch()
-    with Kernel(first) as kernel:
-        assert first.url in kernel.run("!jupyter tb-hpc open a")
-    from_ssh = cli(first, "open", "b")
-    assert second.url in from_ssh.stdout and "--server" in from_ssh.stderr
-    assert first.url in cli(first, "open", "b", "--server", first.process.pid).stdout
+def test_with_two_servers_a_terminal_reaches_its_own_and_ssh_the_newest(jupyter):
+    logs = jupyter.root / "logs"
+    with Jupyter(jupyter.home.parent) as newest:
+        with Terminal(jupyter) as terminal:
+            assert jupyter.url in terminal.succeed(f"{envs.BIN}/jupyter-tb-hpc open {logs}")
+        from_ssh = cli(jupyter, "open", logs)
+        assert newest.url in from_ssh.stdout and "--server" in from_ssh.stderr
+        assert jupyter.url in cli(jupyter, "open", logs, "--server", jupyter.process.pid).stdout
 
 
 def without_slurm(tmp_path):

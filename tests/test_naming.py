@@ -9,26 +9,38 @@ from .support.system import wait_until
 VIEW = "experiment/steps=1..9/?tagFilter=loss#scalars"
 
 
+@pytest.fixture
+def jupyter(empty_jupyter):
+    return empty_jupyter
+
+
 def rename(board, title):
     return board.jupyter.api("PATCH", f"boards/{board.id}", json={"title": title})
+
+
+def forget_and_undo(board):
+    assert board.jupyter.api("DELETE", f"boards/{board.id}").ok and board.act("restore").ok
 
 
 def start_view(board):
     return board.get("_hpc/start-view.js").text.splitlines()[0]
 
 
-def test_a_name_and_a_view_outlast_jupyter_and_an_undone_forget(launch):
-    jupyter = launch()
-    board = jupyter.open(write_run(jupyter.root / "a"), args=["--window_title", "First"])
-    assert board.model()["title"] == "First"
-    assert rename(board, " <b>Best</b>\n so far ").json()["id"] == board.id
-    assert board.client.post(board.url + "_hpc/view", data=VIEW).ok
+def test_a_name_and_a_view_outlast_jupyter_and_an_undone_forget(jupyter):
+    boards = {name: jupyter.open(name, args=["--window_title", "First"]) for name in "ab"}
+    for board in boards.values():
+        assert board.model()["title"] == "First"
+        assert rename(board, " <b>Best</b>\n so far ").json()["id"] == board.id
+        assert board.client.post(board.url + "_hpc/view", data=VIEW).ok
+    forget_and_undo(boards["a"])
     jupyter.restart()
-    assert jupyter.api("DELETE", f"boards/{board.id}").ok and board.act("restore").ok
-    jupyter.restart()
-    assert jupyter.open("a", args=["--window_title=First"]).model()["title"] == "<b>Best</b> so far"
-    assert VIEW in start_view(board)
-    assert rename(board, "").json()["title"] == "a"
+    forget_and_undo(boards["b"])
+    for name, board in boards.items():
+        assert VIEW in (jupyter.records / f"{board.id}.json").read_text()
+        again = jupyter.open(name, args=["--window_title=First"])
+        assert again.model()["title"] == "<b>Best</b> so far"
+        assert VIEW in start_view(board)
+        assert rename(board, "").json()["title"] == name
 
 
 def test_a_board_like_another_takes_its_name_and_view_and_both_work(jupyter):
@@ -41,17 +53,15 @@ def test_a_board_like_another_takes_its_name_and_view_and_both_work(jupyter):
     assert old.model()["name"] is None
 
 
-@pytest.mark.parametrize("flag", ["--oops", "--samples_per_plugin=images=-1"])
-def test_a_board_with_a_refused_flag_leads_to_options_and_then_goes(jupyter, flag):
-    refused = jupyter.open("a", args=[flag])
+def test_a_board_with_a_refused_flag_leads_to_options_and_then_goes(jupyter):
+    refused = jupyter.open("a", args=["--samples_per_plugin=images=-1"])
     refused.until("failed")
     assert f"?tb-hpc-options={refused.id}" in refused.get(headers=PAGE_LOAD).text
     right = jupyter.open("a")
     assert [board["id"] for board in jupyter.boards()] == [right.id]
 
 
-def test_a_board_with_a_refused_flag_goes_also_after_jupyter_restarts(launch):
-    jupyter = launch()
+def test_a_board_with_a_refused_flag_goes_also_after_jupyter_restarts(jupyter):
     jupyter.open("a", args=["--oops"]).until("failed")
     wait_until(lambda: any("refusal" in p.read_text() for p in jupyter.records.glob("*.json")))
     jupyter.restart()

@@ -1,6 +1,7 @@
 """Notebooks that were written for stock TensorBoard's ports, or that run where Jupyter is not."""
 
 import json
+import re
 import sys
 
 import pytest
@@ -58,15 +59,26 @@ def test_a_real_service_on_that_port_is_still_reached(jupyter, kernel, tmp_path)
     "code",
     [
         "%env TENSORBOARD_PROXY_URL={base}proxy/%PORT%/\n" + MAGIC.format("{logs}"),
-        "%env TENSORBOARD_PROXY_URL={base}proxy/6006/\n" + MAGIC.format("{logs}"),
-        MAGIC.format("{logs}") + "\nimport IPython, tensorboard.notebook as n\n"
-        "IPython.display.clear_output()\nn.display(port=6006, height=700)",
+        MAGIC.format("{logs}") + "\nimport tensorboard.notebook as n\n"
+        "n.display(port=6006, height=700)",
     ],
-    ids=["its own address", "a fixed port", "display"],
+    ids=["its own address", "display"],
 )
-def test_a_guides_notebook_shows_the_board(jupyter, lab, tmp_path, code):
+def test_the_frame_of_a_guides_notebook_leads_to_the_board(jupyter, kernel, tmp_path, code):
+    logs = write_run(tmp_path)
+    shown = kernel.run(code.format(base=jupyter.base_url, logs=logs))
+    address = json.loads(re.findall(r"new URL\((.*), window", shown)[-1])
+    (board,) = jupyter.boards()
+    assert address != board["url"]
+    as_a_frame = {**PAGE_LOAD, "Referer": f"{jupyter.url}lab"}
+    page = jupyter.cookie_client().get(jupyter.origin + address, headers=as_a_frame)
+    assert page.url == jupyter.origin + board["url"] and "<tb-webapp>" in page.text
+
+
+def test_a_guides_notebook_with_a_fixed_port_shows_the_board(jupyter, lab, tmp_path):
     logs = write_run(tmp_path)  # so that a port which an earlier test asked for leads to no board
-    write_notebook(jupyter.root / "n.ipynb", code.format(base=jupyter.base_url, logs=logs))
+    address = f"%env TENSORBOARD_PROXY_URL={jupyter.base_url}proxy/6006/"
+    write_notebook(jupyter.root / "n.ipynb", f"{address}\n{MAGIC.format(logs)}")
     lab.enter(jupyter).run_notebook("n.ipynb")
     expect_chart(lab.magic)
     assert lab.failures == []

@@ -8,6 +8,7 @@ import pytest
 
 from .support.events import write_run
 from .support.jupyter import PAGE_LOAD, Kernel
+from .support.odd_names import ODD_NAMES
 from .support.system import wait_until
 
 
@@ -34,25 +35,9 @@ def test_every_spelling_of_a_path_is_the_same_board(jupyter, kernel):
     assert {kernel.board(f"--logdir {shlex.quote(text)}").id for text in shared} == {board.id}
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "lr=0.1,bs=32",
-        "a:b",
-        " two  spaces ",
-        "#1 100%25",
-        "[x]",
-        "-leading",
-        "r\u00e9sum\u00e9 \u5b9f\u9a8c",
-        os.fsdecode(b"caf\xe9"),
-        "<img src=x onerror=alert(1)>",
-        "$(touch pwned); `touch pwned` $HOME",
-    ],
-    ids=ascii,
-)
-def test_odd_names_are_one_directory(jupyter, kernel, name):
+def test_a_name_that_is_odd_in_every_way_is_one_directory(jupyter, kernel):
+    name = "".join(ODD_NAMES)
     write_run(jupyter.root / name / name)
-    write_run(jupyter.root / "x")
     board = jupyter.open(name)
     (run,) = board.runs()
     assert run == os.fsencode(name).decode(errors="backslashreplace")
@@ -62,7 +47,8 @@ def test_odd_names_are_one_directory(jupyter, kernel, name):
     )
     assert f"/{board.id}/" in shown
     board.act("stop")
-    assert "<img" not in board.get(headers=PAGE_LOAD).text
+    page = board.get(headers=PAGE_LOAD).text
+    assert "<img" not in page and "&lt;img" in page
     assert not (jupyter.root / "pwned").exists()
 
 

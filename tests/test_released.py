@@ -1,16 +1,18 @@
 """What releases have saved still opens, and the same requests still give the same ids."""
 
+import contextlib
 import json
 import shutil
 
+import nbformat
 import pytest
+from nbformat.sign import NotebookNotary
 from playwright.sync_api import expect
 
 from .fixtures import FIXTURES, PARTS, PLACE, empty_place, server
-from .support import envs
 from .support.browser import expect_chart
 from .support.jupyter import Board
-from .support.system import run
+from .support.pool import disable_unused_extensions
 
 RELEASES = sorted(path.parent.name for path in FIXTURES.glob("*/requests.json"))
 STEPS = list(range(5))
@@ -31,6 +33,13 @@ def board_of(jupyter, entry):
     return Board(jupyter, {"id": entry["id"], "url": url})
 
 
+def sign(jupyter, name):
+    """As `jupyter trust` does. Jupyter runs a saved output's script only in a signed notebook."""
+    notary = NotebookNotary(data_dir=str(jupyter.home / ".local/share/jupyter"))
+    with contextlib.closing(notary.store):
+        notary.sign(nbformat.read(jupyter.root / name, nbformat.NO_CONVERT))
+
+
 def test_the_same_requests_give_the_same_ids(saved):
     shutil.rmtree(PLACE / PARTS["boards"])
     with server() as jupyter:
@@ -40,7 +49,7 @@ def test_the_same_requests_give_the_same_ids(saved):
         assert len(list(jupyter.root.glob("kept/*"))) == 1  # the folder has the same name too
 
 
-def test_records_open_as_they_were_left(saved):
+def test_records_open_as_they_were_left_and_kept_logs_as_an_ordinary_board(saved):
     with server() as jupyter:
         listing = jupyter.api("GET", "boards").json()
         assert listing["warnings"] == []
@@ -56,9 +65,6 @@ def test_records_open_as_they_were_left(saved):
         assert boards["several"].data("environment")["window_title"] == "Sweep"
         assert "Job 7 ended: it completed" in boards["job"].warnings()
 
-
-def test_kept_logs_open_as_an_ordinary_board(saved):
-    with server() as jupyter:
         (folder,) = jupyter.root.glob("kept/*")
         board = jupyter.open(folder)
         assert board.runs() == saved["job"]["runs"]
@@ -67,13 +73,13 @@ def test_kept_logs_open_as_an_ordinary_board(saved):
 
 def test_the_workspace_and_the_notebooks_frame_come_back(saved, lab):
     with server() as jupyter:
+        disable_unused_extensions(jupyter)
         expect_chart(lab.enter(jupyter).board)
         assert board_of(jupyter, saved["plain"]).model()["state"] == "running"
         lab.page.locator("#jp-main-dock-panel").get_by_role("tab", name="TensorBoard").click()
         expect(lab.panel).to_be_visible()
 
-        # Jupyter runs a saved output's script only if this user has signed the notebook.
-        run(envs.BIN / "jupyter-trust", jupyter.root / "n.ipynb", env=jupyter.env)
+        sign(jupyter, "n.ipynb")
         lab.file("n.ipynb").dblclick()
         expect_chart(lab.magic)
         assert board_of(jupyter, saved["magic"]).model()["state"] == "running"

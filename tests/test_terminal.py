@@ -2,18 +2,20 @@
 
 import os
 import re
+import sys
 import tempfile
 
 import pytest
 from playwright.sync_api import expect
 
 from .support import docs, envs
-from .support.browser import Lab, expect_chart
+from .support.browser import expect_chart
 from .support.events import write_run
 from .support.jupyter import PLAIN_PATH, Board, Jupyter
 from .support.plugin import install_probe
+from .support.pool import disable_unused_extensions
 from .support.system import family, need_program, run, script, wait_until
-from .support.terminal import Terminal, reset_path_at_login
+from .support.terminal import Terminal, real_program, reset_path_at_login
 
 LMOD = "/usr/share/lmod/lmod/init/bash"
 
@@ -24,6 +26,7 @@ def shared_server(tmp_path_factory):
     with Jupyter(tmp_path_factory.mktemp("jupyter"), env=env) as server:
         reset_path_at_login(server.home, "bash", PLAIN_PATH)
         write_run(server.root / "logs")
+        disable_unused_extensions(server)
         yield server
 
 
@@ -34,11 +37,6 @@ def board_of(jupyter, board_id):
 def ports_of(jupyter):
     connections = [c for p in family(jupyter.process.pid) for c in p.net_connections("inet")]
     return {c.laddr.port for c in connections if c.status == "LISTEN"}
-
-
-def real_program(folder):
-    """Stands for a real one, which would open a port."""
-    return script(folder / "bin/tensorboard", 'echo real one got "$@"').parent
 
 
 def test_a_site_guides_command_opens_a_private_board_until_ctrl_c(jupyter):
@@ -64,17 +62,22 @@ def test_a_site_guides_command_opens_a_private_board_until_ctrl_c(jupyter):
         assert set(jupyter.home.glob(".*")) - dotfiles <= {jupyter.home / ".local"}
 
 
-def test_ctrl_c_during_a_slow_start_and_kill_in_the_background_stop_the_board(launch, tmp_path):
-    options = {"environments": {"slow": {"setup": "sleep 3"}}, "default_environment": "slow"}
-    jupyter = launch(options, env={"SHELL": "/bin/bash"})
+def test_ctrl_c_during_a_slow_start_and_kill_in_the_background_stop_the_board(jupyter, tmp_path):
+    # It answers questions about itself at once, but starts no worker until it is told to.
+    wait = f'until [ "$1" = -c -o -e {tmp_path}/go ]; do sleep 0.1; done'
+    slow = script(tmp_path / "bin/python", f'{wait}; exec {sys.executable} "$@"')
+    script(tmp_path / "bin/tensorboard", f"exec {slow} -m tensorboard.main --help")
     with Terminal(jupyter) as terminal:
+        terminal.run(f"PATH={slow.parent}:$PATH")
         terminal.type("tensorboard --logdir logs\n")
         board = Board(jupyter, wait_until(jupyter.boards)[0])
+        assert board.model()["environment"] == str(slow)
         terminal.interrupt()
-        board.until("stopped", 10)
+        board.until("stopped")
+        (tmp_path / "go").touch()
         terminal.board("--logdir logs &")
         terminal.run("kill %1")
-        board.until("stopped", 10)
+        board.until("stopped")
 
 
 def test_scripts_jobs_and_one_off_flags_get_the_real_program(jupyter, tmp_path):
@@ -151,19 +154,22 @@ def test_it_survives_conda_activate_and_module_load(jupyter, tmp_path):
         assert board.data("environment")["version"].startswith("2.14")
 
 
-@pytest.fixture
-def sockets():
-    """A place for them that is short enough, and that a shell must be given in quotes."""
-    with tempfile.TemporaryDirectory(prefix="tb sockets ", dir="/tmp") as folder:
-        yield folder
+@pytest.fixture(scope="module")
+def with_shell(request, tmp_path_factory):
+    """A server whose terminals run the shell that the parameter names."""
+    env = {"SHELL": need_program(request.param), "PATH": PLAIN_PATH}
+    # A place for sockets that is short enough, and that a shell must be given in quotes.
+    with tempfile.TemporaryDirectory(prefix="tb sockets ", dir="/tmp") as sockets:
+        env["JUPYTER_TB_HPC_RUNTIME_DIR"] = sockets
+        with Jupyter(tmp_path_factory.mktemp(request.param), env=env) as server:
+            assert os.listdir(sockets)
+            yield server
 
 
 @pytest.mark.site
-@pytest.mark.parametrize("shell", ["zsh", "tcsh"])
-def test_other_shells(sockets, launch, tmp_path, shell):
-    env = {"SHELL": need_program(shell), "PATH": PLAIN_PATH, "JUPYTER_TB_HPC_RUNTIME_DIR": sockets}
-    jupyter = launch(env=env)
-    assert os.listdir(sockets)
+@pytest.mark.parametrize("with_shell", ["tcsh", "zsh"], indirect=True)
+def test_other_shells(with_shell, tmp_path):
+    jupyter, shell = with_shell, os.path.basename(with_shell.env["SHELL"])
     (jupyter.home / ".zshenv").write_text("export MINE=kept")
     (jupyter.home / ".tcshrc").write_text("setenv MINE kept\n")
     reset_path_at_login(jupyter.home, shell, PLAIN_PATH)
@@ -179,29 +185,26 @@ def test_other_shells(sockets, launch, tmp_path, shell):
 
 
 @pytest.mark.site
-def test_a_bash_that_takes_over_from_tcsh_is_not_troubled_by_our_first_line(launch):
-    jupyter = launch(env={"SHELL": need_program("tcsh")})
-    (jupyter.home / ".login").write_text("exec bash\n")
-    with Terminal(jupyter) as terminal:
-        (source,) = re.findall(r"\d  (source .*tcshrc)", terminal.run("history"))
+@pytest.mark.parametrize("with_shell", ["tcsh"], indirect=True)
+def test_a_bash_that_takes_over_from_tcsh_is_not_troubled_by_our_first_line(with_shell):
+    (with_shell.home / ".login").write_text("exec bash\n")
+    with Terminal(with_shell) as terminal:
+        (source,) = re.findall(r"\d  (source .*tcshrc'?)", terminal.run("history"))
         assert "error" not in terminal.succeed(source)
 
 
-def test_route_terminal_turns_it_off(launch, tmp_path):
-    with Terminal(launch({"route_terminal": False}, env={"SHELL": "/bin/bash"})) as terminal:
-        terminal.run(f"PATH={real_program(tmp_path)}:$PATH")
-        assert "real one got" in terminal.run("tensorboard --logdir logs")
-
-
-def test_the_tab_opens_in_the_window_that_has_the_terminal(jupyter, lab, browser):
-    other = Lab(browser).enter(jupyter, "lab/workspaces/other")
+def test_the_tab_opens_in_the_window_that_has_the_terminal(jupyter, lab):
+    other = lab.log_in(jupyter).context.new_page()
+    other.goto(f"{jupyter.url}lab/workspaces/other")
+    expect(other.locator(".jp-LauncherCard", has_text="TensorBoard")).to_be_visible()
+    lab.page.bring_to_front()
     lab.enter(jupyter).page.locator(".jp-LauncherCard", has_text="Terminal").click()
     lab.wait_until(lambda: any(p.name() == "bash" for p in family(jupyter.process.pid)))
     lab.page.locator(".xterm-screen").click()
     lab.page.keyboard.type("tensorboard --logdir logs\n")
     expect_chart(lab.board)
-    assert other.tab.count() == 0
-    other.context.close()
+    assert other.locator(".tbhpc-tab").count() == 0
+    other.close()
     lab.page.locator("#jp-main-dock-panel .lm-TabBar-tab").first.click()
     lab.picture("terminal")
 
