@@ -1,5 +1,6 @@
 """Saved summaries: a board is quicker with them, and never wrong."""
 
+import functools
 import os
 import threading
 
@@ -18,9 +19,14 @@ from ..support.system import wait_until
 STEPS = np.arange(40_000)
 
 
-def long_run(folder, value=1.0):
+@functools.cache
+def long_data(value):
     data = many_scalars(STEPS, {"loss": value + np.sin(STEPS)})
-    return append(folder, data + record(image("img", 1, b"png")) + curve([1, 2], "short"))
+    return data + record(image("img", 1, b"png")) + curve([1, 2], "short")
+
+
+def long_run(folder, value=1.0):
+    return append(folder, long_data(value))
 
 
 @pytest.fixture

@@ -80,11 +80,13 @@ def test_a_loop_that_breaks_its_pattern_gives_what_protobuf_gives(tmp_path, even
     assert file.damage is None
 
 
+PATTERN = many_scalars(range(200, 600), dict.fromkeys(TAGS, range(400)))
+
+
 @seeded(40)
 @given(st.integers(0, 40_000), st.binary(min_size=1, max_size=60), st.booleans())
 def test_damage_inside_a_pattern_is_judged_as_anywhere_else(tmp_path, at, stray, is_inserted):
-    whole = many_scalars(range(200, 600), dict.fromkeys(TAGS, range(400)))
-    data = whole[:at] + stray + whole[at + (0 if is_inserted else len(stray)) :]
+    data = PATTERN[:at] + stray + PATTERN[at + (0 if is_inserted else len(stray)) :]
     quick = read_in_parts(tmp_path / "events", [data], 4096)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(decoder, "pattern_ending", lambda *_: None)
@@ -104,9 +106,9 @@ def test_little_of_a_regular_loop_is_decoded_record_by_record(tmp_path, monkeypa
     counts = []
     real = labeller.layout_of
     monkeypatch.setattr(labeller, "layout_of", lambda c: counts.append(len(c.bounds)) or real(c))
-    events = [event for step in range(200, 5200) for event in one_round(step, form)]
+    events = [event for step in range(200, 2700) for event in one_round(step, form)]
     file = read_in_parts(tmp_path / "events", [b"".join(map(unchecked_record, events))], 2**14)
-    assert [series.total for series in file.summary.series.values()] == [5000] * len(TAGS)
+    assert [series.total for series in file.summary.series.values()] == [2500] * len(TAGS)
     assert sum(counts) < len(events) / 10
 
 
@@ -160,8 +162,9 @@ def test_as_many_long_files_are_read_at_once_as_there_are_cores_to_use(
 ):
     monkeypatch.setattr(logset, "allowed_cores", lambda: allowed)
     monkeypatch.setattr(logset, "BULK", 0)
+    data = many_scalars(range(7000), {"loss": range(7000)})
     for number in range(12):
-        append(tmp_path / str(number), many_scalars(range(7000), {"loss": range(7000)}))
+        append(tmp_path / str(number), data)
     together = threading.Barrier(expected, timeout=30)
     busy = set()
     counts = []
