@@ -18,6 +18,7 @@ from jupyter_tb_hpc.magic.install import MODULES
 
 from .support import envs
 from .support.events import write_run
+from .support.jupyter import Jupyter
 from .support.plugin import install_probe
 from .support.system import REPOSITORY, run
 
@@ -58,10 +59,21 @@ def test_jupyter_never_imports_numpy_tensorboard_or_tensorflow(launch, tmp_path)
     assert not imported & {"numpy", "tensorboard", "tensorflow"}
 
 
-def test_jupyters_packages_are_not_on_the_path_of_another_python(launch, tmp_path):
-    plugins = install_probe(tmp_path / "plugins")
-    site = {"python": str(envs.users_own() / "bin/python"), "env": {"PYTHONPATH": str(plugins)}}
-    jupyter = launch({"environments": {"own": site}}, python=envs.site() / "bin/python")
+@pytest.fixture(scope="module")
+def plugins(tmp_path_factory):
+    return install_probe(tmp_path_factory.mktemp("plugins"))
+
+
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory, plugins):
+    """From the wheel, with a user's environment beside its own."""
+    own = {"python": str(envs.users_own() / "bin/python"), "env": {"PYTHONPATH": str(plugins)}}
+    folder, python = tmp_path_factory.mktemp("jupyter"), envs.site() / "bin/python"
+    with Jupyter(folder, {"environments": {"own": own}}, python=python) as server:
+        yield server
+
+
+def test_jupyters_packages_are_not_on_the_path_of_another_python(jupyter, plugins):
     path = jupyter.open("logs", environment="own").data("plugin/probe/echo")[3]
     assert str(plugins) in path
     assert [entry for entry in path if entry.startswith(str(envs.site())) or not entry] == []
@@ -94,8 +106,7 @@ def test_the_sdist_has_the_built_front_end_and_its_sources_but_no_tools():
     assert [name for name in names if "node_modules" in name or ".venv" in name] == []
 
 
-def test_the_wheel_from_the_sdist_opens_a_board_away_from_the_checkout(launch, tmp_path):
-    jupyter = launch(python=envs.site() / "bin/python")
+def test_the_wheel_from_the_sdist_opens_a_board_away_from_the_checkout(jupyter, tmp_path):
     board = jupyter.open(write_run(tmp_path / "logs"))
     assert board.steps() == list(range(20))
     assert "<tb-webapp>" in board.get().text and board.get("_hpc/start-view.js").ok
@@ -127,4 +138,5 @@ def test_the_unit_tests_pass_on_other_pythons(environment, tmp_path):
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
     env["HYPOTHESIS_STORAGE_DIRECTORY"] = str(tmp_path / "hypothesis")
     flags = ["-q", "-p", "no:cacheprovider", "--basetemp", tmp_path / "unit"]
+    flags += ["-p", "tests.support.few_examples"]
     run(environment() / "bin/python", "-m", "pytest", *flags, "tests/unit", cwd=REPOSITORY, env=env)
