@@ -16,8 +16,10 @@ LMOD = "/usr/share/lmod/lmod/init/bash"
 
 @pytest.fixture(scope="module")
 def venv(tmp_path_factory):
-    """A standard one, which has nothing but pip at first."""
-    path = envs.standard_venv(tmp_path_factory.mktemp("my venv"))
+    """A standard one without TensorBoard. It has the packages that pip is slow to unpack."""
+    path = envs.standard_venv(
+        tmp_path_factory.mktemp("my venv"), "numpy", "grpcio", "pillow", "setuptools"
+    )
     yield path
     shutil.rmtree(path)
 

@@ -11,9 +11,38 @@ from .support import docs, envs
 from .support.browser import MAGIC, write_notebook
 from .support.events import write_run
 from .support.jupyter import PLAIN_PATH, Jupyter
+from .support.pool import disable_unused_extensions
 from .support.system import REPOSITORY, run, script
 
 BUILT = ["jupyter_tb_hpc/labextension", "jupyter_tb_hpc/built"]
+FROM_NPM = "d3-path"
+SMALL_BUILD = f"node -e 'import(\"{FROM_NPM}\")' && cp -r ready/* ../jupyter_tb_hpc"
+
+
+def copy_sources(folder):
+    listed = run("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=REPOSITORY)
+    for name in filter(None, listed.split("\0")):
+        if (REPOSITORY / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(REPOSITORY / name, folder / name)
+
+
+def shrink_front_end(source):
+    """Its build still needs Node.js and a package from npm, but copies what `make` has compiled.
+
+    `make` goes through the same build hook, and compiling it all again would take a minute.
+    """
+    for name in BUILT:
+        ready = source / "ready" / os.path.basename(name)
+        shutil.copytree(REPOSITORY / name, ready, ignore=shutil.ignore_patterns("sources.sha256"))
+    package = json.loads((source / "package.json").read_text())
+    lock = json.loads((source / "package-lock.json").read_text())
+    locked = lock["packages"][f"node_modules/{FROM_NPM}"]
+    needs = {"dependencies": {}, "devDependencies": {FROM_NPM: locked["version"]}}
+    package |= {**needs, "scripts": {"build": SMALL_BUILD}}
+    lock["packages"] = {"": needs, f"node_modules/{FROM_NPM}": locked}
+    (source / "package.json").write_text(json.dumps(package, indent=2))
+    (source / "package-lock.json").write_text(json.dumps(lock))
 
 
 class Site:
@@ -21,17 +50,17 @@ class Site:
 
     def __init__(self, folder):
         self.folder = folder
-        self.venv = envs.standard_venv(folder / "jupyter", "jupyterlab", "tensorboard")
-        self.clone = folder / "jupyter-tb-hpc"
-        listed = run("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=REPOSITORY)
-        for name in filter(None, listed.split("\0")):
-            if (REPOSITORY / name).exists():
-                (self.clone / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(REPOSITORY / name, self.clone / name)
+        self.venv = envs.standard_venv(folder / "jupyter", "jupyterlab", "tensorboard", "hatchling")
+        # pip would bring the package that the other environments exclude, so its import must fail.
+        (packages,) = self.venv.glob("lib/*/site-packages")
+        (packages / "excluded.pth").write_text("import sys; sys.modules['rfc3987_syntax'] = None")
+        self.origin, self.clone = folder / "origin", folder / "jupyter-tb-hpc"
+        copy_sources(self.origin)
+        shrink_front_end(self.origin / "labextension")
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
         for command in (["init"], ["add", "."], [*identity, "commit", "-m", "Test"]):
-            run("git", *command, cwd=self.clone)
-        # Git ignores these, so only the install from its URL spends a minute on building them.
+            run("git", *command, cwd=self.origin)
+        copy_sources(self.clone)
         for name in BUILT:
             shutil.copytree(REPOSITORY / name, self.clone / name)
         for name in ("node", "npm", "npx"):
@@ -56,7 +85,7 @@ class Site:
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("site"))
-    places = {"/opt/jupyter": site.venv, "./jupyter-tb-hpc": f"git+file://{site.clone}"}
+    places = {"/opt/jupyter": site.venv, "./jupyter-tb-hpc": f"git+file://{site.origin}"}
     installing, site.doctor = docs.commands(docs.block("docs/admin.md", "pip install", places))
     site.install(installing)
     yield site
@@ -91,10 +120,11 @@ def test_the_readme_with_the_admin_guides_options_and_no_port_proxy(site, lab, t
     site.as_new_user(docs.block("docs/admin.md", "extension disable", {"/opt/jupyter": site.venv}))
 
     env = {"SCRATCH": tmp_path / "scratch", "USER": "ann"}
-    jupyter = Jupyter(tmp_path, python=site.venv / "bin/python", env=env)
+    jupyter = Jupyter(tmp_path, python=site.venv / "bin/python", env=env, base_url="/")
     # Not through --config, which would keep Jupyter from reading its usual files.
     config = jupyter.home / ".jupyter"
     config.mkdir()
+    disable_unused_extensions(jupyter)
     jupyter.config_path.rename(config / "jupyter_config.json")
     options = docs.block("docs/admin.md", "max_boards", {"/projects": tmp_path / "projects"})
     (config / "jupyter_server_config.py").write_text(options)
@@ -119,7 +149,8 @@ def test_the_extras_and_the_remedies_for_missing_ones(site):
     for line, extra in ((reading, for_pandas), (exporting, for_parquet)):
         remedy = docs.offered(site.activated(line).stderr.splitlines()[-1])
         package = remedy.split()[-1]
-        would_install = site.install(f"{extra} --dry-run").partition("Would install")[2]
+        planned = site.install(f"{extra} --dry-run --no-build-isolation")
+        would_install = planned.partition("Would install")[2]
         assert f" {package}-" in would_install
         site.install(remedy)
         assert site.activated(line).returncode == 0
