@@ -15,8 +15,9 @@ from playwright.sync_api import expect
 from .support import docs, envs
 from .support.browser import FLAGS, MAGIC, Lab, chromium_program, expect_chart, write_notebook
 from .support.events import append, curve, write_run
-from .support.hub import jupyterhub, log_in
+from .support.hub import jupyterhub, log_in, sign_in
 from .support.jupyter import PASSWORD, Board, Jupyter, session
+from .support.pool import disable_unused_extensions
 from .support.system import (
     as_user,
     family,
@@ -62,7 +63,7 @@ def prepare(folder):
 
 
 @pytest.mark.site
-def test_jupyterhub_keeps_two_users_in_one_folder_apart(browser):
+def test_jupyterhub_keeps_two_users_in_one_folder_apart(lab):
     with public_directory() as site, unix_user(site) as ann, unix_user(site) as bob:
         prepare(site / "shared")
         (site / "shared").chmod(0o777)
@@ -74,10 +75,9 @@ def test_jupyterhub_keeps_two_users_in_one_folder_apart(browser):
         with jupyterhub(site / "hub", [ann.pw_name, bob.pw_name], config) as port:
             # One on loopback; one on plain HTTP elsewhere, where browsers send no Sec-Fetch-*.
             origins = {ann: f"http://127.0.0.1:{port}", bob: f"http://hub.test:{port}"}
-            labs, boards = {}, {}
-            for user, origin in origins.items():
-                lab = labs[user] = log_in(browser, origin, user)
-                lab.open_panel()
+            boards = {}
+            for user, origin in origins.items():  # the browser keeps each host's cookies apart
+                log_in(lab, origin, user).open_panel()
                 lab.open_path("logs")
                 expect_chart(lab.board)
                 lab.tab.get_by_role("button", name="Stop").click()
@@ -93,11 +93,11 @@ def test_jupyterhub_keeps_two_users_in_one_folder_apart(browser):
                 assert psutil.Process(boards[user]["pid"]).uids().real == user.pw_uid
 
             for user, other in ((ann, bob), (bob, ann)):
-                assert_out_of_reach(labs[user], origins[user], user, boards[other])
-                labs[user].context.close()
+                assert_out_of_reach(lab, origins[user], user, boards[other])
 
 
 def assert_out_of_reach(lab, origin, user, board):
+    assert lab.page.goto(f"{origin}/user/{user.pw_name}/api/status").status == 200
     assert lab.page.goto(origin + board["url"] + "data/runs").status in (403, 404)
     worker = psutil.Process(board["pid"])
     ours = [p for p in family(worker.ppid()) if "tb_hpc" in " ".join(p.cmdline())]
@@ -133,19 +133,21 @@ def portal_in(folder):
 
 
 @contextlib.contextmanager
-def portal_session(browser, folder, portal, host, changes):
+def portal_session(lab, folder, portal, host, changes):
     """With the admin guide's settings, but for these changes to those of ServerApp."""
     port = free_port()
     text = docs.block("docs/admin.md", "base_url", {"https://ondemand.example.edu": portal})
     config = docs.settings(text, host=host, port=port, hashed_password=passwd(PASSWORD))
     config["ServerApp"].update(changes)
     with Jupyter(folder, config=config, port=port, base_url=f"/node/{host}/{port}/") as jupyter:
-        lab = Lab(browser)
+        disable_unused_extensions(jupyter)
         lab.page.goto(f"{portal}{jupyter.base_url}lab")
         lab.page.locator("input[type=password]").fill(PASSWORD)
         lab.page.keyboard.press("Enter")
-        yield lab.ready(), jupyter
-        lab.context.close()
+        lab.ready()
+        yield jupyter
+        lab.page.goto("about:blank")
+        lab.context.clear_cookies()
 
 
 def assert_portal_is_known_and_guarded(lab, jupyter, portal):
@@ -161,19 +163,20 @@ def assert_portal_is_known_and_guarded(lab, jupyter, portal):
         with other.expect_response(url) as answer:
             other.evaluate(send, url)
         assert answer.value.status in (403, 404), url
+    other.close()
     assert '"state": "running"' in run(command[0], "list", "--json", env=jupyter.env)
 
 
 @pytest.mark.site
-def test_open_ondemand_with_our_settings_and_then_its_examples_on_another_host(browser, tmp_path):
+def test_open_ondemand_with_our_settings_and_then_its_examples_on_another_host(lab, tmp_path):
     prepare(tmp_path / "root")
     with portal_in(tmp_path) as portal:
-        with portal_session(browser, tmp_path, portal, "cn1", {}) as (lab, jupyter):
+        with portal_session(lab, tmp_path, portal, "cn1", {}) as jupyter:
             lab.use_tile_and_magic("logs", "n.ipynb")
             lab.save_notebook(tmp_path / "root/n.ipynb")
             assert_portal_is_known_and_guarded(lab, jupyter, portal)
         example = {"allow_origin": "*", "disable_check_xsrf": True}
-        with portal_session(browser, tmp_path, portal, "cn2", example) as (lab, jupyter):
+        with portal_session(lab, tmp_path, portal, "cn2", example) as jupyter:
             lab.file("n.ipynb").dblclick()
             expect_chart(lab.magic)
             lab.show_panel()
@@ -186,11 +189,9 @@ def test_open_ondemand_with_our_settings_and_then_its_examples_on_another_host(b
 
 
 CULLING = """
-import sys
 c.JupyterHub.last_activity_interval = 2
 c.JupyterHub.activity_resolution = 1
-cull = [sys.executable, "-m", "jupyterhub_idle_culler", "--timeout=20", "--cull-every=2"]
-c.JupyterHub.services = [{{"name": "cull", "command": cull}}]
+c.JupyterHub.services = [{{"name": "cull", "api_token": "{cullers_token}"}}]
 c.JupyterHub.services += [{{"name": "guest", "api_token": "{token}"}}]
 scopes = ["list:users", "read:users:activity", "read:servers", "delete:servers"]
 c.JupyterHub.load_roles = [
@@ -199,20 +200,34 @@ c.JupyterHub.load_roles = [
 ]
 c.Spawner.args += ["--TensorBoardHPC.slurm=False", "--TensorBoardHPC.allowed_roots=$SCRATCH"]
 c.Spawner.args += ["--TensorBoardHPC.allowed_roots=$PROJECT"]
+c.Spawner.default_url = "/api/status"  # a board's own page is all that is needed
 """
 
 
+def idle_culler(origin, token, log):
+    command = [
+        envs.site() / "bin/python",
+        "-m",
+        "jupyterhub_idle_culler",
+        f"--url={origin}/hub/api",
+    ]
+    env = {"JUPYTERHUB_API_TOKEN": token}
+    return started(*command, "--timeout=20", "--cull-every=2", env=env, stderr=log)
+
+
 @pytest.mark.site
-def test_under_a_hub_variables_guests_and_the_idle_culler(browser):
+def test_under_a_hub_variables_guests_and_the_idle_culler(browser, tmp_path):
     with public_directory() as site, unix_user(site) as ann:
         scratch = site / "scratch" / ann.pw_name
         logs = write_run(scratch / "logs")
-        token = secrets.token_hex(16)
-        config = CULLING.format(token=token)
+        token, cullers_token = secrets.token_hex(16), secrets.token_hex(16)
+        config = CULLING.format(token=token, cullers_token=cullers_token)
         config += docs.block("docs/admin.md", "c.Spawner", {"/scratch": site / "scratch"})
         with jupyterhub(site / "hub", [ann.pw_name], config) as port:
             origin, guest = f"http://127.0.0.1:{port}", session()
-            lab = log_in(browser, origin, ann)
+            lab = Lab(browser)  # with a context of its own, whose clock can be changed
+            sign_in(lab, origin, ann)
+            lab.page.wait_for_url(f"{origin}/user/{ann.pw_name}/api/status**", timeout=60_000)
             # The Hub's one scope for a server lets its holder open boards, not only view them.
             guest.headers["Authorization"] = f"token {token}"
             boards = f"{origin}/user/{ann.pw_name}/api/tensorboard/boards"
@@ -237,8 +252,10 @@ def test_under_a_hub_variables_guests_and_the_idle_culler(browser):
             lab.wait_until(rest)
             asked = len(lab.requests)
             server = psutil.Process(guest.get(f"{boards}/{board['id']}").json()["pid"]).ppid()
-            wait_until(lambda: lab.page.wait_for_timeout(200) or not is_alive(server), 90)
-            assert lab.requests[asked:] == [] and "Culling server" in (site / "hub/log").read_text()
+            # Only now, since on a busy machine the steps above may pause for as long as it allows.
+            with open(tmp_path / "log", "w") as log, idle_culler(origin, cullers_token, log):
+                wait_until(lambda: lab.page.wait_for_timeout(200) or not is_alive(server), 90)
+            assert lab.requests[asked:] == [] and "Culling server" in (tmp_path / "log").read_text()
             lab.context.close()
 
 
@@ -258,7 +275,7 @@ def test_under_a_hub_that_gives_each_user_a_subdomain(browser):
         config = f"{docs.inline('docs/admin.md', 'c.JupyterHub.subdomain_host')} = {origin!r}\n"
         config += "c.Spawner.args.append('--TensorBoardHPC.slurm=False')"
         with jupyterhub(site / "hub", [ann.pw_name], config, port=port):
-            lab = log_in(own_browser, origin, ann)
+            lab = log_in(Lab(own_browser), origin, ann)
             assert lab.page.url.startswith(f"http://{ann.pw_name}.hub.test")
             lab.open_panel()
             lab.open_path("logs")
@@ -277,12 +294,11 @@ def test_from_the_tile_to_a_chart_in_firefox(tmp_path):
     assert "0.05" in shown and "19" in shown
 
 
-def test_two_servers_of_one_user_share_a_home(launch, lab):
+def test_two_servers_of_one_user_share_a_home(launch):
     first, second = launch(base_url="/"), launch(base_url="/")
-    prepare(first.root)
-    lab.enter(first).use_tile_and_magic("logs", "n.ipynb")
-    lab.page.goto("about:blank")
-    here, there = Board(first, first.boards()[0]), Board(second, second.boards()[0])
+    here = first.open(write_run(first.root / "logs"))
+    assert here.runs() == ["."]
+    there = Board(second, second.boards()[0])
     assert there.model()["state"] == "asleep" and there.runs() == ["."]
     assert here.model()["pid"] != there.model()["pid"]
     there.act("stop")

@@ -12,6 +12,7 @@ from .support import docs, envs
 from .support.browser import Lab
 from .support.cluster import slurm_cluster
 from .support.events import write_run
+from .support.hub import lighten_jupyterlab
 from .support.jupyter import PLAIN_PATH, Board
 from .support.system import need_program, script, wait_until
 from .support.terminal import Terminal, reset_path_at_login
@@ -58,10 +59,13 @@ def shared_server(cluster):
 
 @pytest.fixture(scope="module")
 def dialogs_line(cluster, shared_server, browser):
+    """From the dialog of a board's tab, which does without TensorBoard's page."""
     job = cluster.submit()
     write_run(cluster.path_on("cn2", f"/lscratch/{job}/logs"))
-    lab = Lab(browser).enter(shared_server)
-    lab.open_panel()
+    lighten_jupyterlab(cluster.user)
+    lab = Lab(browser)
+    lab.page.route(re.compile(r"/tensorboard/\d+/(\?|$)"), lambda route: route.fulfill(body=""))
+    lab.enter(shared_server).open_panel()
     lab.panel.get_by_role("button", name=f"cn2:/lscratch/{job}/logs").click()
     lab.tab.get_by_role("button", name="Keep logs").click()
     line = lab.page.get_by_role("dialog").locator("pre").inner_text()

@@ -69,6 +69,13 @@ class Training:
         wait_until((self.notes / f"began-{100_000 * number}").exists, 120)
         wait_until(lambda: len(list(self.copy.glob("logs/events*"))) > number, 60)
 
+    def requeue_and_hold(self):
+        """A board must then wait for the job, as it does for one that has yet to start."""
+        self.cluster.slurm("scontrol", "requeuehold", self.job)
+        if self.way == "board":
+            wait_until(lambda: self.board.model()["waiting"], 60)
+        wait_until(lambda: self.cluster.state(self.job) == "PENDING", 60)
+
     def end(self, status=0):
         (self.notes / "status").write_text(str(status))
         (self.notes / "status").rename(self.notes / "end")
@@ -81,7 +88,7 @@ class Training:
         if self.way == "keep":
             self.board = self.jupyter.open(self.copy)
         else:
-            wait_until(lambda: self.board.model()["job_ending"], 60)
+            self.job_ending = wait_until(lambda: self.board.model()["job_ending"], 60)
         return self.board
 
 
@@ -102,8 +109,7 @@ def ended(cluster, shared_server):
             elif ending == "requeued":
                 cluster.slurm("scontrol", "requeue", training.job)
             elif ending == "requeued and cancelled":
-                cluster.slurm("scontrol", "requeuehold", training.job)
-                wait_until(lambda job=training.job: cluster.state(job) == "PENDING")
+                training.requeue_and_hold()
                 cluster.slurm("scancel", training.job)
             elif ending == "cancelled":
                 cluster.slurm("scancel", training.job)
@@ -127,6 +133,10 @@ def test_the_copy_has_every_point_that_the_trainer_wrote(ended, ending, way):
     assert training.board.warnings() == ""
     facts = training.cluster.slurm("scontrol", "-d", "show", "job", training.job)
     assert "DerivedExitCode=0:0" in facts and (" ExitCode=3:0" in facts) == (ending == "failed")
+
+
+def test_a_time_limit_is_told(ended):
+    assert "reached its time limit" in ended["time limit", "board"].job_ending
 
 
 @pytest.mark.parametrize("way", WAYS)

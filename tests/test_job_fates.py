@@ -13,6 +13,7 @@ from jupyter_tb_hpc.portable.overview.jobs.matching import TICK
 from .support import docs, envs
 from .support.browser import expect_settled
 from .support.cluster import slurm_cluster
+from .support.hub import lighten_jupyterlab
 from .support.system import script, wait_until
 
 pytestmark = pytest.mark.site
@@ -169,6 +170,7 @@ def test_as_a_scripts_last_line_it_passes_no_trouble_on_to_later_jobs(sweep):
 
 def test_the_page_shows_the_cause_and_a_snapshot_no_output(sweep, lab):
     job = sweep.jobs["plain", "raises"]
+    lighten_jupyterlab(sweep.cluster.user)
     with sweep.cluster.jupyter({"search_roots": ["/nowhere"]}) as jupyter:
         board = jupyter.open(sweep.home / "plain")
         lab.log_in(jupyter).page.goto(board.runs_url)

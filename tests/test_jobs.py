@@ -16,7 +16,7 @@ from .support import envs
 from .support.browser import expect_chart
 from .support.cluster import slurm_cluster
 from .support.events import append, curve, write_run
-from .support.hub import jupyterhub, log_in
+from .support.hub import jupyterhub, lighten_jupyterlab, log_in
 from .support.jupyter import PAGE_LOAD, Board
 from .support.plugin import install_probe
 from .support.system import as_user, end, script, wait_until
@@ -60,19 +60,26 @@ def searched(jupyter):
     return wait_until(settled)
 
 
-def test_without_slurm_or_with_it_off_there_are_no_jobs(launch, tmp_path):
+def assert_no_jobs(jupyter):
+    assert jupyter.api("GET", "jobs").json()["jobs"] == []
+    assert "not installed here, or is switched off" in jupyter.refusal("logs", job=1)
+
+
+def test_with_slurm_off_there_are_no_jobs(empty_jupyter):
+    assert_no_jobs(empty_jupyter)
+
+
+def test_with_slurms_commands_but_no_cluster_there_are_no_jobs(launch, tmp_path):
     (tmp_path / "setpriv").symlink_to("/usr/bin/setpriv")
     for name in ("squeue", "srun"):
-        script(tmp_path / "bin" / name, f"echo {name}: fatal: {UNCONFIGURED} >&2; exit 1")
-    paths = [tmp_path, f"{tmp_path}/bin:{tmp_path}"]
-    for jupyter in [launch(), *(launch({"slurm": True}, env={"PATH": path}) for path in paths)]:
-        assert jupyter.api("GET", "jobs").json()["jobs"] == []
-        assert "not installed here, or is switched off" in jupyter.refusal("logs", job=1)
+        script(tmp_path / name, f"echo {name}: fatal: {UNCONFIGURED} >&2; exit 1")
+    assert_no_jobs(launch({"slurm": True}, env={"PATH": tmp_path}))
 
 
 def test_from_the_launcher_to_a_live_chart_of_logs_on_the_second_node(cluster, lab):
     job, logs = training(cluster, "--job-name=resnet|<b>50", "--time=90")
     cluster.submit("--job-name=sweep", "--array=1-2", "--hold", state="PENDING")
+    lighten_jupyterlab(cluster.user)
     with cluster.jupyter() as jupyter:
         lab.enter(jupyter).open_panel()
         expect(lab.panel.get_by_text("resnet|<b>50")).to_be_visible()
@@ -83,8 +90,10 @@ def test_from_the_launcher_to_a_live_chart_of_logs_on_the_second_node(cluster, l
         expect(lab.panel.get_by_text("JobHeldUser")).to_have_count(2)
         lab.pictures("jobs")
         cluster.submit("--job-name=latecomer", "--hold", state="PENDING")
-        lab.panel.get_by_role("button", name="Refresh").click()
-        expect(lab.panel.get_by_text("latecomer")).to_be_visible(timeout=5000)
+        with lab.page.expect_response(re.compile(r"/jobs\?refresh=1")) as refreshed:
+            lab.panel.get_by_role("button", name="Refresh").click()
+        assert "latecomer" in refreshed.value.text()
+        expect(lab.panel.get_by_text("latecomer")).to_be_visible()
         expect(lab.panel.get_by_text(re.compile(r"As of \d s ago"))).to_be_visible()
         found.click()
         expect_chart(lab.board)
@@ -217,24 +226,6 @@ def test_a_cancelled_job_is_told_also_after_slurm_forgets(cluster, jupyter):
     assert "it was cancelled" in page.text
 
 
-def test_a_time_limit(cluster, jupyter):
-    job, _ = training(cluster, "--time=10")
-    board = jupyter.open(SCRATCH, job=job)
-    board.runs()
-    cluster.as_root("scontrol", "update", f"JobId={job}", "EndTime=now+1")
-    assert "reached its time limit" in board.until("failed", timeout=120)["error"]
-
-
-def test_a_requeued_job_is_followed(cluster, jupyter):
-    job, _ = training(cluster)
-    board = jupyter.open(SCRATCH, job=job)
-    first = board.until("running")["pid"]
-    cluster.slurm("scontrol", "requeue", job)
-    wait_until(lambda: board.model()["waiting"])
-    assert board.until("running", timeout=120)["pid"] != first
-    assert board.runs() == ["logs"]
-
-
 def test_a_killed_srun_fails_the_board_and_spares_the_job(cluster, jupyter):
     job, _ = training(cluster)
     board = jupyter.open(SCRATCH, job=job)
@@ -320,7 +311,7 @@ def test_a_task_that_is_cancelled_in_the_queue_is_told_so(cluster, jupyter):
     assert "cancelled" in other.until("failed")["error"]
 
 
-def test_jupyter_from_batchspawner_watches_another_job(cluster, browser):
+def test_jupyter_from_batchspawner_watches_another_job(cluster, lab):
     job, _ = training(cluster)
     user, site = cluster.user, envs.site()
     config = f"""
@@ -340,9 +331,7 @@ c.Spawner.args.append("--TensorBoardHPC.job_scratch=/lscratch/{job}")
     where = {"prefix": cluster.on("login"), "port": cluster.forwarded_port()}
     env = {"SLURM_CONF": cluster.env["SLURM_CONF"]}
     with jupyterhub(cluster.folder / "hub", [user.pw_name], config, env=env, **where) as port:
-        lab = log_in(browser, f"http://127.0.0.1:{port}", user)
-        lab.open_panel()
+        log_in(lab, f"http://127.0.0.1:{port}", user).open_panel()
         lab.panel.get_by_role("button", name=f"cn2:/lscratch/{job}/logs").click()
         expect_chart(lab.board)
         assert lab.failures == []
-        lab.context.close()

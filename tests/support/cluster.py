@@ -91,6 +91,7 @@ class Cluster:
     def __init__(self, folder, user, stack):
         self.folder, self.user, self._stack = folder, user, stack
         self.env = {"SLURM_CONF": str(folder / "slurm.conf"), "PATH": "/usr/sbin:/usr/bin:/bin"}
+        self.env["OPENBLAS_NUM_THREADS"] = "1"  # or a third of a training's start goes on threads
         self._nodes = {}
 
     def start(self, has_accounts=False):

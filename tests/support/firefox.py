@@ -16,6 +16,10 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 from .events import write_run
 from .jupyter import Jupyter
+from .pool import disable_unused_extensions
+
+# No spare processes, and no optimising of code that runs once.
+THRIFTY = {"dom.ipc.processPrelaunch.enabled": False, "javascript.options.ion": False}
 
 
 def main(folder, firefox, geckodriver):
@@ -23,8 +27,11 @@ def main(folder, firefox, geckodriver):
     options = webdriver.FirefoxOptions()
     options.binary_location = os.path.realpath(firefox)
     options.add_argument("--headless")
+    for name, value in THRIFTY.items():
+        options.set_preference(name, value)
     service = webdriver.FirefoxService(geckodriver)
     with Jupyter(Path(folder)) as jupyter, webdriver.Firefox(options, service) as browser:
+        disable_unused_extensions(jupyter)
         write_run(jupyter.root / "logs")
         wait = WebDriverWait(browser, 60)
 

@@ -1,20 +1,23 @@
 """A real JupyterHub on loopback, serving the site's shared install."""
 
 import contextlib
+import os
 import subprocess
+from pathlib import Path
+from types import SimpleNamespace
 
 import requests
 
 from . import envs
-from .browser import Lab
 from .jupyter import PASSWORD, session
+from .pool import disable_unused_extensions
 from .system import free_port, need_site, started, wait_until
 
 CONFIG = """
 c.JupyterHub.bind_url = "http://127.0.0.1:{port}"
 c.JupyterHub.hub_bind_url = "http://127.0.0.1:{hub_port}"
 c.ConfigurableHTTPProxy.api_url = "http://127.0.0.1:{proxy_port}"
-c.ConfigurableHTTPProxy.command = ["{proxy}"]
+c.ConfigurableHTTPProxy.command = {proxy}
 c.JupyterHub.authenticator_class = "shared-password"
 c.SharedPasswordAuthenticator.user_password = "{password}"
 c.Authenticator.allowed_users = {names}
@@ -34,7 +37,8 @@ def jupyterhub(folder, names, more_config="", prefix=(), env=None, port=None):
     need_site()
     port, site = port or free_port(), envs.site()
     ports = {"port": port, "hub_port": free_port(), "proxy_port": free_port()}
-    config = CONFIG.format(**ports, proxy=envs.hub_proxy(), password=PASSWORD, names=set(names))
+    proxy = list(map(str, envs.hub_proxy()))
+    config = CONFIG.format(**ports, proxy=proxy, password=PASSWORD, names=set(names))
     folder.mkdir(mode=0o700)  # for the password, the database and the log
     (folder / "config.py").write_text(config + more_config)
     env = {"PATH": f"{site}/bin:/usr/bin:/bin", "LANG": "C.UTF-8", **(env or {})}
@@ -56,11 +60,23 @@ def jupyterhub(folder, names, more_config="", prefix=(), env=None, port=None):
             print((folder / "log").read_text()[-5000:])
 
 
-def log_in(browser, origin, user):
-    lab = Lab(browser)
+def lighten_jupyterlab(user):
+    """Without the extensions that no test uses, as on the pool's servers."""
+    home = Path(user.pw_dir)
+    disable_unused_extensions(SimpleNamespace(home=home))
+    os.chown(home / ".jupyter", user.pw_uid, user.pw_gid)
+
+
+def sign_in(lab, origin, user):
+    """Through the Hub's form, which starts the user's server."""
     lab.page.goto(f"{origin}/hub/login")
     lab.page.get_by_label("Username").fill(user.pw_name)
     lab.page.get_by_label("Password").fill(PASSWORD)
     lab.page.keyboard.press("Enter")
+
+
+def log_in(lab, origin, user):
+    lighten_jupyterlab(user)
+    sign_in(lab, origin, user)
     lab.page.wait_for_url(f"**/user/{user.pw_name}/lab**", timeout=60_000)
     return lab.ready()
