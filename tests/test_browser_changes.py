@@ -1,18 +1,17 @@
 """Whatever happens to the logs, an open page comes to draw them as they are, in the user's view."""
 
-import contextlib
 import itertools
 import random
 import re
+import shutil
 from urllib.parse import urlparse
 
 import pytest
-from playwright.sync_api import Error as PlaywrightError
 from playwright.sync_api import expect
 
 from .support.browser import MAGIC, write_notebook
-from .support.drawn import WITHOUT_WEBGL, Logs, drawn_in, in_scalars, in_time_series
-from .support.events import append, histogram, image, png, record
+from .support.drawn import WITHOUT_WEBGL, Logs, drawn_in, glance_at, in_scalars, in_time_series
+from .support.events import append, curve, histogram, hyperparameters, image, png, record
 
 TIME_SERIES = "Time Series"
 SCALARS = "Scalars"
@@ -26,6 +25,11 @@ WITH_TABLES = """localStorage._tb_global_settings ??= '{"stepSelectorEnabled": t
 @pytest.fixture
 def jupyter(empty_jupyter):
     return empty_jupyter
+
+
+@pytest.fixture
+def lab(warm_lab):
+    return warm_lab
 
 
 def is_page_load(url):
@@ -43,8 +47,8 @@ class Watcher:
         self.steps = ALL_STEPS
         self.unticked = []
         self.open_tags = ["loss", "acc"]
-        lab.context.add_init_script(WITHOUT_WEBGL)
-        lab.context.add_init_script(WITH_TABLES)
+        lab.page.add_init_script(WITHOUT_WEBGL)
+        lab.page.add_init_script(WITH_TABLES)
         lab.page.set_viewport_size({"width": 1700, "height": 1300})
 
     def open(self, place):
@@ -66,28 +70,28 @@ class Watcher:
         self.bar = self.controls.get_by_role("group", name="Points shown")
         self.expect_the_logs()
 
-    def glance(self):
-        """A page that comes into view looks for news within a second, instead of five."""
-        with contextlib.suppress(PlaywrightError):  # it may be loading
-            script = "() => document.dispatchEvent(new Event('visibilitychange'))"
-            self.page.locator("body").evaluate(script)
+    @property
+    def frame(self):
+        """The board's. To ask it directly costs the browser much less than a locator does."""
+        frames = self.lab.page.frames
+        return next((frame for frame in frames if is_page_load(frame.url)), frames[0])
 
     def wait_for_polls(self, count):
         def polls():
             return sum("_hpc/status" in url for url in self.lab.requests)
 
         wanted = polls() + count
-        self.lab.wait_until(lambda: self.glance() or polls() >= wanted, LOOK_INTERVAL)
+        self.lab.wait_until(lambda: glance_at(self.frame) or polls() >= wanted, LOOK_INTERVAL)
 
     def drawn(self):
-        return drawn_in(self.page, self.dashboard)
+        return drawn_in(self.frame, self.dashboard)
 
     def expect_the_logs(self):
         every_curve = self.logs.curves(self.steps, self.unticked)
         curves = {tag: lines for tag, lines in every_curve.items() if tag in self.open_tags}
         wanted = (in_scalars if self.dashboard == SCALARS else in_time_series)(curves)
         try:
-            self.lab.wait_until(lambda: self.glance() or self.drawn() == wanted, LOOK_INTERVAL)
+            self.lab.wait_until(lambda: self.drawn() == wanted, LOOK_INTERVAL)
         except AssertionError:
             assert self.drawn() == wanted
 
@@ -116,7 +120,7 @@ class Watcher:
             self.bar.get_by_label("To step").press("Enter")
 
     def address(self):
-        return self.page.locator("body").evaluate("() => location.href")
+        return self.frame.evaluate("location.href")
 
 
 @pytest.fixture
@@ -181,14 +185,12 @@ def test_a_seeded_series_of_changes_is_drawn_as_it_is(user, place, seed):
     follow_a_series(user, place, seed)
 
 
-@pytest.mark.parametrize(
-    ("empty_jupyter", "place"), [("newest", "magic"), ("oldest", "tab")], indirect=["empty_jupyter"]
-)
-def test_logs_that_are_deleted_or_moved_come_back_in_the_same_view(user, place):
+@pytest.mark.parametrize("empty_jupyter", ["oldest", "newest"], indirect=True)
+def test_logs_that_are_deleted_or_moved_come_back_in_the_same_view(user):
     logs = user.logs
     logs.start("run", 30)
     logs.start("other")
-    user.open(place)
+    user.open("page")
     user.page.locator("runs-table [data-id$='/other'] mat-checkbox").click()
     user.unticked = ["other"]
     user.page.get_by_label("Pin card").click()
@@ -276,7 +278,7 @@ def test_cards_catch_up_after_failed_requests_a_restart_and_a_time_out_of_sight(
     page.route("**/data/runs", lambda route: route.fulfill(status=500), times=8)
     logs.extend("run", 5)
     with page.expect_event("load"):
-        user.glance()
+        glance_at(user.frame)
     page.unroute("**/data/runs")
     user.after(logs.start, "newer")
 
@@ -314,3 +316,21 @@ def test_images_and_histograms_of_a_deleted_training_give_way(user):
     expect(user.page.locator("image-card")).to_contain_text("Step 3")
     expect(user.page.locator("histogram-card .histogram")).to_have_count(1)
     expect(user.page.locator("card-view mat-spinner")).to_have_count(0)
+
+
+def test_the_hparams_table_gains_a_new_column_and_comes_back_with_its_logs(jupyter, lab, tmp_path):
+    """HParams asks for its columns only once."""
+
+    def log(name, **values):
+        append(tmp_path / "logs" / name, hyperparameters(values) + curve(range(3)))
+
+    log("a", rate=1)
+    lab.log_in(jupyter).page.goto(jupyter.open(tmp_path / "logs").url + "#hparams")
+    table = lab.page.locator("tf-hparams-table-view")
+    expect(table.get_by_text("rate", exact=True)).to_be_visible()
+    log("b", rate=2, dropout=0.3)
+    expect(table.get_by_text("dropout", exact=True)).to_be_visible()
+    shutil.rmtree(tmp_path / "logs")
+    expect(table.get_by_text("dropout", exact=True)).to_be_hidden()
+    log("c", momentum=0.9)
+    expect(table.get_by_text("momentum", exact=True)).to_be_visible()

@@ -10,13 +10,20 @@ from playwright.sync_api import expect
 
 from .support.browser import MAGIC, expect_chart, write_notebook
 from .support.events import START, append, curve, many_scalars, opening, write_run
+from .support.pool import disable_unused_extensions
 
+DARK = re.compile("dark-mode")
 INSTABILITY = range(120_000, 120_050)
 
 
 @pytest.fixture
 def jupyter(empty_jupyter):
     return empty_jupyter
+
+
+@pytest.fixture
+def lab(warm_lab):
+    return warm_lab
 
 
 def write_unstable_run(folder):
@@ -131,9 +138,6 @@ def test_the_tab_tells_of_restarts_and_stays_true_to_its_frame(jupyter, lab):
 
     expect_the_view()
     lab.pictures("restarts")
-    lab.use_theme("Dark")
-    expect(lab.board.locator("body")).to_have_class(re.compile("dark-mode"))
-    expect_the_view()
     button(lab.tab, "Stop").click()
     expect(bar).to_have_count(0)
     lab.board.get_by_role("button", name="Start").click()
@@ -149,15 +153,17 @@ def test_the_tab_tells_of_restarts_and_stays_true_to_its_frame(jupyter, lab):
 def test_tensorboards_own_links_give_every_point(jupyter, lab):
     steps = np.arange(20_000)
     append(jupyter.root / "run", many_scalars(steps, {"loss": 1 / (1 + steps)}))
-    open_tab(lab, jupyter, "run")
+    page = lab.log_in(jupyter).page
+    page.goto(jupyter.open("run").url)
+    expect_chart(page)
 
     def expect_every_point(links):
         assert len(json.loads(lab.download(links.get_by_role("link", name="JSON")))) == 20_000
         assert len(rows_in(lab.download(links.get_by_role("link", name="CSV")))) == 20_000
 
-    lab.board.get_by_label("More line chart options").click()
-    lab.board.get_by_role("menuitem", name=re.compile("download", re.I)).click()
-    dialog = lab.board.get_by_role("dialog")
+    page.get_by_label("More line chart options").click()
+    page.get_by_role("menuitem", name=re.compile("download", re.I)).click()
+    dialog = page.get_by_role("dialog")
     runs = dialog.locator("select")
     expect(runs).to_be_focused()
     runs.select_option(index=1)
@@ -165,20 +171,26 @@ def test_tensorboards_own_links_give_every_point(jupyter, lab):
     expect_every_point(dialog)
     dialog.get_by_role("button", name="Close").click()
 
-    lab.board.get_by_role("tab", name="Scalars").click()
-    lab.board.get_by_text("Show data download links").click()
-    links = lab.board.locator("tf-downloader")
+    page.get_by_role("tab", name="Scalars").click()
+    page.get_by_text("Show data download links").click()
+    links = page.locator("tf-downloader")
     links.locator("paper-dropdown-menu").click()
     links.locator("paper-item").click()
     expect_every_point(links)
     assert lab.failures == []
 
 
-def test_the_magics_frame_has_the_controls_once_there_is_something_to_say(jupyter, lab):
+def test_the_magics_frame_follows_the_theme_and_gets_controls_when_they_are_needed(jupyter, lab):
     write_run(jupyter.root / "logs/plain")
     write_notebook(jupyter.root / "n.ipynb", MAGIC.format("logs"))
-    lab.enter(jupyter).run_notebook("n.ipynb")
+    lab.enter(jupyter).use_theme("Dark")
+    lab.run_notebook("n.ipynb")
     expect_chart(lab.magic)
+    expect(lab.magic.locator("body")).to_have_class(DARK)
+    lab.magic.locator("body").evaluate("() => { window.marker = 1 }")
+    lab.use_theme("Light")
+    expect(lab.magic.locator("body")).not_to_have_class(DARK)
+    assert lab.magic.locator("body").evaluate("() => window.marker") == 1
     lab.wait_until(lambda: sum("_hpc/status" in url for url in lab.requests) > 1)
     bar = bar_in(lab.magic)
     expect(bar).to_have_count(0)
@@ -221,6 +233,7 @@ def test_a_page_with_much_data_refreshes_less_often(jupyter, lab):
 
 def test_tensorboards_own_loader_refreshes_and_gets_no_controls(launch, lab):
     jupyter = launch({"loader": "tensorboard"})
+    disable_unused_extensions(jupyter)
     write_restarts(jupyter.root / "logs")
     open_tab(lab, jupyter, "logs")
     expect(lab.tab.get_by_text("Running")).to_be_visible()

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
-from .support.browser import MAGIC, expect_chart, write_notebook
+from .support.browser import expect_chart
 from .support.cluster import stand_in_slurm
 from .support.events import append, curve, image, png, record, write_run
 
@@ -18,6 +18,11 @@ in_both_versions = pytest.mark.parametrize("empty_jupyter", ["oldest", "newest"]
 @pytest.fixture
 def jupyter(empty_jupyter):
     return empty_jupyter
+
+
+@pytest.fixture
+def lab(warm_lab):
+    return warm_lab
 
 
 def is_saved(folder, text):
@@ -36,35 +41,55 @@ def expect_chart_in_any_version(page):
     expect_chart(page)
 
 
+def write_seven_runs(folder):
+    for name in ("other", *(f"run_{number}" for number in range(6))):
+        write_run(folder / name)
+    return folder
+
+
+def save_view(board, place):
+    """As a page of that board does."""
+    board.client.post(f"{board.url}_hpc/view", data=place).raise_for_status()
+
+
+def filter_and_untick(page, *runs):
+    page.locator("input[placeholder^='Filter tags']").first.fill("lo")
+    page.locator("input[placeholder^='Filter runs']").first.press_sequentially("run")
+    expect(tick(page, "other")).to_have_count(0)
+    for run in runs:
+        tick(page, f"run_{run}").locator("..").click()
+
+
+def address_of(page):
+    return page.locator("body").evaluate("() => location.href")
+
+
 def expect_view(page):
     expect(page.locator("input[placeholder^='Filter tags']").first).to_have_value("lo")
     expect(page.locator("input[placeholder^='Filter runs']").first).to_have_value("run")
     expect(tick(page, "run_3")).to_be_checked()
     for run in (0, 1, 2, 4, 5):
         expect(tick(page, f"run_{run}")).not_to_be_checked()
-    assert "steps=5..15" in page.locator("body").evaluate("() => location.pathname")
+    assert "/steps=5..15/" in address_of(page)
 
 
-@in_both_versions
-def test_the_view_outlasts_a_theme_a_reload_and_a_night_and_goes_with_its_link(jupyter, lab):
-    for name in ("other", *(f"run_{number}" for number in range(6))):
-        append(jupyter.root / "logs" / name, curve(range(2000)))
+@pytest.mark.parametrize("empty_jupyter", ["oldest"], indirect=True)
+def test_the_view_outlasts_a_new_range_and_a_theme_and_goes_with_its_link(jupyter, lab):
+    """The next test restores this view in the newest TensorBoard."""
+    write_seven_runs(jupyter.root / "logs")
     lab.enter(jupyter).open_panel()
     lab.open_path("logs")
     expect_chart_in_any_version(lab.board)
     tick(lab.board, "run_0").locator("..").click()
-    lab.wait_until(lambda: "runTicks" in lab.board.locator("body").evaluate("() => location.hash"))
+    lab.wait_until(lambda: "runTicks" in address_of(lab.board))
     lab.tab.get_by_label("From step").fill("5")
     lab.tab.get_by_label("To step").fill("15")
     with lab.page.expect_event("framenavigated", lambda frame: "steps=" in frame.url):
         lab.page.keyboard.press("Enter")
     expect_chart_in_any_version(lab.board)
     expect(tick(lab.board, "run_0")).not_to_be_checked()
-    lab.board.locator("input[placeholder^='Filter tags']").first.fill("lo")
-    lab.board.locator("input[placeholder^='Filter runs']").first.press_sequentially("run")
-    expect(tick(lab.board, "other")).to_have_count(0)
-    for run in (1, 2, 4, 5):
-        tick(lab.board, f"run_{run}").locator("..").click()
+    filter_and_untick(lab.board, 1, 2, 4, 5)
+    lab.wait_until(lambda: "run_5" in address_of(lab.board))
 
     lab.board.locator("body").evaluate("() => { window.marker = 1 }")
     lab.use_theme("Dark")
@@ -75,78 +100,67 @@ def test_the_view_outlasts_a_theme_a_reload_and_a_night_and_goes_with_its_link(j
     lab.action("Copy link").click()
     link = lab.page.evaluate("navigator.clipboard.readText()")
     assert "darkMode" not in link and "token" not in link
-
-    workspaces = jupyter.home / ".jupyter/lab/workspaces"
-    lab.wait_until(lambda: any("tb-hpc-board" in p.read_text() for p in workspaces.glob("*")))
-    lab.page.reload()
-    expect_view(lab.board)
-    lab.page.goto("about:blank")
-    jupyter.restart()
-    lab.enter(jupyter)
-    expect_view(lab.board)
-    lab.board.get_by_role("tab", name="Scalars").click()
-    lab.wait_until(lambda: is_saved(jupyter.records, "#scalars"))
-    lab.page.reload()
-    expect(lab.board.locator("tf-scalar-card").first).to_be_visible()
     lab.page.goto(link)
     expect_view(lab.page)
 
 
-def test_a_tab_keeps_its_own_view_when_another_page_saves_one(jupyter, lab):
-    board = jupyter.open(write_run(jupyter.root / "run"))
+def test_a_tabs_view_outlasts_a_reload_and_a_night_whatever_other_pages_save(jupyter, lab):
+    board = jupyter.open(write_seven_runs(jupyter.root / "logs"))
+    workspaces = jupyter.home / ".jupyter/lab/workspaces"
+    other_view = "experiment/steps=1..2/#timeseries"
+    save_view(board, "experiment/steps=5..15/#timeseries")
     lab.enter(jupyter).open_panel()
-    lab.open_path("run")
-    tag_filter = lab.board.locator("metrics-tag-filter input")
-    tag_filter.fill("lo")
-    lab.wait_until(lambda: is_saved(jupyter.home / ".jupyter/lab/workspaces", "tagFilter=lo"))
+    lab.open_path("logs")
+    filter_and_untick(lab.board, 0, 1, 2, 4, 5)
+    lab.wait_until(lambda: is_saved(workspaces, "run_5"))
+    lab.board.get_by_role("tab", name="Scalars").click()
+    lab.wait_until(lambda: is_saved(jupyter.records, "#scalars"))
 
-    def change_the_view_elsewhere():
-        other = lab.context.new_page()
-        other.goto(f"{board.url}experiment/steps=1..2/#scalars")
-        lab.wait_until(lambda: is_saved(jupyter.records, "#scalars"))
-        other.close()
-
-    change_the_view_elsewhere()
+    save_view(board, other_view)
     lab.page.reload()
-    expect(tag_filter).to_have_value("lo")
-    expect(lab.tab.get_by_label("To step")).to_have_value("")
+    expect(lab.board.locator("tf-scalar-card").first).to_be_visible()
+    expect(lab.tab.get_by_label("To step")).to_have_value("15")
     lab.wait_until(lambda: is_saved(jupyter.records, "tagFilter=lo"))
+    lab.wait_until(lambda: is_saved(workspaces, "#scalars"))
+    lab.board.get_by_role("tab", name="Time Series").click()
+    expect_view(lab.board)
+    lab.wait_until(lambda: is_saved(workspaces, "#timeseries"))
+
     lab.page.close()
-    lab.page = lab.context.new_page()  # as on the next day
-    change_the_view_elsewhere()
-    lab.visit(jupyter.url + "lab")
-    frame = lab.page.frame_locator(".tbhpc-frame")
-    expect(frame.locator("metrics-tag-filter input")).to_have_value("lo")
+    jupyter.restart()
+    save_view(board, other_view)
+    lab.page = lab.context.new_page()  # It has none of the old one's session storage.
+    lab.enter(jupyter)
+    expect_view(lab.page.frame_locator(".tbhpc-frame"))
 
 
 @in_both_versions
-def test_the_horizontal_axes_outlast_a_new_range_and_go_with_the_link(jupyter, lab):
-    write_run(jupyter.root / "run")
-    lab.enter(jupyter).open_panel()
-    lab.open_path("run")
-    lab.board.locator(".x-axis-type mat-select").click()
-    lab.board.get_by_role("option", name="Relative").last.click()
-    lab.board.get_by_label("Close side pane").click()
-    lab.board.get_by_role("tab", name="Scalars").click()
-    lab.board.locator("paper-button#wall_time").click()
+def test_the_horizontal_axes_outlast_a_new_range_and_stay_in_the_link(jupyter, lab):
+    board, page = jupyter.open(write_run(jupyter.root / "run")), lab.log_in(jupyter).page
+    page.goto(f"{board.url}experiment/steps=1..18/")
+    page.locator(".x-axis-type mat-select").click()
+    page.get_by_role("option", name="Relative").last.click()
+    page.get_by_label("Close side pane").click()
+    page.get_by_role("tab", name="Scalars").click()
+    page.locator("paper-button#wall_time").click()
     lab.wait_until(lambda: is_saved(jupyter.records, "=wall"))
 
-    def expect_the_axes(page):
-        expect(page.locator("paper-button#wall_time")).to_have_class(re.compile("selected"))
-        page.get_by_role("tab", name="Time Series").click()
-        axis = page.locator("scalar-card line-chart-axis[axis=x]")
-        expect(axis).to_contain_text(re.compile("ms|sec"))
-        expect(page.locator(".x-axis-type")).to_have_count(0)
-        page.get_by_role("tab", name="Scalars").click()
+    def axes_in_link():
+        return sorted(re.findall(r"\w+Axis=[^&]*", address_of(page)))
 
-    lab.tab.get_by_label("To step").fill("15")
-    with lab.page.expect_request(re.compile("steps=.*plugins_listing")):
-        lab.page.keyboard.press("Enter")
-    expect_the_axes(lab.board)
-    lab.context.grant_permissions(["clipboard-read"])
-    lab.action("Copy link").click()
-    lab.page.goto(lab.page.evaluate("navigator.clipboard.readText()"))
-    expect_the_axes(lab.page)
+    chosen = axes_in_link()
+    assert len(chosen) == 2
+    page.get_by_label("To step").fill("15")
+    with page.expect_request(re.compile(r"steps=1\.\.15.*plugins_listing")):
+        page.keyboard.press("Enter")
+    expect(page.locator("paper-button#wall_time")).to_have_class(re.compile("selected"))
+    page.get_by_role("tab", name="Time Series").click()
+    expect(page.locator("scalar-card line-chart-axis[axis=x]")).to_contain_text(
+        re.compile("ms|sec")
+    )
+    expect(page.locator(".x-axis-type")).to_have_count(0)
+    page.get_by_role("tab", name="Scalars").click()
+    lab.wait_until(lambda: is_saved(jupyter.records, "steps=1..15") and axes_in_link() == chosen)
 
 
 @in_both_versions
@@ -169,53 +183,41 @@ def test_a_narrow_page_shows_its_charts(jupyter, lab):
 def test_refreshing_waits_for_a_slider_a_menu_and_a_pause(jupyter, lab):
     run = write_run(jupyter.root / "run")
     append(run, b"".join(record(image("picture", step, png(8, step))) for step in range(5)))
-    lab.enter(jupyter).open_panel()
-    lab.open_path("run")
-    expect_chart_in_any_version(lab.board)
-    button, table = lab.board.locator("#tb-hpc-pause"), lab.board.locator("scalar-card").first
+    page = lab.log_in(jupyter).page
+    page.goto(jupyter.open(run).url)
+    expect_chart_in_any_version(page)
+    button, table = page.locator("#tb-hpc-pause"), page.locator("scalar-card").first
 
     def expect_held(step):
         append(run, curve([step]) + record(image("picture", step, png(8, step))))
         expect(button).to_have_text("Show new data")
         expect(table).not_to_contain_text(str(step))
 
-    slider = lab.board.locator("image-card").get_by_role("slider").first
+    slider = page.locator("image-card").get_by_role("slider").first
     slider.press("Home")
     expect_held(777)
-    expect(lab.board.locator("image-card")).to_contain_text("Step 0")
+    expect(page.locator("image-card")).to_contain_text("Step 0")
     lab.picture("holding")
     slider.press("End")
     expect(table).to_contain_text("777")
     table.get_by_label("More line chart options").click()
     expect_held(888)
-    lab.page.keyboard.press("Escape")
+    page.keyboard.press("Escape")
     expect(table).to_contain_text("888")
 
     button.click()
     append(run, curve([999]))
     for _ in range(3):
-        lab.page.wait_for_event("response", lambda response: "_hpc/status" in response.url)
+        page.wait_for_event("response", lambda response: "_hpc/status" in response.url)
     expect(table).not_to_contain_text("999")
-    lab.board.get_by_role("button", name="Resume").click()
+    page.get_by_role("button", name="Resume").click()
     expect(table).to_contain_text("999")
-
-
-def test_the_magics_frame_follows_the_theme(jupyter, lab):
-    write_run(jupyter.root / "logs")
-    write_notebook(jupyter.root / "n.ipynb", MAGIC.format("logs"))
-    lab.enter(jupyter).use_theme("Dark")
-    lab.run_notebook("n.ipynb")
-    expect_chart(lab.magic)
-    expect(lab.magic.locator("body")).to_have_class(DARK)
-    lab.use_theme("Light")
-    expect(lab.magic.locator("body")).not_to_have_class(DARK)
 
 
 def test_a_refused_or_forgotten_board_says_so_and_recovers(launch, lab):
     jupyter = launch({"max_boards": 1})
     board = jupyter.open(write_run(jupyter.root / "a"))
-    jupyter.restart()
-    other = jupyter.open(write_run(jupyter.root / "b"))
+    other = jupyter.open(write_run(jupyter.root / "b"))  # The first falls asleep to make room.
     other.runs()
     lab.log_in(jupyter).page.goto(board.url)
     expect(lab.page.get_by_text("The board cannot open")).to_be_visible()
@@ -240,15 +242,9 @@ def test_a_page_without_the_parts_that_we_touch_still_works(jupyter, lab):
 
 
 def ticked_runs(page):
-    rows = page.locator("runs-table [data-id]:has(input:checked)")
-    return sorted(rows.evaluate_all("rows => rows.map(row => row.dataset.id.split('/')[1])"))
-
-
-def come_back(lab, board, saved):
-    """By the bare link, once the view has been saved."""
-    lab.wait_until(lambda: saved in board.get("_hpc/start-view.js").text.splitlines()[0])
-    lab.page.goto("about:blank")
-    lab.page.goto(board.url)
+    """A locator would take the browser long, among 500 rows."""
+    rows = "[...document.querySelectorAll('runs-table [data-id]:has(input:checked)')]"
+    return sorted(page.evaluate(f"{rows}.map(row => row.dataset.id.split('/')[1])"))
 
 
 @in_both_versions
@@ -256,17 +252,18 @@ def test_runs_that_were_unticked_behind_the_filter_stay_so(jupyter, lab):
     for name in ("a1", "a2", "b1", "b2"):
         write_run(jupyter.root / "logs" / name)
     board, page = jupyter.open("logs"), lab.log_in(jupyter).page
-    page.goto(board.url)
+    page.goto(f"{board.url}?runFilter=a#timeseries")
     field = page.locator("input[placeholder^='Filter runs']").first
-    field.press_sequentially("a")
-    come_back(lab, board, "runFilter=a")
+    expect(field).to_have_value("a")
     tick(page, "a1").locator("..").dblclick()
     field.press("End")
     field.press("Backspace")
     expect(tick(page, "b2")).not_to_be_checked()
     write_run(jupyter.root / "logs/new")
     lab.wait_until(lambda: "b2" in page.url and "new" in board.runs())
-    come_back(lab, board, "b2")
+    lab.wait_until(lambda: "b2" in board.get("_hpc/start-view.js").text.splitlines()[0])
+    page.goto("about:blank")
+    page.goto(board.url)  # The bare link leads to the saved view.
     lab.wait_until(lambda: ticked_runs(page) == ["a1", "new"])
 
 
@@ -274,13 +271,14 @@ def test_ticks_hold_on_both_sides_of_the_500_runs_that_tensorboard_ticks_by_itse
     for name in "abc":
         write_run(jupyter.root / "logs" / name)
     board, page = jupyter.open("logs"), lab.log_in(jupyter).page
-    page.goto(f"{board.url}experiment/steps=1..9/")
+    # The filter spares the browser a chart of the 500.
+    page.goto(f"{board.url}experiment/steps=1..9/?tagFilter=loss")
     tick(page, "b").locator("..").click()
     lab.wait_until(lambda: "runTicks" in page.url)
     link = page.url
     page.goto("about:blank")
     for number in range(500):
-        write_run(jupyter.root / f"logs/z{number}")
+        write_run(jupyter.root / f"logs/z{number}", [1], "other")
     lab.wait_until(lambda: len(board.runs()) == 503)
     page.goto(link)
     lab.wait_until(lambda: ticked_runs(page)[:2] == ["a", "c"])
@@ -306,10 +304,14 @@ def test_a_page_outwaits_a_queue_that_is_longer_than_the_idle_time(launch, lab, 
     options = {"slurm": True, "cull_inactive_timeout": 3}
     jupyter = launch(options, env=stand_in_slurm(tmp_path / "bin", "PENDING"))
     board = jupyter.open(write_run(tmp_path / "node"), job=7)
-    lab.log_in(jupyter).page.goto(board.url)
-    message = lab.page.get_by_text("Job 7 is pending. The board opens when it runs.")
+    page = lab.log_in(jupyter).page
+    # Only a running board serves this script, and a slow browser may ask after the idle time.
+    page.route("**/index.js*", lambda route: route.fulfill(body=""))
+    page.goto(board.url)
+    message = page.get_by_text("Job 7 is pending. The board opens when it runs.")
     expect(message).to_be_visible()
-    lab.page.wait_for_timeout(7000)  # twice the idle time
+    page.wait_for_timeout(7000)  # twice the idle time
     expect(message).to_be_visible()
     stand_in_slurm(tmp_path / "bin")
-    expect_chart(lab.page)
+    expect(page.locator("tb-webapp")).to_be_attached()
+    assert lab.wait_until(board.steps) == list(range(20))

@@ -141,17 +141,27 @@ def in_scalars(curves):
     return {tag: sorted(lines.values()) for tag, lines in curves.items()}
 
 
-def drawn_in(page, dashboard):
-    """In the form that `in_time_series` or `in_scalars` gives, and None while the page loads."""
+def glance_at(frame, expression="null"):
+    """The expression's value, or None between two pages.
+
+    A page that comes into view looks for news within a second, instead of five.
+    """
     try:
-        if not page.locator("plugins-component").count():
-            return None
-        reader = READ_SCALARS if dashboard == "Scalars" else READ_TIME_SERIES
-        cards = page.locator("body").evaluate(reader)
+        return frame.evaluate(
+            f"document.dispatchEvent(new Event('visibilitychange')), {expression}"
+        )
     except PlaywrightError as error:
         if "navigat" in error.message or "detached" in error.message:
             return None
         raise
+
+
+def drawn_in(frame, dashboard):
+    """In the form that `in_time_series` or `in_scalars` gives, and None while the page loads."""
+    reader = READ_SCALARS if dashboard == "Scalars" else READ_TIME_SERIES
+    cards = glance_at(frame, f"document.querySelector('plugins-component') && ({reader})()")
+    if cards is None:
+        return None
     drawn = {}
     for card in cards:
         if card["isLoading"]:
