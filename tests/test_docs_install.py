@@ -15,34 +15,6 @@ from .support.pool import disable_unused_extensions
 from .support.system import REPOSITORY, run, script
 
 BUILT = ["jupyter_tb_hpc/labextension", "jupyter_tb_hpc/built"]
-FROM_NPM = "d3-path"
-SMALL_BUILD = f"node -e 'import(\"{FROM_NPM}\")' && cp -r ready/* ../jupyter_tb_hpc"
-
-
-def copy_sources(folder):
-    listed = run("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=REPOSITORY)
-    for name in filter(None, listed.split("\0")):
-        if (REPOSITORY / name).exists():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(REPOSITORY / name, folder / name)
-
-
-def shrink_front_end(source):
-    """Its build still needs Node.js and a package from npm, but copies what `make` has compiled.
-
-    `make` goes through the same build hook, and compiling it all again would take a minute.
-    """
-    for name in BUILT:
-        ready = source / "ready" / os.path.basename(name)
-        shutil.copytree(REPOSITORY / name, ready, ignore=shutil.ignore_patterns("sources.sha256"))
-    package = json.loads((source / "package.json").read_text())
-    lock = json.loads((source / "package-lock.json").read_text())
-    locked = lock["packages"][f"node_modules/{FROM_NPM}"]
-    needs = {"dependencies": {}, "devDependencies": {FROM_NPM: locked["version"]}}
-    package |= {**needs, "scripts": {"build": SMALL_BUILD}}
-    lock["packages"] = {"": needs, f"node_modules/{FROM_NPM}": locked}
-    (source / "package.json").write_text(json.dumps(package, indent=2))
-    (source / "package-lock.json").write_text(json.dumps(lock))
 
 
 class Site:
@@ -51,16 +23,16 @@ class Site:
     def __init__(self, folder):
         self.folder = folder
         self.venv = envs.standard_venv(folder / "jupyter", "jupyterlab", "tensorboard", "hatchling")
-        # pip would bring the package that the other environments exclude, so its import must fail.
-        (packages,) = self.venv.glob("lib/*/site-packages")
-        (packages / "excluded.pth").write_text("import sys; sys.modules['rfc3987_syntax'] = None")
-        self.origin, self.clone = folder / "origin", folder / "jupyter-tb-hpc"
-        copy_sources(self.origin)
-        shrink_front_end(self.origin / "labextension")
+        self.clone = folder / "jupyter-tb-hpc"
+        listed = run("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=REPOSITORY)
+        for name in filter(None, listed.split("\0")):
+            if (REPOSITORY / name).exists():
+                (self.clone / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(REPOSITORY / name, self.clone / name)
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
         for command in (["init"], ["add", "."], [*identity, "commit", "-m", "Test"]):
-            run("git", *command, cwd=self.origin)
-        copy_sources(self.clone)
+            run("git", *command, cwd=self.clone)
+        # Git ignores these, so only the install from its URL spends a minute on building them.
         for name in BUILT:
             shutil.copytree(REPOSITORY / name, self.clone / name)
         for name in ("node", "npm", "npx"):
@@ -85,7 +57,7 @@ class Site:
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("site"))
-    places = {"/opt/jupyter": site.venv, "./jupyter-tb-hpc": f"git+file://{site.origin}"}
+    places = {"/opt/jupyter": site.venv, "./jupyter-tb-hpc": f"git+file://{site.clone}"}
     installing, site.doctor = docs.commands(docs.block("docs/admin.md", "pip install", places))
     site.install(installing)
     yield site

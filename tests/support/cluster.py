@@ -254,7 +254,8 @@ def slurm_cluster(has_accounts=False):
 
 def stand_in_slurm(folder, state="RUNNING"):
     """One job, number 7, whose steps run right here. Returns variables for Jupyter."""
-    script(folder / "squeue", f"exec '{sys.executable}' -c '{SQUEUE}' {state} \"$@\"")
+    answer = f"exec '{sys.executable}' -c '{SQUEUE}' {state} \"$@\""
+    script(folder / "squeue", f"cd '{folder}'; {answer}")  # which is then the job's folder
     script(folder / "srun", SRUN)
     script(folder / "sacct", "exit 1")  # or a real one further down the PATH would be asked
     return {"PATH": f"{folder}:{envs.BIN}:/usr/bin:/bin"}
