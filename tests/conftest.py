@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from .support import envs, priority, system
-from .support.browser import Lab, chromium
+from .support.browser import chromium
 from .support.jupyter import Jupyter, for_one_test
 from .support.pool import ServerPool
 from .support.system import SITE, need
@@ -13,23 +13,25 @@ from .support.warm_browser import WarmBrowser
 
 # Workers take whole files in this order, so that none is left alone with a long one at the end.
 LONGEST_FILES = [
-    "test_browser_view",
-    "test_docs_install",
-    "test_job_fates",
-    "test_job_copies",
-    "test_browser_changes",
     "test_deployments",
-    "test_jobs",
+    "test_docs_install",
     "test_browser_board",
+    "test_browser_view",
+    "test_browser_changes",
+    "test_jobs",
+    "test_packaging",
+    "test_job_copies",
     "test_browser_panel",
     "test_browser_points",
-    "test_packaging",
-    "test_docs_jobs",
+    "test_job_fates",
+    "test_browser_runs",
     "test_stuck",
     "test_docs_environments",
-    "test_browser_runs",
+    "test_docs_jobs",
     "test_browser_change",
-    "test_browser_tree",
+    "test_limits",
+    "test_terminal",
+    "test_magic",
 ]
 
 
@@ -145,33 +147,20 @@ def browser():
         yield browser
 
 
-@pytest.fixture(scope="session")
-def browser_profile(tmp_path_factory):
-    return tmp_path_factory.mktemp("profile")
-
-
-@pytest.fixture
-def lab(browser, browser_profile, request):
-    lab = Lab(browser, browser_profile)
-    yield lab
-    lab.picture(f"last-{request.node.name}")
-    lab.context.close()
-
-
-@pytest.fixture(scope="session")
-def real_sweeps():
-    return folder_in("TB_HPC_REAL_SWEEPS")
-
-
 @pytest.fixture(scope="module")
 def warm_browser(browser, tmp_path_factory):
-    profile = tmp_path_factory.getbasetemp() / "warm-profile"
+    profile = tmp_path_factory.getbasetemp() / "profile"  # the same for all of a process's modules
     with contextlib.closing(WarmBrowser(browser.browser_type, profile)) as warm:
         yield warm
 
 
 @pytest.fixture
-def warm_lab(warm_browser, request):
+def lab(warm_browser, request):
     with warm_browser.visit() as lab:
         yield lab
         lab.picture(f"last-{request.node.name}")
+
+
+@pytest.fixture(scope="session")
+def real_sweeps():
+    return folder_in("TB_HPC_REAL_SWEEPS")

@@ -224,8 +224,3 @@ def test_people_who_never_open_the_panel_pay_nothing(launch, lab):
     assert len(family(jupyter.process.pid)) == 1
     lab.open_panel()
     lab.wait_until(lambda: len(family(jupyter.process.pid)) == 2)
-
-
-@pytest.fixture
-def lab(warm_lab):
-    return warm_lab

@@ -173,8 +173,3 @@ def test_in_notebook_7_the_page_leads_to_options_too(launch, lab):
     assert "tb-hpc-options" not in lab.page.url
     assert [board["args"] for board in jupyter.boards()] == [["--reload_interval=9"]]
     assert len(list(jupyter.records.iterdir())) == 1
-
-
-@pytest.fixture
-def lab(warm_lab):
-    return warm_lab

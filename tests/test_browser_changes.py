@@ -27,11 +27,6 @@ def jupyter(empty_jupyter):
     return empty_jupyter
 
 
-@pytest.fixture
-def lab(warm_lab):
-    return warm_lab
-
-
 def is_page_load(url):
     return bool(re.search(r"/tensorboard/\d+/(experiment/[^/]*/)?$", urlparse(url).path))
 

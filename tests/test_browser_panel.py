@@ -234,8 +234,3 @@ def test_the_panel_says_how_to_enable_a_missing_server_half(launch, lab):
     lab.enter(jupyter).open_panel()
     expect(lab.panel).to_contain_text("jupyter server extension enable jupyter_tb_hpc")
     lab.picture("server-missing")
-
-
-@pytest.fixture
-def lab(warm_lab):
-    return warm_lab

@@ -21,11 +21,6 @@ def jupyter(empty_jupyter):
     return empty_jupyter
 
 
-@pytest.fixture
-def lab(warm_lab):
-    return warm_lab
-
-
 def write_unstable_run(folder):
     """Even at its worst, the loss stays below where it began."""
     steps = np.arange(200_000)

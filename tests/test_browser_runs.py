@@ -306,8 +306,3 @@ def test_a_snapshot_opens_with_no_server_and_gives_nothing_away(jupyter, lab, tm
         lab.page.get_by_label("Tag", exact=True).select_option("train/loss")
         expect(lab.page.get_by_role("img")).to_have_accessible_name(re.compile("train/loss by"))
     assert [url for url in lab.requests if not url.startswith(jupyter.url)] == [page.as_uri()]
-
-
-@pytest.fixture
-def lab(warm_lab):
-    return warm_lab

@@ -116,8 +116,3 @@ def test_five_thousand_runs_are_drawn_a_page_at_a_time(empty_jupyter, lab):
     lab.panel.get_by_label("Filter your logs").fill("trial_499")
     lab.button("Tick all matches").click()
     expect(lab.button("Compare 10 selected")).to_be_visible()
-
-
-@pytest.fixture
-def lab(warm_lab):
-    return warm_lab

@@ -20,11 +20,6 @@ def jupyter(empty_jupyter):
     return empty_jupyter
 
 
-@pytest.fixture
-def lab(warm_lab):
-    return warm_lab
-
-
 def is_saved(folder, text):
     """Whether a board's record or a workspace in that folder holds the text."""
     files = [*folder.glob("*.json"), *folder.glob("*.jupyterlab-workspace")]

@@ -81,8 +81,7 @@ def test_a_suspended_worker_frees_its_requests_says_so_and_recovers(jupyter, tmp
     assert board.runs() == ["."] and board.warnings() == ""
 
 
-def test_jupyterlab_saves_and_stops_while_a_worker_is_suspended(jupyter, warm_lab):
-    lab = warm_lab
+def test_jupyterlab_saves_and_stops_while_a_worker_is_suspended(jupyter, lab):
     board = jupyter.open(write_run(jupyter.root / "run"))
     lab.enter(jupyter).open_panel()
     lab.open_path("run")

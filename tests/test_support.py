@@ -2,7 +2,6 @@
 
 import pytest
 
-from .support.browser import Lab
 from .support.hub import jupyterhub
 from .support.jupyter import PASSWORD, session
 from .support.system import need_program, need_root
@@ -39,11 +38,14 @@ def test_the_hub_refuses_a_wrong_password_and_an_unlisted_user(tmp_path):
     assert (tmp_path / "hub").stat().st_mode & 0o077 == 0
 
 
-def test_a_browser_profile_passes_no_cookie_or_storage_on(empty_jupyter, browser, tmp_path):
+def test_the_shared_browser_passes_nothing_from_one_test_to_the_next(empty_jupyter, warm_browser):
+    may_read = "navigator.permissions.query({name: 'clipboard-read'}).then(got => got.state)"
     for _ in range(2):
-        lab = Lab(browser, tmp_path)
-        assert lab.context.cookies() == []
-        lab.log_in(empty_jupyter).page.goto(f"{empty_jupyter.url}api")
-        assert lab.context.cookies() and lab.page.evaluate("localStorage.length") == 0
-        lab.page.evaluate("localStorage.left = 'behind'")
-        lab.context.close()
+        with warm_browser.visit() as lab:
+            assert lab.context.cookies() == []
+            lab.log_in(empty_jupyter).page.goto(f"{empty_jupyter.url}api")
+            assert lab.context.cookies() and lab.page.evaluate("localStorage.length") == 0
+            assert lab.page.evaluate(may_read) != "granted"
+            lab.page.evaluate("localStorage.left = 'behind'")
+            lab.context.grant_permissions(["clipboard-read"])
+            lab.context.set_offline(True)

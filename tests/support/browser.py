@@ -21,13 +21,6 @@ FLAGS = [
     # To the browser, this is a plain-HTTP origin that is not loopback.
     "--host-resolver-rules=MAP hub.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-THRIFTY_FLAGS = [
-    "--blink-settings=v8CacheOptions=3",  # A script stays compiled from its first use on.
-    # A test's page is gone before optimising its code or collecting its garbage could pay.
-    "--js-flags=--no-opt --no-maglev --single-threaded-gc "
-    "--min-semi-space-size=64 --initial-old-space-size=512",
-]
-CACHES = {"Cache", "Code Cache"}
 WINDOW = {"width": 1360, "height": 860}
 MAGIC = "%load_ext tensorboard\n%tensorboard --logdir {}"
 # It would cover the corner of every view.
@@ -53,18 +46,6 @@ def chromium():
         browser.close()
 
 
-def context_with_caches(browser, profile):
-    """A new user's context, but for the files and compiled scripts that `profile` has cached."""
-    for path in profile.glob("Default/*"):
-        if path.is_file():
-            path.unlink()
-        elif path.name not in CACHES:
-            shutil.rmtree(path)
-    return browser.browser_type.launch_persistent_context(
-        profile, executable_path=chromium_program(), args=FLAGS + THRIFTY_FLAGS, viewport=WINDOW
-    )
-
-
 def write_notebook(path, code):
     cell = {"cell_type": "code", "source": code, "id": "a", "metadata": {}, "outputs": []}
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
@@ -87,11 +68,8 @@ def expect_settled(runs):
 
 
 class Lab:
-    def __init__(self, browser, profile=None):
-        if profile:
-            self.context = context_with_caches(browser, profile)
-        else:
-            self.context = browser.new_context(viewport=WINDOW)
+    def __init__(self, browser):
+        self.context = browser.new_context(viewport=WINDOW)
         self.context.set_default_timeout(45_000)
         self.context.add_init_script(HIDE_NEWS_QUESTION)
         self.page = self.context.new_page()
