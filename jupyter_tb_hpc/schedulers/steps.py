@@ -5,13 +5,18 @@ import re
 from ..portable.wire import STEP_VARIABLE
 
 # A step's status becomes the job's, so it is printed instead. Warning signals go to every step.
-# Some sites signal only a step's first process, so SIGTERM is passed on.
+# Some sites signal only a step's first process, so SIGTERM is passed on, also if it comes early.
+# A signal cuts `wait` short, so the status is asked for again; 127 means that it was given before.
 HARMLESS = """
 trap '' HUP INT QUIT USR1 USR2 ALRM XCPU VTALRM PROF ABRT PWR IO
 exec 3<&0
+is_ending=
+trap 'is_ending=1; kill -TERM $! 2>/dev/null' TERM
 "$@" <&3 3<&- &
-trap 'kill -TERM $! 2>/dev/null' TERM
+[ -z "$is_ending" ] || kill -TERM $! 2>/dev/null
 while wait $!; status=$?; kill -0 $! 2>/dev/null; do :; done
+wait $! 2>/dev/null; again=$?
+[ $again = 127 ] || status=$again
 [ $status = 0 ] || printf '\\ntb-hpc step status %s\\n' $status >&2
 exit 0
 """

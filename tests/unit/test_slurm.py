@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -128,7 +129,7 @@ async def test_steps_are_refused_before_22_05_and_keep_is_offered(tmp_path, monk
         ("cat; exit 3", "3"),
         ("cat; kill -KILL $$", "137"),
         ("cat; kill -USR1 $PPID $$", None),
-        ("cat; trap 'exit 5' TERM; kill $PPID; while :; do :; done", "5"),
+        ("cat; exit 127", "127"),
     ],
 )
 def test_a_step_always_exits_with_0_and_prints_the_real_status(text, status):
@@ -136,3 +137,18 @@ def test_a_step_always_exits_with_0_and_prints_the_real_status(text, status):
     result = subprocess.run(command, env=env, input="in", capture_output=True, text=True, timeout=9)
     assert (result.returncode, result.stdout) == (0, "in")
     assert STATUS_LINE.findall(result.stderr) == ([status] if status else [])
+
+
+@pytest.mark.parametrize("shell", ["/bin/sh", "/bin/bash"])
+def test_a_step_passes_on_a_sigterm_that_comes_as_it_starts(shell):
+    text = "trap 'kill -KILL $!; exit 5' TERM; sleep 60 >/dev/null 2>&1 & kill $PPID; wait"
+    command, env = harmless(["sh", "-c", text], {"PATH": "/usr/bin:/bin"})
+
+    def outcome(_):
+        options = {"executable": shell, "env": env, "input": "", "timeout": 50}
+        result = subprocess.run(command, capture_output=True, text=True, **options)
+        return result.returncode, *STATUS_LINE.findall(result.stderr)
+
+    # Many at once, since the signal is early only where the shell has to wait for a core.
+    with ThreadPoolExecutor(8) as threads:
+        assert set(threads.map(outcome, range(40))) == {(0, "5")}
