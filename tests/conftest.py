@@ -41,7 +41,9 @@ def place_in_queue(item):
 
 
 def pytest_configure(config):
-    if not hasattr(config, "workerinput"):  # the workers inherit it
+    is_worker = hasattr(config, "workerinput")  # which inherits the priority
+    starts_boards = not all(path.startswith("tests/unit") for path in config.args)
+    if starts_boards and not is_worker:
         priority.lower(config.add_cleanup)
 
 

@@ -43,6 +43,7 @@ def shared_server(tmp_path_factory):
     """It has one job, and grants all permissions unless the header `May` names one."""
     folder = tmp_path_factory.mktemp("jupyter")
     (folder / "by_header.py").write_text(AUTHORIZER)
+    write_run(folder / "node/logs")  # before the first look there, since the next comes much later
     config = {"ServerApp": {"authorizer_class": "by_header.ByHeader"}}
     options = {"prewarm": False, "slurm": True, "job_scratch": str(folder / "node")}
     env = {**stand_in_slurm(folder / "bin"), "PYTHONPATH": folder}
@@ -104,7 +105,7 @@ def documented_answer(method, path, response):
 
 def test_every_route_succeeds_with_its_documented_shape(jupyter):
     node = jupyter.root.parent / "node"
-    for run in (jupyter.root / "runs/a", jupyter.root / "runs/b", node / "logs"):
+    for run in (jupyter.root / "runs/a", jupyter.root / "runs/b"):
         write_run(run)
     succeeded = set()
 

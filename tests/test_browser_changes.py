@@ -180,12 +180,14 @@ def test_a_seeded_series_of_changes_is_drawn_as_it_is(user, place, seed):
     follow_a_series(user, place, seed)
 
 
-@pytest.mark.parametrize("empty_jupyter", ["oldest", "newest"], indirect=True)
-def test_logs_that_are_deleted_or_moved_come_back_in_the_same_view(user):
+@pytest.mark.parametrize(
+    ("empty_jupyter", "place"), [("newest", "magic"), ("oldest", "tab")], indirect=["empty_jupyter"]
+)
+def test_logs_that_are_deleted_or_moved_come_back_in_the_same_view(user, place):
     logs = user.logs
     logs.start("run", 30)
     logs.start("other")
-    user.open("page")
+    user.open(place)
     user.page.locator("runs-table [data-id$='/other'] mat-checkbox").click()
     user.unticked = ["other"]
     user.page.get_by_label("Pin card").click()

@@ -12,8 +12,8 @@ from .support import docs, envs
 from .support.browser import Lab
 from .support.cluster import slurm_cluster
 from .support.events import write_run
-from .support.hub import lighten_jupyterlab
 from .support.jupyter import PLAIN_PATH, Board
+from .support.pool import lighten_jupyterlab
 from .support.system import need_program, script, wait_until
 from .support.terminal import Terminal, reset_path_at_login
 

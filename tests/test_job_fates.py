@@ -13,7 +13,7 @@ from jupyter_tb_hpc.portable.overview.jobs.matching import TICK
 from .support import docs, envs
 from .support.browser import expect_settled
 from .support.cluster import slurm_cluster
-from .support.hub import lighten_jupyterlab
+from .support.pool import lighten_jupyterlab
 from .support.system import script, wait_until
 
 pytestmark = pytest.mark.site

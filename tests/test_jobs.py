@@ -16,9 +16,10 @@ from .support import envs
 from .support.browser import expect_chart
 from .support.cluster import slurm_cluster
 from .support.events import append, curve, write_run
-from .support.hub import jupyterhub, lighten_jupyterlab, log_in
+from .support.hub import jupyterhub, log_in
 from .support.jupyter import PAGE_LOAD, Board
 from .support.plugin import install_probe
+from .support.pool import lighten_jupyterlab
 from .support.system import as_user, end, script, wait_until
 
 SCRATCH = "/lscratch/$SLURM_JOB_ID"
@@ -48,7 +49,10 @@ def shared_server(running_cluster):
 
 def training(cluster, *options):
     """A running job, and its logs on the second node's own disk."""
-    job = cluster.submit(*options)
+    # Not the home, where an earlier test's logs may be recent enough to pass for this job's.
+    workdir = cluster.folder / "empty"
+    workdir.mkdir(exist_ok=True)
+    job = cluster.submit(f"--chdir={workdir}", *options)
     return job, write_run(cluster.path_on("cn2", f"/lscratch/{job}/logs"))
 
 

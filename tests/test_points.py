@@ -117,13 +117,8 @@ def test_four_trainings(writer):
     assert merged.runs() == ["."] and len(merged.steps()) == 603
 
 
-@pytest.fixture(scope="module")
-def purged_board(shared_server, writer_logdirs):
-    return read_board(shared_server, writer_logdirs / "purge-step")
-
-
-def test_purge_step(jupyter, purged_board):
-    board = purged_board
+def test_purge_step(writer):
+    board = writer("purge-step")
     assert len(board.steps()) == 58 and board.steps(tag="val")[-1] == 40
     assert facts(board) == (52, 0, 0) and board.model()["superseded_others"] == 2
     asked = view(board, "superseded")
@@ -134,11 +129,19 @@ def test_purge_step(jupyter, purged_board):
     assert len(rows(scalars(board, superseded="true"))) - len(rows(scalars(board))) == 52
 
 
+@pytest.fixture(scope="module")
+def resumed_board(shared_server, tmp_path_factory):
+    logs = tmp_path_factory.mktemp("resumed")
+    append(logs, curve(range(10)))
+    append(logs, curve(range(8, 12), wall_time=2e9), "events.out.tfevents.2")
+    return read_board(shared_server, logs)
+
+
 @pytest.mark.parametrize(
-    ("word", "count"), [("False", 0), ("no", 0), ("TRUE", 52), ("1", 52), ("maybe", None)]
+    ("word", "count"), [("False", 0), ("no", 0), ("TRUE", 2), ("1", 2), ("maybe", None)]
 )
-def test_superseded_is_asked_for_in_any_usual_words(jupyter, purged_board, word, count):
-    answer = scalars(purged_board, superseded=word)
+def test_superseded_is_asked_for_in_any_usual_words(jupyter, resumed_board, word, count):
+    answer = scalars(resumed_board, superseded=word)
     if count is None:
         assert answer.status_code == 400 and "Give true or false" in answer.text
     else:

@@ -6,6 +6,14 @@ from .support.hub import jupyterhub
 from .support.jupyter import PASSWORD, session
 from .support.system import need_program, need_root
 
+STORE_NOW_AND_WHEN_NO_LONGER_BUSY = """() => {
+    localStorage.early = 'left behind';
+    setTimeout(() => {
+        for (const began = Date.now(); Date.now() < began + 1000; );
+        localStorage.late = 'left behind';
+    });
+}"""
+
 
 @pytest.mark.parametrize("ask", [need_root, lambda: need_program("nginx")], ids=["root", "daemon"])
 def test_a_test_without_the_site_mark_is_stopped(ask):
@@ -46,6 +54,6 @@ def test_the_shared_browser_passes_nothing_from_one_test_to_the_next(empty_jupyt
             lab.log_in(empty_jupyter).page.goto(f"{empty_jupyter.url}api")
             assert lab.context.cookies() and lab.page.evaluate("localStorage.length") == 0
             assert lab.page.evaluate(may_read) != "granted"
-            lab.page.evaluate("localStorage.left = 'behind'")
             lab.context.grant_permissions(["clipboard-read"])
             lab.context.set_offline(True)
+            lab.page.evaluate(STORE_NOW_AND_WHEN_NO_LONGER_BUSY)

@@ -155,7 +155,8 @@ def with_our_wheel(path, then=None):
         marker.mkdir()
 
     made = (CACHE / f"{path.name}.recipe").stat().st_mtime
-    built(f"{path.name}-ours", [made, hashlib.sha256(wheel().read_bytes()).hexdigest()], build)
+    recipe = [made, hashlib.sha256(wheel().read_bytes()).hexdigest(), then]
+    built(f"{path.name}-ours", recipe, build)
     return path
 
 

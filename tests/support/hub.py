@@ -1,16 +1,13 @@
 """A real JupyterHub on loopback, serving the site's shared install."""
 
 import contextlib
-import os
 import subprocess
-from pathlib import Path
-from types import SimpleNamespace
 
 import requests
 
 from . import envs
 from .jupyter import PASSWORD, session
-from .pool import disable_unused_extensions
+from .pool import lighten_jupyterlab
 from .system import free_port, need_site, started, wait_until
 
 CONFIG = """
@@ -58,13 +55,6 @@ def jupyterhub(folder, names, more_config="", prefix=(), env=None, port=None):
             yield port
         finally:
             print((folder / "log").read_text()[-5000:])
-
-
-def lighten_jupyterlab(user):
-    """Without the extensions that no test uses, as on the pool's servers."""
-    home = Path(user.pw_dir)
-    disable_unused_extensions(SimpleNamespace(home=home))
-    os.chown(home / ".jupyter", user.pw_uid, user.pw_gid)
 
 
 def sign_in(lab, origin, user):

@@ -2,12 +2,15 @@
 
 import contextlib
 import json
+import os
 import shutil
+from pathlib import Path
+from types import SimpleNamespace
 
 from .jupyter import Jupyter
 from .system import wait_until
 
-# They take a quarter of each load of JupyterLab. Servers that are not from the pool have them all.
+# They take a quarter of each load of JupyterLab. Some tests of test_browser_board.py have them all.
 UNUSED_EXTENSIONS = """
     audio cell-toolbar celltags completer console csvviewer debugger documentsearch
     extensionmanager help htmlviewer imageviewer inspector json logconsole lsp markdownviewer
@@ -50,9 +53,17 @@ def disable_unused_extensions(server):
     (folder / "page_config.json").write_text(json.dumps({"disabledExtensions": disabled}))
 
 
+def lighten_jupyterlab(user):
+    """The same for the servers of a Unix user."""
+    home = Path(user.pw_dir)
+    disable_unused_extensions(SimpleNamespace(home=home))
+    os.chown(home / ".jupyter", user.pw_uid, user.pw_gid)
+
+
 def end_boards_and_kernels(server):
-    for session in server.client.get(f"{server.url}api/sessions").json():
-        server.client.delete(f"{server.url}api/sessions/{session['id']}")
+    for kind, key in (("sessions", "id"), ("kernels", "id"), ("terminals", "name")):
+        for running in server.client.get(f"{server.url}api/{kind}").json():
+            server.client.delete(f"{server.url}api/{kind}/{running[key]}")
     server.forget_all()
 
 

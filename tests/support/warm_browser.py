@@ -8,7 +8,10 @@ import contextlib
 import shutil
 from urllib.parse import urlsplit
 
+from playwright.sync_api import Error as PlaywrightError
+
 from .browser import FLAGS, WINDOW, Lab, chromium_program
+from .system import wait_until
 
 THRIFTY_FLAGS = [
     "--process-per-site",  # A new page gets the process that has compiled its scripts before.
@@ -27,6 +30,19 @@ def keep_only_caches(profile):
             path.unlink()
         elif path.name not in CACHES:
             shutil.rmtree(path)
+
+
+def end_page(page):
+    """A busy page outlives `close` by seconds, and could save its workspace into the next test."""
+
+    def is_blank():
+        # The page may be reloading itself, which interrupts this. To close it then could hang.
+        with contextlib.suppress(PlaywrightError):
+            page.goto("about:blank")
+            return True
+
+    wait_until(is_blank, 90)
+    page.close()
 
 
 class WarmBrowser:
@@ -58,7 +74,7 @@ class WarmBrowser:
             lab.stop_listening()
             for page in self._context.pages:
                 if page != self._keeper:
-                    page.close()
+                    end_page(page)
 
     def new_context(self, **_):
         """What `Lab` asks of a browser: a context with nothing of an earlier user's in it."""
