@@ -31,7 +31,10 @@ def info_folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def shared_server(tmp_path_factory, info_folder):
-    with Jupyter(tmp_path_factory.mktemp("jupyter"), env={"TMPDIR": info_folder.parent}) as server:
+    # Jupyter never ends if it begins to restart a dead kernel while it is shutting down.
+    config = {"KernelManager": {"autorestart": False}}
+    folder, env = tmp_path_factory.mktemp("jupyter"), {"TMPDIR": info_folder.parent}
+    with Jupyter(folder, config=config, env=env) as server:
         yield server
 
 
