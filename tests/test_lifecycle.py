@@ -17,7 +17,7 @@ from jupyter_tb_hpc.boards.spec import Spec
 
 from .support.events import write_run
 from .support.jupyter import PAGE_LOAD, Board, Jupyter, for_one_test
-from .support.mortal import revived
+from .support.sharing import revived
 from .support.system import family, is_alive, script, wait_until
 
 

@@ -17,7 +17,7 @@ from jupyter_tb_hpc.magic.standin import BINARY_VARIABLE
 from .support import envs
 from .support.events import write_run
 from .support.jupyter import PAGE_LOAD, PASSWORD, Jupyter, Kernel, for_one_test
-from .support.mortal import revived
+from .support.sharing import revived
 from .support.system import family, is_alive, need_program, run, wait_until
 
 

@@ -211,9 +211,10 @@ class Jupyter:
     def boards(self):
         return self.api("GET", "boards").json()["boards"]
 
-    def forget_all(self):
+    def forget_all(self, but=()):
         for board in self.boards():
-            self.api("DELETE", f"boards/{board['id']}")
+            if board["id"] not in but:
+                self.api("DELETE", f"boards/{board['id']}")
 
     def cookie_client(self):
         client = session()
@@ -300,9 +301,9 @@ def stock_tensorboard(logdir, *flags, python=sys.executable, prefix=()):
         yield stock
 
 
-def for_one_test(server):
+def for_one_test(server, kept_boards=()):
     """For a fixture. The server must get through the test without a traceback."""
     logged = len(server.log())
     yield server
-    server.forget_all()
+    server.forget_all(but=kept_boards)
     assert "Traceback" not in server.log()[logged:]

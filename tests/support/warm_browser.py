@@ -1,6 +1,6 @@
 """A Chromium that one test after another uses as a new user, and that keeps its scripts compiled.
 
-Loading JupyterLab and TensorBoard's page is the tests' largest cost, and half of it is fetching and
+Loading JupyterLab and TensorBoard's page is the tests' largest cost, and part of it is fetching and
 compiling the same scripts again.
 """
 
