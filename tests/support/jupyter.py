@@ -147,7 +147,9 @@ class Jupyter:
         self.env = {"PATH": f"{Path(python).parent}:/usr/bin:/bin", "HOME": str(self.home)}
         self.env |= {"LANG": "C.UTF-8", **WITHOUT_NODE}
         self.env |= {name: str(value) for name, value in (env or {}).items()}
-        self.command = [*prefix, *(as_user(user) if user else WITHOUT_OVERRIDE), python, "-m", app]
+        self.command = [*prefix, *(as_user(user) if user else WITHOUT_OVERRIDE), python]
+        # Unbuffered, since Jupyter loses a SIGTERM that comes while it writes to a buffered log.
+        self.command += ["-u", "-m", app]
         self.command += [f"--config={self.config_path}", "--no-browser"]
         self.client = session()
         self.client.headers["Authorization"] = f"token {self.token}"
