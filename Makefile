@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# The system's Python where it will do: it is built for speed, and pyenv's is a third slower.
+IS_USABLE := import ensurepip, sys; assert sys.version_info >= (3, 10)
+PYTHON ?= $(shell /usr/bin/python3 -c '$(IS_USABLE)' 2>/dev/null && echo /usr/bin/python3 || echo python3)
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 FRONT_END := $(wildcard labextension/*.json labextension/*.mjs) $(shell find labextension/src labextension/style -type f)
