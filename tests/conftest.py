@@ -3,9 +3,9 @@ import os
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from .support import envs, priority, system
-from .support.browser import chromium
 from .support.jupyter import Jupyter, for_one_test
 from .support.pool import ServerPool
 from .support.system import SITE, need
@@ -144,15 +144,16 @@ def writer_logdirs():
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium
 
 
 @pytest.fixture(scope="module")
-def warm_browser(browser, tmp_path_factory):
+def warm_browser(chromium, tmp_path_factory):
+    """One for each module, since it grows by 50 MB with each load of JupyterLab and a board."""
     profile = tmp_path_factory.getbasetemp() / "profile"  # the same for all of a process's modules
-    with contextlib.closing(WarmBrowser(browser.browser_type, profile)) as warm:
+    with contextlib.closing(WarmBrowser(chromium, profile)) as warm:
         yield warm
 
 

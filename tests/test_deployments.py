@@ -215,8 +215,16 @@ def idle_culler(origin, token, log):
     return started(*command, "--timeout=20", "--cull-every=2", env=env, stderr=log)
 
 
+@pytest.fixture
+def own_lab(chromium):
+    """In a browser of its own, whose clock can be changed."""
+    with chromium.launch(executable_path=chromium_program(), args=FLAGS) as browser:
+        yield Lab(browser)
+
+
 @pytest.mark.site
-def test_under_a_hub_variables_guests_and_the_idle_culler(browser, tmp_path):
+def test_under_a_hub_variables_guests_and_the_idle_culler(own_lab, tmp_path):
+    lab = own_lab
     with public_directory() as site, unix_user(site) as ann:
         scratch = site / "scratch" / ann.pw_name
         logs = write_run(scratch / "logs")
@@ -225,7 +233,6 @@ def test_under_a_hub_variables_guests_and_the_idle_culler(browser, tmp_path):
         config += docs.block("docs/admin.md", "c.Spawner", {"/scratch": site / "scratch"})
         with jupyterhub(site / "hub", [ann.pw_name], config) as port:
             origin, guest = f"http://127.0.0.1:{port}", session()
-            lab = Lab(browser)  # with a context of its own, whose clock can be changed
             sign_in(lab, origin, ann)
             lab.page.wait_for_url(f"{origin}/user/{ann.pw_name}/api/status**", timeout=60_000)
             # The Hub's one scope for a server lets its holder open boards, not only view them.
@@ -256,26 +263,18 @@ def test_under_a_hub_variables_guests_and_the_idle_culler(browser, tmp_path):
             with open(tmp_path / "log", "w") as log, idle_culler(origin, cullers_token, log):
                 wait_until(lambda: lab.page.wait_for_timeout(200) or not is_alive(server), 90)
             assert lab.requests[asked:] == [] and "Culling server" in (tmp_path / "log").read_text()
-            lab.context.close()
 
 
 @pytest.mark.site
-def test_under_a_hub_that_gives_each_user_a_subdomain(browser):
-    rules = "--host-resolver-rules=MAP *hub.test 127.0.0.1, MAP * ~NOTFOUND"
-    flags = [flag for flag in FLAGS if not flag.startswith("--host-resolver")]
-    program = chromium_program()
-    with (
-        public_directory() as site,
-        unix_user(site) as ann,
-        browser.browser_type.launch(executable_path=program, args=[*flags, rules]) as own_browser,
-    ):
+def test_under_a_hub_that_gives_each_user_a_subdomain(lab):
+    with public_directory() as site, unix_user(site) as ann:
         write_run(Path(ann.pw_dir) / "logs")
         port = free_port()
         origin = f"http://hub.test:{port}"
         config = f"{docs.inline('docs/admin.md', 'c.JupyterHub.subdomain_host')} = {origin!r}\n"
         config += "c.Spawner.args.append('--TensorBoardHPC.slurm=False')"
         with jupyterhub(site / "hub", [ann.pw_name], config, port=port):
-            lab = log_in(Lab(own_browser), origin, ann)
+            log_in(lab, origin, ann)
             assert lab.page.url.startswith(f"http://{ann.pw_name}.hub.test")
             lab.open_panel()
             lab.open_path("logs")

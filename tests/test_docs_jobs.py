@@ -9,7 +9,6 @@ import pytest
 from jupyter_tb_hpc import read_scalars
 
 from .support import docs, envs
-from .support.browser import Lab
 from .support.cluster import slurm_cluster
 from .support.events import write_run
 from .support.jupyter import PLAIN_PATH, Board
@@ -58,19 +57,18 @@ def shared_server(cluster):
 
 
 @pytest.fixture(scope="module")
-def dialogs_line(cluster, shared_server, browser):
+def dialogs_line(cluster, shared_server, warm_browser):
     """From the dialog of a board's tab, which does without TensorBoard's page."""
     job = cluster.submit()
     write_run(cluster.path_on("cn2", f"/lscratch/{job}/logs"))
     lighten_jupyterlab(cluster.user)
-    lab = Lab(browser)
-    lab.page.route(re.compile(r"/tensorboard/\d+/(\?|$)"), lambda route: route.fulfill(body=""))
-    lab.enter(shared_server).open_panel()
-    lab.panel.get_by_role("button", name=f"cn2:/lscratch/{job}/logs").click()
-    lab.tab.get_by_role("button", name="Keep logs").click()
-    line = lab.page.get_by_role("dialog").locator("pre").inner_text()
-    lab.picture("keep-line")
-    lab.context.close()
+    with warm_browser.visit() as lab:
+        lab.page.route(re.compile(r"/tensorboard/\d+/(\?|$)"), lambda route: route.fulfill(body=""))
+        lab.enter(shared_server).open_panel()
+        lab.panel.get_by_role("button", name=f"cn2:/lscratch/{job}/logs").click()
+        lab.tab.get_by_role("button", name="Keep logs").click()
+        line = lab.page.get_by_role("dialog").locator("pre").inner_text()
+        lab.picture("keep-line")
     shared_server.forget_all()
     cluster.cancel_all()
     return line

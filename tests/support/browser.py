@@ -18,14 +18,16 @@ FLAGS = [
     "--no-first-run",
     "--disable-quic",
     "--enable-unsafe-swiftshader",
-    # To the browser, this is a plain-HTTP origin that is not loopback.
-    "--host-resolver-rules=MAP hub.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    # To the browser, hub.test and its subdomains are plain-HTTP origins that are not loopback.
+    "--host-resolver-rules=MAP *hub.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 WINDOW = {"width": 1360, "height": 860}
 MAGIC = "%load_ext tensorboard\n%tensorboard --logdir {}"
-# It would cover the corner of every view.
-HIDE_NEWS_QUESTION = """addEventListener('DOMContentLoaded', () => window === top &&
-    document.head.insertAdjacentHTML('beforeend', '<style>.Toastify{display:none}</style>'))"""
+# The question would cover the corner of every view, and the animation takes time to draw.
+HIDE_NEWS_QUESTION_AND_SPLASH = """addEventListener('DOMContentLoaded', () => {
+    const style = '<style>.Toastify, #jupyterlab-splash * {display: none}</style>';
+    if (window === top) document.head.insertAdjacentHTML('beforeend', style);
+})"""
 expect.set_options(timeout=40_000)
 
 
@@ -71,7 +73,7 @@ class Lab:
     def __init__(self, browser):
         self.context = browser.new_context(viewport=WINDOW)
         self.context.set_default_timeout(45_000)
-        self.context.add_init_script(HIDE_NEWS_QUESTION)
+        self.context.add_init_script(HIDE_NEWS_QUESTION_AND_SPLASH)
         self.page = self.context.new_page()
         self.requests, self.failures = [], []
         self.context.on("request", self._note_request)
