@@ -144,16 +144,16 @@ def writer_logdirs():
 
 
 @pytest.fixture(scope="module")
-def chromium():
+def browser_type():
     with sync_playwright() as playwright:
         yield playwright.chromium
 
 
 @pytest.fixture(scope="module")
-def warm_browser(chromium, tmp_path_factory):
+def warm_browser(browser_type, tmp_path_factory):
     """One for each module, since it grows by 50 MB with each load of JupyterLab and a board."""
     profile = tmp_path_factory.getbasetemp() / "profile"  # the same for all of a process's modules
-    with contextlib.closing(WarmBrowser(chromium, profile)) as warm:
+    with contextlib.closing(WarmBrowser(browser_type, profile)) as warm:
         yield warm
 
 

@@ -13,7 +13,7 @@ from jupyter_server.auth import passwd
 from playwright.sync_api import expect
 
 from .support import docs, envs
-from .support.browser import FLAGS, MAGIC, Lab, chromium_program, expect_chart, write_notebook
+from .support.browser import MAGIC, Lab, expect_chart, new_browser, write_notebook
 from .support.events import append, curve, write_run
 from .support.hub import jupyterhub, log_in, sign_in
 from .support.jupyter import PASSWORD, Board, Jupyter, session
@@ -216,9 +216,9 @@ def idle_culler(origin, token, log):
 
 
 @pytest.fixture
-def own_lab(chromium):
+def own_lab(browser_type):
     """In a browser of its own, whose clock can be changed."""
-    with chromium.launch(executable_path=chromium_program(), args=FLAGS) as browser:
+    with new_browser(browser_type) as browser:
         yield Lab(browser)
 
 

@@ -39,13 +39,14 @@ def chromium_program():
     return need(find_chromium(), "needs chromium-headless-shell or chromium")
 
 
+def new_browser(browser_type):
+    return browser_type.launch(executable_path=chromium_program(), args=FLAGS)
+
+
 @contextlib.contextmanager
 def chromium():
-    program = chromium_program()
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
+    with sync_playwright() as playwright, new_browser(playwright.chromium) as browser:
         yield browser
-        browser.close()
 
 
 def write_notebook(path, code):
