@@ -15,6 +15,16 @@ from .support.browser import expect_chart
 from .support.events import write_run
 from .support.jupyter import Board, stock_tensorboard
 
+# What the page leaves for an idle moment waits until the test calls `becomeIdle`.
+STAY_BUSY = """() => {
+    const [whenIdle, waiting] = [requestIdleCallback, []];
+    window.requestIdleCallback = work => waiting.push(work);
+    window.becomeIdle = () => {
+        window.requestIdleCallback = whenIdle;
+        waiting.forEach(work => work());
+    };
+}"""
+
 
 @pytest.fixture
 def jupyter(empty_jupyter):
@@ -156,15 +166,18 @@ def test_rows_stay_under_the_pointer_and_the_focus_stays_in_its_row(jupyter, lab
     assert boards[0].model()["state"] == "running"
 
 
-def test_the_filter_finds_a_board_and_opening_it_puts_it_first(jupyter, lab):
+def test_the_filter_keeps_the_focus_and_finds_a_board_which_opening_puts_first(jupyter, lab):
     jupyter.records.mkdir(parents=True, exist_ok=True)
     for number in range(12):
         spec = Spec((str(jupyter.root / f"sweep4/{number}"),))
         record = Record(spec, opened=number, name=f"Figure {number}")
         (jupyter.records / f"{spec.id}.json").write_text(json.dumps(record.as_json()))
-    lab.enter(jupyter).open_panel()
+    lab.enter(jupyter).page.evaluate(STAY_BUSY)
+    lab.open_panel()
     names = lab.panel.locator("section", has_text="Recent boards").locator(".tbhpc-name")
-    lab.panel.get_by_label("Filter your logs").fill("figure 4")
+    lab.panel.get_by_label("Filter your logs").fill("figure")
+    lab.page.evaluate("becomeIdle()")
+    lab.page.keyboard.type(" 4")
     expect(names).to_have_text(["Figure 4"])
     names.click()
     lab.show_panel()

@@ -50,7 +50,13 @@ export class PanelWidget extends VisibilityAwareWidget {
   }
 
   protected onActivateRequest(): void {
-    void this.renderPromise?.then(() => this.node.querySelector('input')?.select());
+    // JupyterLab has given our node the focus. The promise waits until the browser is idle, and by
+    // then the user may be typing somewhere else.
+    void this.renderPromise?.then(() => {
+      if (document.activeElement === this.node) {
+        this.node.querySelector('input')?.select();
+      }
+    });
   }
 
   protected render(): JSX.Element {
