@@ -1,13 +1,26 @@
-// Bundles the scripts that run outside JupyterLab. The server serves them under a board's `_hpc/`.
+// Turns all of src/ into JavaScript. It checks no types, which is left to `npm run check`.
 
 import { readFileSync } from 'node:fs';
 
 import { build } from 'esbuild';
 
+const target = 'es2020';
+
+// JupyterLab's builder makes the extension from this, and links it to JupyterLab's own packages.
+await build({
+  entryPoints: ['src/lab/index.ts'],
+  outfile: 'lib/index.js',
+  bundle: true,
+  target,
+  format: 'esm',
+  packages: 'external'
+});
+
+// The other scripts run outside JupyterLab. The server serves them under a board's `_hpc/`.
 const common = {
   outdir: '../jupyter_tb_hpc/built',
   bundle: true,
-  target: 'es2020',
+  target,
   minify: true,
   // Classic scripts, since a module would run too late and has no `currentScript`.
   format: 'iife',
