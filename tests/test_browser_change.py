@@ -27,8 +27,8 @@ class RunsDialog:
         return self.node.get_by_label(f"Select {name}", exact=True)
 
 
-def show(lab, jupyter, title):
-    lab.enter(jupyter, "lab?reset").open_panel()
+def show(lab, title):
+    lab.open_panel()
     lab.panel.locator("section", has_text="Recent boards").get_by_text(title, exact=True).click()
 
 
@@ -42,7 +42,7 @@ def test_a_name_and_view_move_to_other_runs_only_when_the_change_is_finished(jup
         write_run(jupyter.root / run)
     old = jupyter.open("base")
     dialog = RunsDialog(lab.page)
-    show(lab, jupyter, "base")
+    show(lab.enter(jupyter), "base")
     lab.board.get_by_role("tab", name="Scalars").click()
     lab.action("Rename").click()
     with lab.page.expect_response(lambda response: response.request.method == "PATCH"):
@@ -98,7 +98,7 @@ def test_a_glob_and_a_link_are_ticked_and_the_keys_work(jupyter, lab, tmp_path):
     (jupyter.root / "linked").symlink_to(write_run(tmp_path / "far"))
     board = jupyter.open("sweep/exp_*", "linked")
     dialog = RunsDialog(lab.page)
-    show(lab, jupyter, board.model()["title"])
+    show(lab.enter(jupyter).without_charts(), board.model()["title"])
     lab.action("Change runs").press("Enter")
     expect(dialog.field).to_be_focused()
     expect(dialog.tick("linked")).to_be_checked()
@@ -149,12 +149,12 @@ def correct_the_flag(dialog):
 
 def test_a_refused_flag_is_corrected_from_the_boards_page(jupyter, lab):
     jupyter.open(write_run(jupyter.root / "typo"), args=["--reload_intervall=9"])
-    show(lab, jupyter, "typo")
+    show(lab.enter(jupyter).without_charts(), "typo")
     expect(lab.board.get_by_role("link", name="Options")).to_be_visible()
     lab.pictures("refused-flag")
     lab.board.get_by_role("link", name="Options").click()
     correct_the_flag(RunsDialog(lab.page))
-    expect_chart(lab.board)
+    assert lab.shown_board(jupyter).runs() == ["."]
     expect(lab.page.get_by_role("tab", name="typo")).to_have_count(1)
     assert [board["args"] for board in jupyter.boards()] == [["--reload_interval=9"]]
 

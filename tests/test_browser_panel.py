@@ -13,7 +13,8 @@ from jupyter_tb_hpc.boards.spec import Spec
 
 from .support.browser import expect_chart
 from .support.events import write_run
-from .support.jupyter import Board, stock_tensorboard
+from .support.jupyter import stock_tensorboard
+from .support.pool import disable_unused_extensions
 
 # What the page leaves for an idle moment waits until the test calls `becomeIdle`.
 STAY_BUSY = """() => {
@@ -52,7 +53,8 @@ def test_ticked_runs_are_compared_with_the_flags_given(launch, lab, real_logdirs
     write_run(jupyter.root / "live/runs/today")
     jupyter.open(real_logdirs / "sb3-snake").runs()
     jupyter.open("live", args=["--oops"]).until("failed")
-    lab.enter(jupyter).open_panel()
+    disable_unused_extensions(jupyter)
+    lab.enter(jupyter).without_charts().open_panel()
     lab.panel.get_by_label("Filter your logs").fill("lr=0.005")
     lab.panel.get_by_label("Select PPO_MassiveMIMO_lr=0.0050").check()
     lab.panel.get_by_label("Filter your logs").clear()
@@ -61,17 +63,16 @@ def test_ticked_runs_are_compared_with_the_flags_given(launch, lab, real_logdirs
     lab.panel.get_by_label("TensorBoard flags").fill("--window_title 'two words'")
     lab.pictures("panel-full")
     lab.button("Compare 2 selected").click()
-    expect_chart(lab.board)
-    model = jupyter.boards()[0]
-    assert model["args"] == ["--window_title=two words"]
-    assert Board(jupyter, model).runs() == ["PPO_MassiveMIMO_lr=0.0050", "runs/today"]
+    board = lab.shown_board(jupyter)
+    assert board.model()["args"] == ["--window_title=two words"]
+    assert board.runs() == ["PPO_MassiveMIMO_lr=0.0050", "runs/today"]
 
 
 def test_the_path_field_completes_and_works_by_keyboard(jupyter, lab):
     outside = write_run(jupyter.home / "outside/<b>one")
     write_run(jupyter.home / "outside/two")
     (jupyter.root / "project").mkdir()
-    lab.enter(jupyter, "lab/tree/project").open_panel()
+    lab.enter(jupyter, "lab/tree/project").without_charts().open_panel()
     expect(lab.field).to_have_value("project")
     expect(lab.field).to_be_focused()
     expect(lab.panel.get_by_text("No TensorBoard logs were found")).to_be_visible()
@@ -88,14 +89,13 @@ def test_the_path_field_completes_and_works_by_keyboard(jupyter, lab):
     lab.picture("completion")
     for key in ("ArrowDown", "Enter", "Enter"):
         lab.field.press(key)
-    expect_chart(lab.board)
     expect(lab.page.get_by_role("tab", name="<b>one")).to_be_visible()
-    assert jupyter.boards()[0]["logdirs"] == [str(outside)]
+    assert lab.shown_board(jupyter).model()["logdirs"] == [str(outside)]
 
 
 def test_tab_moves_on_after_a_whole_path_which_opens_as_a_shell_spells_it(jupyter, lab):
     folder = write_run(jupyter.root / "caf\u00e9 runs/only").parent
-    lab.enter(jupyter).open_panel()
+    lab.enter(jupyter).without_charts().open_panel()
     for typed in ("cafe\u0301\\ runs/", "caf\u00e9 runs"):
         lab.field.fill(typed)
         expect(lab.panel.get_by_role("listbox").get_by_role("option")).to_have_count(1)
@@ -103,18 +103,18 @@ def test_tab_moves_on_after_a_whole_path_which_opens_as_a_shell_spells_it(jupyte
         expect(lab.field).to_have_value(typed)
         expect(lab.field).not_to_be_focused()
     lab.open_path("cafe\u0301\\ runs")
-    expect_chart(lab.board)
-    assert jupyter.boards()[0]["logdirs"] == [str(folder)]
+    assert lab.shown_board(jupyter).model()["logdirs"] == [str(folder)]
 
 
 def test_options_reach_the_file_browser_and_logs_nearby(jupyter, lab):
     write_run(jupyter.root / "project/runs")
-    lab.enter(jupyter).open_panel()
+    lab.enter(jupyter).without_charts().open_panel()
     lab.panel.get_by_text("Options").click()
     lab.panel.get_by_label("TensorBoard flags").fill("--samples_per_plugin images=7")
     lab.open_path("project/rnus")
     lab.tab.get_by_role("button", name="project/runs").click()
-    expect_chart(lab.board)
+    expect(lab.page.get_by_role("tab", name="project/runs", selected=True)).to_be_visible()
+    assert lab.shown_board(jupyter).runs() == ["."]
     lab.file("project").click(button="right")
     lab.page.get_by_role("menuitem", name="Open in TensorBoard").click()
     lab.wait_until(lambda: len(jupyter.boards()) == 3)
@@ -132,9 +132,10 @@ def test_rows_stay_under_the_pointer_and_the_focus_stays_in_its_row(jupyter, lab
     boards = [jupyter.open(write_run(jupyter.root / name)) for name in "abcd"]
     for board in boards:
         board.until("running")
+    lab.enter(jupyter)
     # A notice of another test's stock TensorBoard would move the rows.
     lab.page.route("**/api/tensorboard/stock*", lambda route: route.fulfill(json={"stock": []}))
-    lab.enter(jupyter).open_panel()
+    lab.open_panel()
     expect(lab.button("Stop")).to_have_count(3)
     place = lab.button("Forget: b").bounding_box()
     slow_double_click(lab, lab.button("Stop: b"), lab.button("Start: b"))
@@ -172,7 +173,7 @@ def test_the_filter_keeps_the_focus_and_finds_a_board_which_opening_puts_first(j
         spec = Spec((str(jupyter.root / f"sweep4/{number}"),))
         record = Record(spec, opened=number, name=f"Figure {number}")
         (jupyter.records / f"{spec.id}.json").write_text(json.dumps(record.as_json()))
-    lab.enter(jupyter).page.evaluate(STAY_BUSY)
+    lab.enter(jupyter).without_charts().page.evaluate(STAY_BUSY)
     lab.open_panel()
     names = lab.panel.locator("section", has_text="Recent boards").locator(".tbhpc-name")
     lab.panel.get_by_label("Filter your logs").fill("figure")
@@ -205,9 +206,9 @@ def test_boards_open_from_the_file_browser_and_the_palette(jupyter, lab):
 
     def expect_board(name):
         expect(lab.page.get_by_role("tab", name=name, selected=True)).to_be_visible()
-        expect_chart(lab.board)
+        assert lab.shown_board(jupyter).model()["logdirs"] == [str(jupyter.root / name)]
 
-    lab.enter(jupyter).file("menu").click(button="right")
+    lab.enter(jupyter).without_charts().file("menu").click(button="right")
     lab.page.get_by_role("menuitem", name="Open in TensorBoard").click()
     expect_board("menu")
     lab.file("clicked").dblclick()
@@ -229,12 +230,12 @@ def test_boards_open_from_the_file_browser_and_the_palette(jupyter, lab):
 
 def test_a_stock_tensorboard_gets_a_warning_and_an_offer(jupyter, lab, tmp_path):
     with stock_tensorboard(write_run(tmp_path / "exposed")) as stock:
-        lab.enter(jupyter).open_panel()
+        lab.enter(jupyter).without_charts().open_panel()
         notice = lab.panel.locator(".tbhpc-notice", has_text=f"port {stock.port}")
         expect(notice).to_contain_text("Other users of this node can read it")
         lab.picture("stock")
         notice.get_by_role("button", name="Open a private board").click()
-        expect_chart(lab.board)
+        assert lab.shown_board(jupyter).model()["logdirs"] == [str(tmp_path / "exposed")]
         assert stock.process.poll() is None
         lab.show_panel()
         notice.get_by_role("button", name="End the stock one").click()
@@ -244,6 +245,7 @@ def test_a_stock_tensorboard_gets_a_warning_and_an_offer(jupyter, lab, tmp_path)
 
 def test_the_panel_says_how_to_enable_a_missing_server_half(launch, lab):
     jupyter = launch(config={"ServerApp": {"jpserver_extensions": {"jupyter_tb_hpc": False}}})
+    disable_unused_extensions(jupyter)
     lab.enter(jupyter).open_panel()
     expect(lab.panel).to_contain_text("jupyter server extension enable jupyter_tb_hpc")
     lab.picture("server-missing")

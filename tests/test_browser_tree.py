@@ -6,9 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from .support import layouts
-from .support.browser import expect_chart
 from .support.events import append, write_run
-from .support.jupyter import Board
 
 
 @pytest.fixture
@@ -22,15 +20,11 @@ def row(lab, name):
     return lab.panel.locator(".tbhpc-row", has=tick)
 
 
-def newest_board(jupyter):
-    return Board(jupyter, jupyter.boards()[0])
-
-
 def test_rows_count_what_they_open_and_any_can_be_ticked(jupyter, lab):
     for label in range(50):
         layouts.heap(jupyter.root / f"imagenet/n{label:02}", 2)
     write_run(jupyter.root / "imagenet/n49/probe")
-    lab.enter(jupyter).open_panel()
+    lab.enter(jupyter).without_charts().open_panel()
     counts = {"mixed/runs": "41 folders", "baseline": "1 folder", "sweep": "40 folders"}
     counts |= {"keras/logs": "30 folders", "pytorch_hparams/runs": "30 folders"}
     for name, count in {**counts, "hparams_tutorial/hparam_tuning": "40 folders"}.items():
@@ -50,8 +44,7 @@ def test_rows_count_what_they_open_and_any_can_be_ticked(jupyter, lab):
     expect(row(lab, "hydra/multirun/2026-01-02/10-11-12")).to_contain_text("5 folders")
     lab.button("Remove 5/tensorboard").click()
     lab.button("Compare 2 selected").click()
-    expect_chart(lab.board)
-    assert newest_board(jupyter).runs() == ["4/tensorboard", "baseline"]
+    assert lab.shown_board(jupyter).runs() == ["4/tensorboard", "baseline"]
 
 
 def test_a_folder_says_when_its_own_logs_are_not_among_the_ticked(empty_jupyter, lab):
@@ -77,7 +70,7 @@ def test_a_skipped_folder_is_no_longer_named_once_it_has_been_searched(empty_jup
 
 
 def test_runs_are_found_and_compared_by_keyboard(jupyter, lab):
-    lab.enter(jupyter).open_panel()
+    lab.enter(jupyter).without_charts().open_panel()
     expect(row(lab, "sweep")).to_be_visible()
     lab.panel.get_by_label("Filter your logs").fill("ISAAC")
     expect(lab.panel.locator(".tbhpc-tree .tbhpc-row")).to_have_count(1)
@@ -99,8 +92,7 @@ def test_runs_are_found_and_compared_by_keyboard(jupyter, lab):
     lab.page.keyboard.press("Tab")
     expect(lab.button("Compare 2 selected")).to_be_focused()
     lab.page.keyboard.press("Enter")
-    expect_chart(lab.board)
-    assert newest_board(jupyter).runs() == ["Ant/summaries", "Humanoid/summaries"]
+    assert lab.shown_board(jupyter).runs() == ["Ant/summaries", "Humanoid/summaries"]
 
 
 def test_five_thousand_runs_are_drawn_a_page_at_a_time(empty_jupyter, lab):

@@ -228,8 +228,7 @@ def test_a_page_without_the_parts_that_we_touch_still_works(jupyter, lab):
     board = jupyter.open(write_run(jupyter.root / "a"))
     errors = []
     lab.log_in(jupyter).page.on("pageerror", lambda error: errors.append(error))
-    lab.page.route("**/index.js*", lambda route: route.fulfill(body=""))
-    lab.page.goto(board.url)
+    lab.without_charts().page.goto(board.url)
     append(jupyter.root / "a", curve([777]))
     for _ in range(2):
         lab.page.wait_for_event("response", lambda response: "_hpc/status" in response.url)
@@ -299,9 +298,8 @@ def test_a_page_outwaits_a_queue_that_is_longer_than_the_idle_time(launch, lab, 
     options = {"slurm": True, "cull_inactive_timeout": 3}
     jupyter = launch(options, env=stand_in_slurm(tmp_path / "bin", "PENDING"))
     board = jupyter.open(write_run(tmp_path / "node"), job=7)
-    page = lab.log_in(jupyter).page
-    # Only a running board serves this script, and a slow browser may ask after the idle time.
-    page.route("**/index.js*", lambda route: route.fulfill(body=""))
+    # Only a running board serves TensorBoard's script, and a slow browser may ask too late.
+    page = lab.log_in(jupyter).without_charts().page
     page.goto(board.url)
     message = page.get_by_text("Job 7 is pending. The board opens when it runs.")
     expect(message).to_be_visible()

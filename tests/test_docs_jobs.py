@@ -58,13 +58,12 @@ def shared_server(cluster):
 
 @pytest.fixture(scope="module")
 def dialogs_line(cluster, shared_server, warm_browser):
-    """From the dialog of a board's tab, which does without TensorBoard's page."""
+    """From the dialog of a board's tab."""
     job = cluster.submit()
     write_run(cluster.path_on("cn2", f"/lscratch/{job}/logs"))
     lighten_jupyterlab(cluster.user)
     with warm_browser.visit() as lab:
-        lab.page.route(re.compile(r"/tensorboard/\d+/(\?|$)"), lambda route: route.fulfill(body=""))
-        lab.enter(shared_server).open_panel()
+        lab.enter(shared_server).without_charts().open_panel()
         lab.panel.get_by_role("button", name=f"cn2:/lscratch/{job}/logs").click()
         lab.tab.get_by_role("button", name="Keep logs").click()
         line = lab.page.get_by_role("dialog").locator("pre").inner_text()

@@ -6,9 +6,11 @@ import os
 import re
 import shutil
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
+from .jupyter import Board
 from .system import need, wait_until
 
 FLAGS = [
@@ -115,6 +117,21 @@ class Lab:
         expect(self.page.locator(restored).first).to_be_visible()
         expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
         return self
+
+    def without_charts(self):
+        """From now on TensorBoard's own script is empty, which saves two seconds for each board.
+
+        A route switches the browser's cache off, so call this after JupyterLab has loaded.
+        """
+        self.page.route("**/index.js*", lambda route: route.fulfill(body=""))
+        return self
+
+    def shown_board(self, jupyter):
+        """The board whose TensorBoard page the visible tab holds, with or without charts."""
+        expect(self.board.locator("tb-webapp")).to_be_attached()
+        path = urlsplit(self.board.owner.get_attribute("src")).path
+        url, board_id = re.match(r".*/tensorboard/(\d+)/", path).group(0, 1)
+        return Board(jupyter, {"url": url, "id": int(board_id)})
 
     def open_panel(self):
         self.page.locator(".jp-LauncherCard:visible", has_text="TensorBoard").click()
