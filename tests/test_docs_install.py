@@ -42,7 +42,9 @@ class Site:
         """Run a line in the clone, with the venv active and this machine's settings for pip."""
         env = {**os.environ, "PATH": f"{self.folder}/bin:{self.venv}/bin:{PLAIN_PATH}"}
         env["PIP_COMPILE"] = "0"  # most of pandas and pyarrow is never imported
-        return run("bash", "-c", line, cwd=self.clone, env=env)
+        shown = run("bash", "-c", line, cwd=self.clone, env=env)
+        envs.remove_excluded(self.venv)
+        return shown
 
     def as_new_user(self, line):
         """Run a line with an empty home, and neither the venv nor anybody's Slurm on PATH."""

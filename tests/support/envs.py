@@ -75,6 +75,11 @@ def install(path, *arguments):
     subprocess.run([python, "-c", "import tensorboard.main"], capture_output=True)
 
 
+def remove_excluded(path):
+    """After pip, which cannot be told to leave a package out."""
+    run(*UV, "pip", "uninstall", "--python", path / "bin/python", "--requirements", EXCLUDED)
+
+
 def venv(name, packages, python=None, then=None):
     """`then` is code that the new environment runs once."""
 
