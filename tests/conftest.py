@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 from pathlib import Path
 
@@ -56,6 +57,10 @@ def pytest_collection_modifyitems(config, items):
     if not SITE:
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("site")])
         items[:] = [item for item in items if not item.get_closest_marker("site")]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or the search for garbage goes through all imported modules again and again
 
 
 @pytest.hookimpl(tryfirst=True)  # before any fixture

@@ -29,6 +29,11 @@ NO_BUILD_CHECK = {"page_config_data": {"buildCheck": False}}
 # Node.js refuses this and ends at once. JupyterLab would else spend a third of its start on asking
 # it about yarn.
 WITHOUT_NODE = {"NODE_OPTIONS": "--not-wanted"}
+# As `python -m`, but with no search for garbage at the very end, which takes a fifth of a second.
+RUN_MODULE = (
+    "import atexit, gc, runpy, sys; atexit.register(gc.freeze); "
+    "runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
+)
 # Slurm is off, so that no test asks a cluster that it did not start itself.
 TEST_OPTIONS = {"default_args": ["--reload_interval=0.1"], "slurm": False}
 # Root would read and write anything, which ordinary users cannot.
@@ -149,7 +154,7 @@ class Jupyter:
         self.env |= {name: str(value) for name, value in (env or {}).items()}
         self.command = [*prefix, *(as_user(user) if user else WITHOUT_OVERRIDE), python]
         # Unbuffered, since Jupyter loses a SIGTERM that comes while it writes to a buffered log.
-        self.command += ["-u", "-m", app]
+        self.command += ["-u", "-c", RUN_MODULE, app]
         self.command += [f"--config={self.config_path}", "--no-browser"]
         self.client = session()
         self.client.headers["Authorization"] = f"token {self.token}"
