@@ -181,7 +181,12 @@ def test_the_filter_keeps_the_focus_and_finds_a_board_which_opening_puts_first(j
     lab.page.keyboard.type(" 4")
     expect(names).to_have_text(["Figure 4"])
     names.click()
+    lab.shown_board(jupyter)
+    lab.page.evaluate(STAY_BUSY)
     lab.show_panel()
+    lab.panel.locator(":focus").blur()  # as when JupyterLab restores its layout after a reload
+    lab.page.evaluate("becomeIdle()")
+    expect(lab.field).to_be_focused()
     lab.panel.get_by_label("Filter your logs").clear()
     expect(names).to_have_text(["Figure 4", "Figure 11", "Figure 10"])
 

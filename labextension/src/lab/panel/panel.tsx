@@ -50,10 +50,11 @@ export class PanelWidget extends VisibilityAwareWidget {
   }
 
   protected onActivateRequest(): void {
-    // JupyterLab has given our node the focus. The promise waits until the browser is idle, and by
-    // then the user may be typing somewhere else.
+    // The promise waits until the browser is idle, and by then the user may be typing elsewhere.
+    // JupyterLab itself leaves the focus on our node, or after a reload on the page's body.
     void this.renderPromise?.then(() => {
-      if (document.activeElement === this.node) {
+      const focused = document.activeElement;
+      if (focused === this.node || focused === document.body) {
         this.node.querySelector('input')?.select();
       }
     });
