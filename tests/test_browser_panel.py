@@ -18,12 +18,9 @@ from .support.pool import disable_unused_extensions
 
 # What the page leaves for an idle moment waits until the test calls `becomeIdle`.
 STAY_BUSY = """() => {
-    const [whenIdle, waiting] = [requestIdleCallback, []];
+    const waiting = [];
     window.requestIdleCallback = work => waiting.push(work);
-    window.becomeIdle = () => {
-        window.requestIdleCallback = whenIdle;
-        waiting.forEach(work => work());
-    };
+    window.becomeIdle = () => waiting.splice(0).forEach(work => work({timeRemaining: () => 50}));
 }"""
 
 
@@ -91,6 +88,25 @@ def test_the_path_field_completes_and_works_by_keyboard(jupyter, lab):
         lab.field.press(key)
     expect(lab.page.get_by_role("tab", name="<b>one")).to_be_visible()
     assert lab.shown_board(jupyter).model()["logdirs"] == [str(outside)]
+
+
+def test_on_a_busy_page_the_path_field_takes_the_focus_from_jupyter_but_not_the_user(jupyter, lab):
+    lab.enter(jupyter).page.evaluate(STAY_BUSY)
+    in_panel = lab.panel.get_by_label("Filter your logs")
+    outside = lab.page.locator(".jp-BreadCrumbs-home")
+
+    def open_panel_and_meanwhile(move_the_focus):
+        lab.show_panel()
+        expect(lab.panel.locator(":focus")).to_have_count(1)
+        move_the_focus()
+        lab.page.evaluate("becomeIdle()")
+
+    open_panel_and_meanwhile(in_panel.click)
+    expect(in_panel).to_be_focused()
+    open_panel_and_meanwhile(outside.click)
+    expect(outside).to_be_focused()
+    open_panel_and_meanwhile(outside.focus)  # as a reload or a closing palette does
+    expect(lab.field).to_be_focused()
 
 
 def test_tab_moves_on_after_a_whole_path_which_opens_as_a_shell_spells_it(jupyter, lab):
@@ -167,26 +183,18 @@ def test_rows_stay_under_the_pointer_and_the_focus_stays_in_its_row(jupyter, lab
     assert boards[0].model()["state"] == "running"
 
 
-def test_the_filter_keeps_the_focus_and_finds_a_board_which_opening_puts_first(jupyter, lab):
+def test_the_filter_finds_a_board_and_opening_it_puts_it_first(jupyter, lab):
     jupyter.records.mkdir(parents=True, exist_ok=True)
     for number in range(12):
         spec = Spec((str(jupyter.root / f"sweep4/{number}"),))
         record = Record(spec, opened=number, name=f"Figure {number}")
         (jupyter.records / f"{spec.id}.json").write_text(json.dumps(record.as_json()))
-    lab.enter(jupyter).without_charts().page.evaluate(STAY_BUSY)
-    lab.open_panel()
+    lab.enter(jupyter).without_charts().open_panel()
     names = lab.panel.locator("section", has_text="Recent boards").locator(".tbhpc-name")
-    lab.panel.get_by_label("Filter your logs").fill("figure")
-    lab.page.evaluate("becomeIdle()")
-    lab.page.keyboard.type(" 4")
+    lab.panel.get_by_label("Filter your logs").fill("figure 4")
     expect(names).to_have_text(["Figure 4"])
     names.click()
-    lab.shown_board(jupyter)
-    lab.page.evaluate(STAY_BUSY)
     lab.show_panel()
-    lab.panel.locator(":focus").blur()  # as when JupyterLab restores its layout after a reload
-    lab.page.evaluate("becomeIdle()")
-    expect(lab.field).to_be_focused()
     lab.panel.get_by_label("Filter your logs").clear()
     expect(names).to_have_text(["Figure 4", "Figure 11", "Figure 10"])
 

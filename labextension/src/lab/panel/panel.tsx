@@ -49,12 +49,18 @@ export class PanelWidget extends VisibilityAwareWidget {
     this.update();
   }
 
+  /** Gives the path field the focus, unless the user has put that somewhere else. */
   protected onActivateRequest(): void {
-    // The promise waits until the browser is idle, and by then the user may be typing elsewhere.
-    // JupyterLab itself leaves the focus on our node, or after a reload on the page's body.
+    let hasUserActed = false;
+    for (const type of ['pointerdown', 'keydown']) {
+      addEventListener(type, () => (hasUserActed = true), { capture: true, once: true });
+    }
+    // This waits until the browser is idle, which on a busy page is long.
     void this.renderPromise?.then(() => {
       const focused = document.activeElement;
-      if (focused === this.node || focused === document.body) {
+      // Jupyter too moves the focus out of the panel, after a reload or when its palette closes.
+      const wasMovedByJupyter = !this.node.contains(focused) && !hasUserActed;
+      if (focused === this.node || wasMovedByJupyter) {
         this.node.querySelector('input')?.select();
       }
     });
