@@ -13,7 +13,7 @@ import pytest
 from .support import envs
 from .support.cluster import slurm_cluster
 from .support.events import append, curve, write_run
-from .support.jupyter import PAGE_LOAD, Board
+from .support.jupyter import PAGE_LOAD
 from .support.system import as_user, script, wait_until
 
 pytestmark = pytest.mark.site
@@ -219,7 +219,7 @@ def test_copying_resumes_by_itself_when_jupyter_starts_again(cluster, how):
     with cluster.jupyter() as second:
         wait_until(lambda: file.stat().st_size > size)  # with no request made
         for training in (resumed, missed):
-            training.board = Board(second, second.api("GET", f"boards/{training.board.id}").json())
+            training.board = second.board(training.board.id)
         assert "it completed" in wait_until(lambda: missed.board.model()["job_ending"])
         assert missed.board.model()["mirror_state"] == "incomplete"
         assert "may lack what was logged after" in missed.board.warnings()

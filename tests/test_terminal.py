@@ -30,10 +30,6 @@ def shared_server(tmp_path_factory):
         yield server
 
 
-def board_of(jupyter, board_id):
-    return Board(jupyter, jupyter.api("GET", f"boards/{board_id}").json())
-
-
 def ports_of(jupyter):
     connections = [c for p in family(jupyter.process.pid) for c in p.net_connections("inet")]
     return {c.laddr.port for c in connections if c.status == "LISTEN"}
@@ -44,7 +40,7 @@ def test_a_site_guides_command_opens_a_private_board_until_ctrl_c(jupyter):
     with Terminal(jupyter) as terminal:
         arguments = docs.block("docs/use.md", "$ tensorboard").removeprefix("$ tensorboard ")
         shown, board_id = terminal.board(f"{arguments} --port 6123")
-        board = board_of(jupyter, board_id)
+        board = jupyter.board(board_id)
         assert board.url in shown and "`command tensorboard`" in shown
         assert board.id == jupyter.open("logs").id and board.runs() == ["."]
         assert jupyter.client.get(f"{jupyter.url}proxy/6123/data/runs").json() == ["."]
@@ -122,7 +118,7 @@ def test_they_work_though_a_dotfile_replaces_prompt_command(jupyter):
 def test_it_survives_an_activation_and_uses_that_environments_plugins(jupyter):
     with Terminal(jupyter) as terminal:
         terminal.run(f". {envs.users_own()}/bin/activate")
-        board = board_of(jupyter, terminal.board("--logdir logs")[1])
+        board = jupyter.board(terminal.board("--logdir logs")[1])
         assert "pytorch_profiler" in board.data("plugins_listing")
 
 
@@ -131,7 +127,7 @@ def test_relative_search_paths_start_at_the_shells_directory(jupyter, tmp_path):
     (tmp_path / "env").symlink_to(envs.users_own())
     with Terminal(jupyter) as terminal:
         terminal.run(f"cd {tmp_path}/plugins; export PYTHONPATH=. PATH=../env/bin:$PATH")
-        board = board_of(jupyter, terminal.board(f"--logdir {jupyter.root}/logs")[1])
+        board = jupyter.board(terminal.board(f"--logdir {jupyter.root}/logs")[1])
         assert {"probe", "pytorch_profiler"} <= board.data("plugins_listing").keys()
 
 
@@ -142,7 +138,7 @@ def test_it_survives_conda_activate_and_module_load(jupyter, tmp_path):
     (tmp_path / "probe.lua").write_text(paths)
     with Terminal(jupyter) as terminal:
         terminal.run(f". {LMOD}; module use {tmp_path}; module load probe")
-        board = board_of(jupyter, terminal.board("--logdir logs")[1])
+        board = jupyter.board(terminal.board("--logdir logs")[1])
         terminal.interrupt()
         board.act("restart")  # as tomorrow, with no shell to ask
         assert "probe" in board.data("plugins_listing")
@@ -150,7 +146,7 @@ def test_it_survives_conda_activate_and_module_load(jupyter, tmp_path):
 
         hook = f'eval "$({need_program("micromamba")} shell hook -s bash)"'
         terminal.run(f"module unload probe; {hook}; micromamba activate {envs.oldest()}")
-        board = board_of(jupyter, terminal.board("--logdir logs")[1])
+        board = jupyter.board(terminal.board("--logdir logs")[1])
         assert board.data("environment")["version"].startswith("2.14")
 
 
@@ -180,7 +176,7 @@ def test_other_shells(with_shell, tmp_path):
     with Terminal(jupyter) as terminal:
         in_script = terminal.run(f"{shell} -c 'tensorboard --nonsense'")
         assert "real one got --nonsense" in in_script
-        assert board_of(jupyter, terminal.board("--logdir logs")[1]).runs() == []
+        assert jupyter.board(terminal.board("--logdir logs")[1]).runs() == []
         assert ports_of(jupyter) == {jupyter.port}
 
 

@@ -6,11 +6,9 @@ import os
 import re
 import shutil
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
-from .jupyter import Board
 from .system import need, wait_until
 
 FLAGS = [
@@ -129,9 +127,8 @@ class Lab:
     def shown_board(self, jupyter):
         """The board whose TensorBoard page the visible tab holds, with or without charts."""
         expect(self.board.locator("tb-webapp")).to_be_attached()
-        path = urlsplit(self.board.owner.get_attribute("src")).path
-        url, board_id = re.match(r".*/tensorboard/(\d+)/", path).group(0, 1)
-        return Board(jupyter, {"url": url, "id": int(board_id)})
+        address = self.board.owner.get_attribute("src")
+        return jupyter.board(re.search(r"/tensorboard/(\d+)/", address)[1])
 
     def open_panel(self):
         self.page.locator(".jp-LauncherCard:visible", has_text="TensorBoard").click()

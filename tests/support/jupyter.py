@@ -215,6 +215,9 @@ class Jupyter:
         assert 400 <= response.status_code < 500, response.text
         return response.json()["message"]
 
+    def board(self, board_id):
+        return Board(self, self.api("GET", f"boards/{board_id}").json())
+
     def boards(self):
         return self.api("GET", "boards").json()["boards"]
 
