@@ -164,9 +164,14 @@ def warm_browser(browser_type, tmp_path_factory):
 
 @pytest.fixture
 def lab(warm_browser, request):
-    with warm_browser.visit() as lab:
+    is_pooled = "empty_jupyter" in request.fixturenames
+    pooled = request.getfixturevalue("empty_jupyter") if is_pooled else None
+    failures = request.session.testsfailed
+    with warm_browser.visit(pooled) as lab:
         yield lab
         lab.picture(f"last-{request.node.name}")
+        if request.session.testsfailed > failures:
+            lab.forbid_reuse()
 
 
 @pytest.fixture(scope="session")

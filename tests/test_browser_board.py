@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from .support import envs
 from .support.browser import MAGIC, expect_chart, write_notebook
 from .support.events import append, curve, many_scalars, write_run
-from .support.system import family, script
+from .support.system import PROMISED_SECONDS, family, script, suspended
 
 # Makes reads slow, and holds those past the third megabyte until a file appears.
 SLOW_DISK = """
@@ -122,22 +122,21 @@ def test_a_tab_refreshes_while_seen_and_is_silent_while_hidden(board, lab):
     expect(last_step).to_contain_text("888")
 
 
-def test_a_tab_follows_the_theme_and_keeps_its_view_when_split(board, lab):
-    lab.picture("board-light")
-    lab.board.get_by_role("tab", name="Scalars").click()
-    lab.use_theme("Dark")
-    expect(lab.board.locator("body")).to_have_class(re.compile("dark-mode"))
-    expect(lab.board.locator("tf-scalar-card").first).to_be_visible()
-    lab.picture("board-dark")
-    lab.board.locator("body").evaluate("() => { window.marker = 1 }")
-    tab = lab.page.get_by_role("tab", name="run", exact=True).bounding_box()
-    lab.page.mouse.move(tab["x"] + 40, tab["y"] + 10)
-    lab.page.mouse.down()
-    lab.page.mouse.move(1300, 450, steps=10)
-    lab.page.mouse.up()
-    expect(lab.panel).to_be_visible()
-    assert lab.board.locator("body").evaluate("() => window.marker") == 1
-    lab.picture("split-dark")
+def test_jupyterlab_saves_and_stops_while_a_worker_is_suspended(jupyter, board, lab):
+    flood_then_save = """async ([board, file]) => {
+        for (let n = 0; n < 60; n++) fetch(`${board}data/runs?${n}`);
+        const token = JSON.parse(document.getElementById('jupyter-config-data').text).token;
+        const body = JSON.stringify({type: 'file', format: 'text', content: 'saved'});
+        const headers = {Authorization: `token ${token}`};
+        await fetch(file, {method: 'PUT', body, headers, signal: AbortSignal.timeout(10000)});
+    }"""
+    with suspended(board.model()["pid"]):
+        lab.page.evaluate(flood_then_save, [board.url, jupyter.url + "api/contents/a.txt"])
+        assert (jupyter.root / "a.txt").read_text() == "saved"
+        expect(lab.tab.get_by_text("Not answering")).to_be_visible()
+        lab.pictures("not-answering")
+        lab.tab.get_by_role("button", name=re.compile("^Stop")).click()
+        board.until("stopped", PROMISED_SECONDS)
 
 
 def test_the_toolbar_and_the_running_sidebar(board, lab):
@@ -169,11 +168,19 @@ def test_the_toolbar_and_the_running_sidebar(board, lab):
     board.until("stopped")
 
 
-def test_starting_failed_and_empty_views(launch, lab, tmp_path):
+def test_a_guides_notebook_with_a_fixed_port_shows_the_board(jupyter, lab, tmp_path):
+    logs = write_run(tmp_path)  # so that a port which an earlier test asked for leads to no board
+    address = f"%env TENSORBOARD_PROXY_URL={jupyter.base_url}proxy/6006/"
+    write_notebook(jupyter.root / "n.ipynb", f"{address}\n{MAGIC.format(logs)}")
+    lab.enter(jupyter).run_notebook("n.ipynb")
+    expect_chart(lab.magic)
+    assert lab.failures == []
+
+
+def test_starting_failed_and_empty_views(jupyter, lab, tmp_path):
     wait = f"until [ -e {tmp_path}/go ]; do sleep 0.1; done"
-    site = {"slow": {"python": str(script(tmp_path / "py", f'{wait}; exec {sys.executable} "$@"'))}}
-    site["bare"] = {"python": str(envs.without_tensorboard() / "bin/python")}
-    jupyter = launch({"environments": site})
+    jupyter.add_kernel("slow", script(tmp_path / "python", f'{wait}; exec {sys.executable} "$@"'))
+    jupyter.add_kernel("bare", envs.without_tensorboard() / "bin/python")
     write_run(jupyter.root / "project/runs")
     lab.enter(jupyter).open_panel()
     lab.panel.get_by_text("Options").click()
@@ -199,14 +206,16 @@ def test_starting_failed_and_empty_views(launch, lab, tmp_path):
     expect_chart(lab.board)
 
 
-def test_a_long_load_shows_progress_and_ends_in_the_whole_curve(launch, lab, tmp_path):
+def test_a_long_load_shows_progress_and_ends_in_the_whole_curve(jupyter, lab, tmp_path):
     gate = tmp_path / "go"
     (tmp_path / "sitecustomize.py").write_text(SLOW_DISK.format(gate=str(gate)))
-    site = {"nfs": {"env": {"PYTHONPATH": str(tmp_path)}}}
-    jupyter = launch({"environments": site, "default_environment": "nfs"})
+    on_nfs = script(tmp_path / "python", f'PYTHONPATH={tmp_path} exec {sys.executable} "$@"')
     steps = np.arange(150_000)
     append(jupyter.root / "long", many_scalars(steps, {"loss": 1 / np.log(steps + 2)}))
+    jupyter.add_kernel("nfs", on_nfs)
     lab.enter(jupyter).open_panel()
+    lab.panel.get_by_text("Options").click()
+    lab.panel.get_by_label("Environment").select_option("nfs")
     lab.open_path("long")
     expect(lab.tab.get_by_text(re.compile(r"Loading [1-9]\d%"))).to_be_visible()
     expect_chart(lab.board)
@@ -214,6 +223,24 @@ def test_a_long_load_shows_progress_and_ends_in_the_whole_curve(launch, lab, tmp
     gate.touch()
     expect(lab.board.locator("scalar-card-data-table").first).to_contain_text("149,999")
     expect(lab.tab.get_by_text("Running")).to_be_visible()
+
+
+def test_a_tab_follows_the_theme_and_keeps_its_view_when_split(board, lab):
+    lab.picture("board-light")
+    lab.board.get_by_role("tab", name="Scalars").click()
+    lab.use_theme("Dark")
+    expect(lab.board.locator("body")).to_have_class(re.compile("dark-mode"))
+    expect(lab.board.locator("tf-scalar-card").first).to_be_visible()
+    lab.picture("board-dark")
+    lab.board.locator("body").evaluate("() => { window.marker = 1 }")
+    tab = lab.page.get_by_role("tab", name="run", exact=True).bounding_box()
+    lab.page.mouse.move(tab["x"] + 40, tab["y"] + 10)
+    lab.page.mouse.down()
+    lab.page.mouse.move(1300, 450, steps=10)
+    lab.page.mouse.up()
+    expect(lab.panel).to_be_visible()
+    assert lab.board.locator("body").evaluate("() => window.marker") == 1
+    lab.picture("split-dark")
 
 
 def test_people_who_never_open_the_panel_pay_nothing(launch, lab):

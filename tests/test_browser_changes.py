@@ -42,8 +42,6 @@ class Watcher:
         self.steps = ALL_STEPS
         self.unticked = []
         self.open_tags = ["loss", "acc"]
-        lab.page.add_init_script(WITHOUT_WEBGL)
-        lab.page.add_init_script(WITH_TABLES)
         lab.page.set_viewport_size({"width": 1700, "height": 1300})
 
     def open(self, place):
@@ -53,14 +51,14 @@ class Watcher:
             lab.page.goto(f"{self.board.url}?token={self.jupyter.token}")
             self.page = self.controls = lab.page
         elif place == "tab":
-            lab.enter(self.jupyter, "lab?reset").open_panel()
+            lab.enter(self.jupyter).open_panel()
             lab.open_path(self.logs.path)
             self.page = lab.board
             self.controls = lab.tab
         else:
             notebook = f"{self.logs.path.parent.name}.ipynb"
             write_notebook(self.jupyter.root / notebook, MAGIC.format(self.logs.path))
-            lab.enter(self.jupyter, "lab?reset").run_notebook(notebook)
+            lab.enter(self.jupyter).run_notebook(notebook)
             self.page = self.controls = lab.magic
         self.bar = self.controls.get_by_role("group", name="Points shown")
         self.expect_the_logs()
@@ -120,7 +118,8 @@ class Watcher:
 
 @pytest.fixture
 def user(jupyter, lab, tmp_path):
-    return Watcher(jupyter, lab, tmp_path / "logs")
+    with lab.page.add_init_script(WITHOUT_WEBGL), lab.page.add_init_script(WITH_TABLES):
+        yield Watcher(jupyter, lab, tmp_path / "logs")
 
 
 def change_at_random(user, chance, kind):
@@ -181,7 +180,7 @@ def test_a_seeded_series_of_changes_is_drawn_as_it_is(user, place, seed):
 
 
 @pytest.mark.parametrize(
-    ("empty_jupyter", "place"), [("newest", "magic"), ("oldest", "tab")], indirect=["empty_jupyter"]
+    ("empty_jupyter", "place"), [("oldest", "tab"), ("newest", "magic")], indirect=["empty_jupyter"]
 )
 def test_logs_that_are_deleted_or_moved_come_back_in_the_same_view(user, place):
     logs = user.logs

@@ -45,26 +45,6 @@ def test_a_run_on_scratch_is_two_clicks_from_the_launcher(jupyter, lab):
     assert jupyter.boards() == []
 
 
-def test_ticked_runs_are_compared_with_the_flags_given(launch, lab, real_logdirs):
-    jupyter = launch(env={"SCRATCH": real_logdirs})
-    write_run(jupyter.root / "live/runs/today")
-    jupyter.open(real_logdirs / "sb3-snake").runs()
-    jupyter.open("live", args=["--oops"]).until("failed")
-    disable_unused_extensions(jupyter)
-    lab.enter(jupyter).without_charts().open_panel()
-    lab.panel.get_by_label("Filter your logs").fill("lr=0.005")
-    lab.panel.get_by_label("Select PPO_MassiveMIMO_lr=0.0050").check()
-    lab.panel.get_by_label("Filter your logs").clear()
-    lab.panel.get_by_label("Select live/runs").check()
-    lab.panel.get_by_text("Options").click()
-    lab.panel.get_by_label("TensorBoard flags").fill("--window_title 'two words'")
-    lab.pictures("panel-full")
-    lab.button("Compare 2 selected").click()
-    board = lab.shown_board(jupyter)
-    assert board.model()["args"] == ["--window_title=two words"]
-    assert board.runs() == ["PPO_MassiveMIMO_lr=0.0050", "runs/today"]
-
-
 def test_the_path_field_completes_and_works_by_keyboard(jupyter, lab):
     outside = write_run(jupyter.home / "outside/<b>one")
     write_run(jupyter.home / "outside/two")
@@ -88,25 +68,6 @@ def test_the_path_field_completes_and_works_by_keyboard(jupyter, lab):
         lab.field.press(key)
     expect(lab.page.get_by_role("tab", name="<b>one")).to_be_visible()
     assert lab.shown_board(jupyter).model()["logdirs"] == [str(outside)]
-
-
-def test_on_a_busy_page_the_path_field_takes_the_focus_from_jupyter_but_not_the_user(jupyter, lab):
-    lab.enter(jupyter).page.evaluate(STAY_BUSY)
-    in_panel = lab.panel.get_by_label("Filter your logs")
-    outside = lab.page.locator(".jp-BreadCrumbs-home")
-
-    def open_panel_and_meanwhile(move_the_focus):
-        lab.show_panel()
-        expect(lab.panel.locator(":focus")).to_have_count(1)
-        move_the_focus()
-        lab.page.evaluate("becomeIdle()")
-
-    open_panel_and_meanwhile(in_panel.click)
-    expect(in_panel).to_be_focused()
-    open_panel_and_meanwhile(outside.click)
-    expect(outside).to_be_focused()
-    open_panel_and_meanwhile(outside.focus)  # as a reload or a closing palette does
-    expect(lab.field).to_be_focused()
 
 
 def test_tab_moves_on_after_a_whole_path_which_opens_as_a_shell_spells_it(jupyter, lab):
@@ -209,6 +170,7 @@ def test_a_request_that_fails_says_why_and_what_to_do(jupyter, lab):
     expect(lab.panel.get_by_role("alert")).to_contain_text(f"The search failed. {remedy}")
     lab.button("Stop").click()
     expect(lab.page.locator(".jp-Dialog")).to_contain_text(remedy)
+    lab.page.keyboard.press("Escape")
     lab.page.unroute_all()
     expect(lab.panel.get_by_role("alert")).to_have_count(0)
 
@@ -254,6 +216,46 @@ def test_a_stock_tensorboard_gets_a_warning_and_an_offer(jupyter, lab, tmp_path)
         notice.get_by_role("button", name="End the stock one").click()
         expect(notice).to_have_count(0)
         assert stock.process.wait(10) == 0
+
+
+def test_on_a_busy_page_the_path_field_takes_the_focus_from_jupyter_but_not_the_user(jupyter, lab):
+    lab.enter(jupyter).page.evaluate(STAY_BUSY)
+    lab.forbid_reuse()
+    in_panel = lab.panel.get_by_label("Filter your logs")
+    outside = lab.page.locator(".jp-BreadCrumbs-home")
+
+    def open_panel_and_meanwhile(move_the_focus):
+        lab.show_panel()
+        expect(lab.panel.locator(":focus")).to_have_count(1)
+        move_the_focus()
+        lab.page.evaluate("becomeIdle()")
+
+    open_panel_and_meanwhile(in_panel.click)
+    expect(in_panel).to_be_focused()
+    open_panel_and_meanwhile(outside.click)
+    expect(outside).to_be_focused()
+    open_panel_and_meanwhile(outside.focus)  # as a reload or a closing palette does
+    expect(lab.field).to_be_focused()
+
+
+def test_ticked_runs_are_compared_with_the_flags_given(launch, lab, real_logdirs):
+    jupyter = launch(env={"SCRATCH": real_logdirs})
+    write_run(jupyter.root / "live/runs/today")
+    jupyter.open(real_logdirs / "sb3-snake").runs()
+    jupyter.open("live", args=["--oops"]).until("failed")
+    disable_unused_extensions(jupyter)
+    lab.enter(jupyter).without_charts().open_panel()
+    lab.panel.get_by_label("Filter your logs").fill("lr=0.005")
+    lab.panel.get_by_label("Select PPO_MassiveMIMO_lr=0.0050").check()
+    lab.panel.get_by_label("Filter your logs").clear()
+    lab.panel.get_by_label("Select live/runs").check()
+    lab.panel.get_by_text("Options").click()
+    lab.panel.get_by_label("TensorBoard flags").fill("--window_title 'two words'")
+    lab.pictures("panel-full")
+    lab.button("Compare 2 selected").click()
+    board = lab.shown_board(jupyter)
+    assert board.model()["args"] == ["--window_title=two words"]
+    assert board.runs() == ["PPO_MassiveMIMO_lr=0.0050", "runs/today"]
 
 
 def test_the_panel_says_how_to_enable_a_missing_server_half(launch, lab):

@@ -145,36 +145,6 @@ def test_the_tab_tells_of_restarts_and_stays_true_to_its_frame(jupyter, lab):
     expect(bar.get_by_label("To step")).to_have_value("")
 
 
-def test_tensorboards_own_links_give_every_point(jupyter, lab):
-    steps = np.arange(20_000)
-    append(jupyter.root / "run", many_scalars(steps, {"loss": 1 / (1 + steps)}))
-    page = lab.log_in(jupyter).page
-    page.goto(jupyter.open("run").url)
-    expect_chart(page)
-
-    def expect_every_point(links):
-        assert len(json.loads(lab.download(links.get_by_role("link", name="JSON")))) == 20_000
-        assert len(rows_in(lab.download(links.get_by_role("link", name="CSV")))) == 20_000
-
-    page.get_by_label("More line chart options").click()
-    page.get_by_role("menuitem", name=re.compile("download", re.I)).click()
-    dialog = page.get_by_role("dialog")
-    runs = dialog.locator("select")
-    expect(runs).to_be_focused()
-    runs.select_option(index=1)
-    runs.blur()  # TensorBoard fills in its links only at the next event
-    expect_every_point(dialog)
-    dialog.get_by_role("button", name="Close").click()
-
-    page.get_by_role("tab", name="Scalars").click()
-    page.get_by_text("Show data download links").click()
-    links = page.locator("tf-downloader")
-    links.locator("paper-dropdown-menu").click()
-    links.locator("paper-item").click()
-    expect_every_point(links)
-    assert lab.failures == []
-
-
 def test_the_magics_frame_follows_the_theme_and_gets_controls_when_they_are_needed(jupyter, lab):
     write_run(jupyter.root / "logs/plain")
     write_notebook(jupyter.root / "n.ipynb", MAGIC.format("logs"))
@@ -206,6 +176,36 @@ def test_the_magics_frame_follows_the_theme_and_gets_controls_when_they_are_need
     button(bar, "All steps").click()
     expect(last_values(lab.magic)).to_contain_text("199")
     expect(bar.get_by_label("Show superseded")).to_be_checked()
+
+
+def test_tensorboards_own_links_give_every_point(jupyter, lab):
+    steps = np.arange(20_000)
+    append(jupyter.root / "run", many_scalars(steps, {"loss": 1 / (1 + steps)}))
+    page = lab.log_in(jupyter).page
+    page.goto(jupyter.open("run").url)
+    expect_chart(page)
+
+    def expect_every_point(links):
+        assert len(json.loads(lab.download(links.get_by_role("link", name="JSON")))) == 20_000
+        assert len(rows_in(lab.download(links.get_by_role("link", name="CSV")))) == 20_000
+
+    page.get_by_label("More line chart options").click()
+    page.get_by_role("menuitem", name=re.compile("download", re.I)).click()
+    dialog = page.get_by_role("dialog")
+    runs = dialog.locator("select")
+    expect(runs).to_be_focused()
+    runs.select_option(index=1)
+    runs.blur()  # TensorBoard fills in its links only at the next event
+    expect_every_point(dialog)
+    dialog.get_by_role("button", name="Close").click()
+
+    page.get_by_role("tab", name="Scalars").click()
+    page.get_by_text("Show data download links").click()
+    links = page.locator("tf-downloader")
+    links.locator("paper-dropdown-menu").click()
+    links.locator("paper-item").click()
+    expect_every_point(links)
+    assert lab.failures == []
 
 
 def test_a_page_with_much_data_refreshes_less_often(jupyter, lab):

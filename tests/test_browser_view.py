@@ -124,9 +124,8 @@ def test_a_tabs_view_outlasts_a_reload_and_a_night_whatever_other_pages_save(jup
     lab.page.close()
     jupyter.restart()
     save_view(board, other_view)
-    lab.page = lab.context.new_page()  # It has none of the old one's session storage.
-    lab.enter(jupyter)
-    expect_view(lab.page.frame_locator(".tbhpc-frame"))
+    lab.use_new_page()  # It has none of the old one's session storage.
+    expect_view(lab.enter(jupyter).board)
 
 
 @in_both_versions

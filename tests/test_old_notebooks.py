@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from .support import envs
-from .support.browser import MAGIC, expect_chart, write_notebook
+from .support.browser import MAGIC, write_notebook
 from .support.events import write_run
 from .support.jupyter import PAGE_LOAD, Kernel, session
 from .support.system import free_port, run, started, wait_until
@@ -73,15 +73,6 @@ def test_the_frame_of_a_guides_notebook_leads_to_the_board(jupyter, kernel, tmp_
     as_a_frame = {**PAGE_LOAD, "Referer": f"{jupyter.url}lab"}
     page = jupyter.cookie_client().get(jupyter.origin + address, headers=as_a_frame)
     assert page.url == jupyter.origin + board["url"] and "<tb-webapp>" in page.text
-
-
-def test_a_guides_notebook_with_a_fixed_port_shows_the_board(jupyter, lab, tmp_path):
-    logs = write_run(tmp_path)  # so that a port which an earlier test asked for leads to no board
-    address = f"%env TENSORBOARD_PROXY_URL={jupyter.base_url}proxy/6006/"
-    write_notebook(jupyter.root / "n.ipynb", f"{address}\n{MAGIC.format(logs)}")
-    lab.enter(jupyter).run_notebook("n.ipynb")
-    expect_chart(lab.magic)
-    assert lab.failures == []
 
 
 def test_in_a_batch_job_with_no_jupyter_the_notebook_runs_and_opens_no_port(launch, tmp_path):

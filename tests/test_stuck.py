@@ -4,19 +4,16 @@ import contextlib
 import json
 import os
 import re
-import signal
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urljoin
 
 import psutil
 import pytest
-from playwright.sync_api import expect
 
 from jupyter_tb_hpc.boards.record import Record
 from jupyter_tb_hpc.boards.spec import Spec
 
 from .support import envs
-from .support.browser import expect_chart
 from .support.events import (
     append,
     curve,
@@ -29,9 +26,16 @@ from .support.events import (
 )
 from .support.jupyter import PAGE_LOAD, Jupyter
 from .support.slowfs import slow_mount
-from .support.system import as_user, public_directory, started, unix_user, wait_until
+from .support.system import (
+    PROMISED_SECONDS,
+    as_user,
+    public_directory,
+    started,
+    suspended,
+    unix_user,
+    wait_until,
+)
 
-PROMISED_SECONDS = 10
 SUMMARIES = ".cache/jupyter-tb-hpc/summaries"
 
 
@@ -44,16 +48,6 @@ def jupyter(empty_jupyter):
 def mount(tmp_path):
     with slow_mount(tmp_path / "nfs") as mount:
         yield mount
-
-
-@contextlib.contextmanager
-def suspended(pid):
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGCONT)
 
 
 def write_images(folder, count):
@@ -79,27 +73,6 @@ def test_a_suspended_worker_frees_its_requests_says_so_and_recovers(jupyter, tmp
         assert "worker does not answer" in board.get(headers=PAGE_LOAD).text
     wait_until(lambda: not board.model()["unresponsive"])
     assert board.runs() == ["."] and board.warnings() == ""
-
-
-def test_jupyterlab_saves_and_stops_while_a_worker_is_suspended(jupyter, lab):
-    board = jupyter.open(write_run(jupyter.root / "run"))
-    lab.enter(jupyter).open_panel()
-    lab.open_path("run")
-    expect_chart(lab.board)
-    flood_then_save = """async ([board, file]) => {
-        for (let n = 0; n < 60; n++) fetch(`${board}data/runs?${n}`);
-        const token = JSON.parse(document.getElementById('jupyter-config-data').text).token;
-        const body = JSON.stringify({type: 'file', format: 'text', content: 'saved'});
-        const headers = {Authorization: `token ${token}`};
-        await fetch(file, {method: 'PUT', body, headers, signal: AbortSignal.timeout(10000)});
-    }"""
-    with suspended(board.model()["pid"]):
-        lab.page.evaluate(flood_then_save, [board.url, jupyter.url + "api/contents/a.txt"])
-        assert (jupyter.root / "a.txt").read_text() == "saved"
-        expect(lab.tab.get_by_text("Not answering")).to_be_visible()
-        lab.pictures("not-answering")
-        lab.tab.get_by_role("button", name=re.compile("^Stop")).click()
-        board.until("stopped", PROMISED_SECONDS)
 
 
 def test_paused_downloads_hold_up_no_other_request(jupyter, tmp_path):

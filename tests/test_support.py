@@ -1,7 +1,10 @@
 """The tests must be safe to run on a machine that others use, and must not affect each other."""
 
 import pytest
+from playwright.sync_api import expect
 
+from .support.browser import WINDOW
+from .support.events import write_run
 from .support.hub import jupyterhub
 from .support.jupyter import PASSWORD, session
 from .support.system import need_program, need_root
@@ -57,3 +60,33 @@ def test_the_shared_browser_passes_nothing_from_one_test_to_the_next(empty_jupyt
             lab.context.grant_permissions(["clipboard-read"])
             lab.context.set_offline(True)
             lab.page.evaluate(STORE_NOW_AND_WHEN_NO_LONGER_BUSY)
+
+
+def loads_of_jupyterlab(lab):
+    return sum("/static/lab/main." in url for url in lab.requests)
+
+
+def test_a_reused_window_is_as_a_new_one(empty_jupyter, warm_browser):
+    jupyter = empty_jupyter
+    write_run(jupyter.root / "folder")
+    with warm_browser.visit(jupyter) as lab:
+        lab.enter(jupyter).file("folder").dblclick()
+        expect(lab.file("tfevents")).to_be_visible()
+        lab.open_panel()
+        lab.page.get_by_role("tab", name="Running Terminals and Kernels").click()
+        lab.page.set_viewport_size({"width": 700, "height": 500})
+        lab.page.evaluate("localStorage.left = sessionStorage.left = 'behind'")
+        lab.page.route("**/api/tensorboard/**", lambda route: route.abort())
+        assert loads_of_jupyterlab(lab) == 1
+    write_run(jupyter.root / "new")
+    with warm_browser.visit(jupyter) as lab:
+        lab.enter(jupyter)
+        assert loads_of_jupyterlab(lab) == 0
+        assert lab.file("new").is_visible()
+        expect(lab.page.locator("#jp-main-dock-panel .lm-TabBar-tab")).to_have_text(["Launcher"])
+        assert lab.page.viewport_size == WINDOW
+        assert lab.page.evaluate("localStorage.length + sessionStorage.length") == 0
+        assert lab.fetch(f"{jupyter.url}api/tensorboard/boards")[0] == 200
+        lab.use_theme("Dark")
+    with warm_browser.visit(jupyter) as lab:
+        assert lab.page.url == "about:blank"

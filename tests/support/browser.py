@@ -75,10 +75,13 @@ class Lab:
         self.context = browser.new_context(viewport=WINDOW)
         self.context.set_default_timeout(45_000)
         self.context.add_init_script(HIDE_NEWS_QUESTION_AND_SPLASH)
-        self.page = self.context.new_page()
         self.requests, self.failures = [], []
         self.context.on("request", self._note_request)
         self.context.on("response", self._note_failure)
+        self.use_new_page()
+
+    def use_new_page(self):
+        self.page = self.context.new_page()
         self.panel = self.page.locator("#tbhpc-panel")
         self.field = self.page.get_by_label("Log directory")
         self.tab = self.page.locator(".tbhpc-tab:visible")

@@ -48,9 +48,11 @@ class ServerPool:
 
 def disable_unused_extensions(server):
     disabled = {f"@jupyterlab/{name}-extension": True for name in UNUSED_EXTENSIONS.split()}
+    disabled["@jupyterlab/notebook-extension:export"] = True  # It has Jupyter import nbconvert.
     folder = server.home / ".jupyter/labconfig"
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "page_config.json").write_text(json.dumps({"disabledExtensions": disabled}))
+    config = {"disabledExtensions": disabled, "exposeAppInBrowser": True}  # for `ReusedLab`
+    (folder / "page_config.json").write_text(json.dumps(config))
 
 
 def lighten_jupyterlab(user):
@@ -72,6 +74,7 @@ def remove_what_a_test_left(server):
     # Jupyter's own files of a running server are in .local.
     leftovers = [path for path in server.home.iterdir() if path.name != ".local"]
     leftovers += [*server.root.iterdir(), *server.root.parent.glob("scratch")]
+    leftovers += server.home.glob(".local/share/jupyter/kernels")
     for path in leftovers:
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)

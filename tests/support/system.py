@@ -7,6 +7,7 @@ import os
 import pwd
 import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -28,6 +29,7 @@ EVERYDAY_PROGRAMS = {"micromamba", "openssl", "strace"}
 OWN_PORTS = itertools.count(11000 + os.getpid() % 100 * 200)
 SHORTEST_PAUSE = 0.03
 LONGEST_PAUSE = 0.5
+PROMISED_SECONDS = 10  # the longest that a worker which hangs may hold up a request
 
 in_unmarked_test = False  # conftest.py sets this before each test
 
@@ -82,6 +84,16 @@ def free_port(*preferred):
     for port in itertools.chain(preferred, OWN_PORTS):
         with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
+
+
+@contextlib.contextmanager
+def suspended(pid):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGCONT)
 
 
 def is_alive(pid):

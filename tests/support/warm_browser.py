@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import Error as PlaywrightError
 
-from .browser import FLAGS, WINDOW, Lab, chromium_program
+from .browser import FLAGS, WINDOW, chromium_program
+from .reused_lab import ReusedLab
 from .system import wait_until
 
 THRIFTY_FLAGS = [
@@ -46,7 +47,7 @@ def end_page(page):
 
 
 class WarmBrowser:
-    """It has one context. A test adds scripts and routes to its page, since that goes with it."""
+    """It has one context, and in that one user's window at a time."""
 
     def __init__(self, browser_type, profile):
         keep_only_caches(profile)
@@ -59,6 +60,7 @@ class WarmBrowser:
         self._keeper.goto("http://127.0.0.1/")
         self._keeper.unroute_all()
         self._devtools = self._context.new_cdp_session(self._keeper)
+        self._lab = None
         self._origins = set()
         self._context.on("request", self._note_origin)
 
@@ -66,21 +68,36 @@ class WarmBrowser:
         self._context.close()
 
     @contextlib.contextmanager
-    def visit(self):
-        lab = Lab(self)
+    def visit(self, pooled=None):
+        """A new user's window. One that shows a pooled server's JupyterLab serves the next too."""
+        if not (self._lab and pooled and self._lab.has_entered(pooled)):
+            self._end_visit()
+            self._lab = ReusedLab(self)
+        can_stay = False
         try:
-            yield lab
+            yield self._lab
+            self._end_pages(but=self._lab.page)
+            can_stay = pooled and self._lab.has_entered(pooled) and self._lab.hand_over()
         finally:
-            lab.stop_listening()
-            for page in self._context.pages:
-                if page != self._keeper:
-                    end_page(page)
+            self._context.clear_permissions()
+            self._context.set_offline(False)
+            if not can_stay:
+                self._end_visit()
+
+    def _end_visit(self):
+        if self._lab:
+            self._lab.stop_listening()
+        self._lab = None
+        self._end_pages()
+
+    def _end_pages(self, but=None):
+        for page in self._context.pages:
+            if page not in (self._keeper, but):
+                end_page(page)
 
     def new_context(self, **_):
         """What `Lab` asks of a browser: a context with nothing of an earlier user's in it."""
         self._context.clear_cookies()
-        self._context.clear_permissions()
-        self._context.set_offline(False)
         while self._origins:
             place = {"origin": self._origins.pop(), "storageTypes": STORAGE}
             self._devtools.send("Storage.clearDataForOrigin", place)
