@@ -155,6 +155,7 @@ def test_the_filter_finds_a_board_and_opening_it_puts_it_first(jupyter, lab):
     lab.panel.get_by_label("Filter your logs").fill("figure 4")
     expect(names).to_have_text(["Figure 4"])
     names.click()
+    expect(lab.page.get_by_role("tab", name="Figure 4", selected=True)).to_be_visible()
     lab.show_panel()
     lab.panel.get_by_label("Filter your logs").clear()
     expect(names).to_have_text(["Figure 4", "Figure 11", "Figure 10"])

@@ -16,6 +16,9 @@ STORE_NOW_AND_WHEN_NO_LONGER_BUSY = """() => {
         localStorage.late = 'left behind';
     });
 }"""
+NOTIFY = """jupyterapp.commands.execute(
+    'apputils:notify', {message: 'Left behind', options: {autoClose: false}}
+)"""
 
 
 @pytest.mark.parametrize("ask", [need_root, lambda: need_program("nginx")], ids=["root", "daemon"])
@@ -66,7 +69,7 @@ def loads_of_jupyterlab(lab):
     return sum("/static/lab/main." in url for url in lab.requests)
 
 
-def test_a_reused_window_is_as_a_new_one(empty_jupyter, warm_browser):
+def test_a_window_is_reused_only_as_good_as_new(empty_jupyter, warm_browser):
     jupyter = empty_jupyter
     write_run(jupyter.root / "folder")
     with warm_browser.visit(jupyter) as lab:
@@ -87,6 +90,11 @@ def test_a_reused_window_is_as_a_new_one(empty_jupyter, warm_browser):
         assert lab.page.viewport_size == WINDOW
         assert lab.page.evaluate("localStorage.length + sessionStorage.length") == 0
         assert lab.fetch(f"{jupyter.url}api/tensorboard/boards")[0] == 200
-        lab.use_theme("Dark")
+    with warm_browser.visit(jupyter) as lab:
+        lab.enter(jupyter).page.evaluate(NOTIFY)
+        expect(lab.page.locator(".jp-toast-message")).to_be_attached()
+    with warm_browser.visit(jupyter) as lab:
+        lab.forbid_reuse()
+        assert loads_of_jupyterlab(lab.enter(jupyter)) == 1
     with warm_browser.visit(jupyter) as lab:
         assert lab.page.url == "about:blank"

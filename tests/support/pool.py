@@ -49,6 +49,7 @@ class ServerPool:
 def disable_unused_extensions(server):
     disabled = {f"@jupyterlab/{name}-extension": True for name in UNUSED_EXTENSIONS.split()}
     disabled["@jupyterlab/notebook-extension:export"] = True  # It has Jupyter import nbconvert.
+    disabled["@jupyterlab/apputils-extension:announcements"] = True  # Its question never closes.
     folder = server.home / ".jupyter/labconfig"
     folder.mkdir(parents=True, exist_ok=True)
     config = {"disabledExtensions": disabled, "exposeAppInBrowser": True}  # for `ReusedLab`

@@ -2,11 +2,11 @@
 
 from .browser import WINDOW, Lab
 
-# False if the page is no JupyterLab, or has more to undo than its tabs and its sidebar.
+# False if the page is no JupyterLab, or has a theme or a workspace of its own.
 HAND_OVER = """async () => {
     const isDark = document.body?.dataset.jpThemeLight === 'false';
     const hasOwnWorkspace = location.pathname.includes('/workspaces/');
-    if (!window.jupyterapp || isDark || hasOwnWorkspace || document.querySelector('.jp-Dialog')) {
+    if (!window.jupyterapp || isDark || hasOwnWorkspace) {
         return false;
     }
     // The server's home is emptied between tests, so nothing may be saved there meanwhile.
@@ -19,9 +19,9 @@ HAND_OVER = """async () => {
     window.isHandedOver = true;
     return true;
 }"""
-# False if the test has gone to another page first.
+# False if this test has gone to another page first, or the last one's dialog or notification shows.
 TAKE_OVER = """async () => {
-    if (!window.isHandedOver) {
+    if (!window.isHandedOver || document.querySelector('.jp-Dialog, .jp-toast-message')) {
         return false;
     }
     window.isHandedOver = false;
@@ -35,6 +35,7 @@ class ReusedLab(Lab):
     """After `hand_over`, entering the same server again takes the window as it stands."""
 
     _entered = None  # the process of the server that JupyterLab was loaded from
+    _is_reusable = True
 
     def has_entered(self, jupyter):
         return self._entered is jupyter.process
@@ -47,7 +48,7 @@ class ReusedLab(Lab):
 
     def hand_over(self):
         """Undo what a test did to the window, and say whether that was possible."""
-        if not self.page.evaluate(HAND_OVER):
+        if not (self._is_reusable and self.page.evaluate(HAND_OVER)):
             return False
         self.page.unroute_all()
         self.page.set_viewport_size(WINDOW)
@@ -58,4 +59,4 @@ class ReusedLab(Lab):
 
     def forbid_reuse(self):
         """For a test that changes the window in a way that `hand_over` does not see."""
-        self._entered = None
+        self._is_reusable = False
